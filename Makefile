@@ -2,9 +2,8 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-MAPPED := cli data leagues ledger sim stats
 
-.PHONY: demo test test-model lint bench stress docs typed
+.PHONY: demo test test-model lint bench stress docs
 
 demo: $(VENV)/.core
 	rm -rf build/demo
@@ -25,9 +24,10 @@ build/model/smollm2.gguf: tests/fetch_model.py
 	build/model/env/bin/pip install --quiet --disable-pip-version-check gguf huggingface_hub safetensors
 	build/model/env/bin/python tests/fetch_model.py $@
 
-lint: $(VENV)/.dev typed
+lint: $(VENV)/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports --no-cache --no-logo
 	$(BIN)/mypy
 
 # `make bench ONLY="ledger league"` runs some of the benchmarks.
@@ -42,11 +42,6 @@ stress: $(VENV)/.dev
 
 docs: $(VENV)/.dev
 	$(BIN)/python -m tests.cli.reference
-
-# mypy does not follow setuptools' package-dir, so lay the package out with links.
-typed:
-	@rm -rf build/typed && mkdir -p build/typed/arena
-	@ln -s $(abspath $(MAPPED) $(filter-out %__pycache__,$(wildcard arena/*))) build/typed/arena
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -7,14 +7,14 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from arena.boards import Board
-from arena.league.advance import Orders, advance
-from arena.league.boards import board
-from arena.league.entrant import commit
-from arena.league.host import Host, create_league
-from arena.league.intake import LocalDesk
-from arena.league.rules import Rules
-from arena.league.windows import open_window
+from arena.contest.boards import Board
+from arena.league.client.entrant import commit
+from arena.league.host.advance import Orders, advance
+from arena.league.host.host import Host, create_league
+from arena.league.host.intake import FolderClient
+from arena.league.host.windows import open_window
+from arena.league.protocol.rules import Rules
+from arena.league.readers.boards import board
 
 ENTRIES = Path(str(files("arena.leagues"))) / "demo"
 WINDOWS = {"planted-edge": "synthetic-edge", "real-stocks": "stocks"}
@@ -33,7 +33,7 @@ def play(host: Host, window: str) -> Board:
     # `steady` goes first, or the board would call it a copy of the one that varies it.
     entries = {path.stem: path for path in sorted(ENTRIES.glob("*.py"), reverse=True)}
     for name, path in entries.items():
-        commit(LocalDesk(host), path, name)
+        commit(FolderClient(host), path, name)
     advance(host, Orders(trust=entries))
     return board(host, window)
 

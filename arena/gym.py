@@ -12,14 +12,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from arena.extras import require
+from arena.api.backtest import contest_seed, read_rules
+from arena.contest.track import Setting
+from arena.core.extras import require
 from arena.sim.bars import VIOLATIONS, Simulator
 from arena.sim.bars.state import Flags, Floats
 from arena.tracks.bars import TRACK
-from arena.tracks.bars.backtest import contest_seed, read_rules
 from arena.tracks.bars.material import LARGEST, execution_seed
 from arena.tracks.bars.trajectory import as_orders
-from arena.tracks.protocol import Setting
 
 require("gymnasium", "gym")
 

@@ -11,11 +11,11 @@ from threading import Timer
 import duckdb
 import pyarrow as pa
 
-from arena.league import boards
-from arena.league.reading import League
-from arena.league.state import Round, Window
-from arena.league.status import status
-from arena.models import Json
+from arena.core.models import Json
+from arena.league.protocol.state import Round, Window
+from arena.league.readers import boards
+from arena.league.readers.reader import LeagueReader
+from arena.league.readers.status import status
 
 _TEXT, _COUNT, _FLAG, _NUMBER = pa.string(), pa.int64(), pa.bool_(), pa.float64()
 _TIME = pa.timestamp("us", "UTC")
@@ -26,10 +26,10 @@ _ROW = {"rank": _COUNT, "eligible": _FLAG, "failed_gates": pa.list_(_TEXT), "sco
 @dataclass(frozen=True)
 class View:
     about: str
-    build: Callable[[League], pa.Table]
+    build: Callable[[LeagueReader], pa.Table]
 
 
-def query(league: League, sql: str, seconds: float | None = None) -> pa.Table:
+def query(league: LeagueReader, sql: str, seconds: float | None = None) -> pa.Table:
     """Run SQL on the views. With `seconds` it is stopped after that time, or at 2 GB.
 
     Raises:
@@ -83,7 +83,7 @@ def _without_decimals(column: pa.ChunkedArray) -> pa.ChunkedArray:
     return column.cast(_TEXT).cast(_NUMBER)  # the direct cast does not give the nearest double
 
 
-def _windows(league: League) -> pa.Table:
+def _windows(league: LeagueReader) -> pa.Table:
     rows = [
         {
             "window_name": row.pop("name"),
@@ -101,7 +101,7 @@ def _windows(league: League) -> pa.Table:
     return _table(rows, **known, opened=_TIME, deadline=_TIME, closed=_TIME)
 
 
-def _commitments(league: League) -> pa.Table:
+def _commitments(league: LeagueReader) -> pa.Table:
     rows = [
         {
             "seq": logged.seq,
@@ -118,7 +118,7 @@ def _commitments(league: League) -> pa.Table:
     return _table(rows, seq=_COUNT, time=_TIME, **_WHO, trials=_COUNT)
 
 
-def _trials(league: League) -> pa.Table:
+def _trials(league: LeagueReader) -> pa.Table:
     rows = []
     for window in league.state.windows.values():
         made = Counter(logged.event.name for logged in window.commitments)
@@ -138,7 +138,7 @@ def _trials(league: League) -> pa.Table:
     return _table(rows, **_WHO, **counts)
 
 
-def _decisions(league: League) -> pa.Table:
+def _decisions(league: LeagueReader) -> pa.Table:
     parts = []
     for window, round_ in _current(league):
         track, _ = window.rules.for_track()
@@ -148,7 +148,7 @@ def _decisions(league: League) -> pa.Table:
     return _stacked(parts)
 
 
-def _returns(league: League) -> pa.Table:
+def _returns(league: LeagueReader) -> pa.Table:
     return _stacked(
         [
             _labelled(window, name, outcome)
@@ -158,7 +158,7 @@ def _returns(league: League) -> pa.Table:
     )
 
 
-def _scores(league: League) -> pa.Table:
+def _scores(league: LeagueReader) -> pa.Table:
     rows = [
         {"seq": logged.seq, "window_name": window.name, "version": version, **logged.event.row}
         for window in league.state.windows.values()
@@ -168,7 +168,7 @@ def _scores(league: League) -> pa.Table:
     return _table(rows, seq=_COUNT, **_WHO, version=_COUNT, **_ROW)
 
 
-def _leaderboard(league: League) -> pa.Table:
+def _leaderboard(league: LeagueReader) -> pa.Table:
     shown = [boards.board(league, window.name) for window, _ in _current(league)]
     rows = [
         {"window_name": board.windows[0], "evidence": board.evidence, "interim": board.interim}
@@ -179,7 +179,7 @@ def _leaderboard(league: League) -> pa.Table:
     return _table(rows, **_WHO, **_ROW, evidence=_TEXT)
 
 
-def _standings(league: League) -> pa.Table:
+def _standings(league: LeagueReader) -> pa.Table:
     rows = [
         {"track": league.state.windows[board.windows[0]].rules.track, "evidence": board.evidence}
         | row
@@ -202,7 +202,7 @@ VIEWS = {
 }
 
 
-def _current(league: League) -> Iterator[tuple[Window, Round]]:
+def _current(league: LeagueReader) -> Iterator[tuple[Window, Round]]:
     for window in league.state.windows.values():
         if window.published and not window.cancelled:
             yield window, window.published[-1]

@@ -8,14 +8,14 @@ import click
 from arena.cli.output import print_json, print_reasons, print_rows, say
 
 if TYPE_CHECKING:
-    from arena.boards import Board
-    from arena.models import Json
+    from arena.contest.boards import Board
+    from arena.core.models import Json
 
 CommandT = TypeVar("CommandT", bound=Callable[..., Any])
 
 
 def worker_options(command: CommandT) -> CommandT:
-    """Add `jobs` and `scheduler`, for `arena.workers.Workers`."""
+    """Add `jobs` and `scheduler`, for `arena.contest.workers.Workers`."""
     jobs = click.option(
         "--jobs",
         type=click.IntRange(min=1),
@@ -28,8 +28,8 @@ def worker_options(command: CommandT) -> CommandT:
 
 def print_board(board: "Board | Json", as_json: bool = False, reasons: bool = True) -> None:
     """Print a board, or the JSON of one, as a server gives it."""
-    from arena.boards import EVIDENCE
-    from arena.tracks.protocol import Column
+    from arena.contest.boards import EVIDENCE
+    from arena.core.columns import Column
 
     shown = board if isinstance(board, dict) else board.to_json()
     if as_json:

@@ -16,7 +16,7 @@ import click
 from arena.sim.wording import inert
 
 if TYPE_CHECKING:
-    from arena.tracks.protocol import Column
+    from arena.core.columns import Column
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 

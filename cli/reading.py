@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, Literal
 import click
 
 if TYPE_CHECKING:
+    from arena.core.dataset import Dataset
     from arena.sim.reading import ReadOptions
-    from arena.tracks.protocol import Dataset
 
 Command = Callable[..., Any]
 

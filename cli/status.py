@@ -34,7 +34,7 @@ def print_windows(status: Mapping[str, Any]) -> None:
 
 def next_step(status: Mapping[str, Any], folder: str) -> str:
     """Return the command that moves the oldest unfinished window on."""
-    from arena.league.places import is_url
+    from arena.core.http import is_url
 
     league = shlex.quote(folder)
     if is_url(folder):  # The host's commands are of no use to whoever looks from there.

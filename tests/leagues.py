@@ -7,15 +7,15 @@ from pathlib import Path
 
 import numpy as np
 
-from arena import tables
+from arena.core import tables
+from arena.core.home import host_key_path, read_key
+from arena.core.times import to_micros
 from arena.entries import Entry
-from arena.home import host_key_path, read_key
-from arena.league.entrant import commit
-from arena.league.host import create_league
-from arena.league.intake import LocalDesk
-from arena.league.rules import Rules
+from arena.league.client.entrant import commit
+from arena.league.host.host import create_league
+from arena.league.host.intake import FolderClient
+from arena.league.protocol.rules import Rules
 from arena.ledger import Ledger, Reader, blob_name
-from arena.times import to_micros
 
 TOY_TRACK = Path(__file__).parent / "arena" / "toy_track"
 MONDAY = datetime(2030, 1, 7, tzinfo=UTC)
@@ -27,7 +27,7 @@ class Clock:
 
     def __init__(self, monkeypatch):
         self.now = MONDAY - timedelta(days=2, hours=12)
-        for module in ("arena.ledger.writer", "arena.league.reading"):
+        for module in ("arena.ledger.writer", "arena.league.readers.reader"):
             monkeypatch.setattr(f"{module}.time_ns", lambda: to_micros(self.now) * 1000)
 
     def after(self, **span):
@@ -42,7 +42,7 @@ def new_league(folder, **rules):
 
 
 def enter(host, name, entry="builtin:100", **options):
-    return commit(LocalDesk(host), entry, name, **options)
+    return commit(FolderClient(host), entry, name, **options)
 
 
 def code(text):

@@ -2,7 +2,7 @@
 
 import json
 
-from arena.league.reading import League
+from arena.league.readers.reader import LeagueReader
 from tests.support import ROOT, arena_json, on_older_cpu
 
 LEAGUE = ROOT / "leagues" / "example"
@@ -19,7 +19,7 @@ def test_it_verifies_on_an_older_processor():
 
 
 def test_it_opens_whole_with_a_window_of_each_track():
-    windows = League(LEAGUE).state.windows.values()
+    windows = LeagueReader(LEAGUE).state.windows.values()
     assert {window.rules.track for window in windows} == {"bars", "book", "exam", "portfolio"}
     assert all(arena_json("board", LEAGUE, "--window", window.name)["rows"] for window in windows)
     assert len(arena_json("board", LEAGUE, "--standings")["standings"]) == 4

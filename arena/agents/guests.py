@@ -4,8 +4,8 @@ from pathlib import Path, PurePosixPath
 from types import ModuleType
 
 from arena.agents import wire
-from arena.agents.failures import EntryFailedError
 from arena.agents.sandbox import Child
+from arena.entries.failures import EntryFailedError
 
 COMMAND = ("python", "desk/guest.py")
 

@@ -14,7 +14,7 @@ from typing_extensions import TypedDict
 
 from arena.agents.protocol import Decisions, Holdings, Stage
 from arena.agents.stated import MAX_COST, Listings, invalid, rationale
-from arena.models import first_fault
+from arena.core.models import first_fault
 
 _STRICT = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
 _Tokens = Annotated[int, Field(ge=0, le=int(MAX_COST))]

@@ -8,13 +8,13 @@ from contextlib import contextmanager
 from typing import Protocol
 
 from arena.agents import transports
-from arena.agents.failures import EntryFailedError
 from arena.agents.json_wire import JsonAgent
 from arena.agents.limits import Limits
 from arena.agents.manifest import HISTORY, read_manifest
 from arena.agents.protocol import Agent, Stage
 from arena.agents.python_agent import python_agent
 from arena.entries import Entry
+from arena.entries.failures import EntryFailedError
 
 
 class LoggedAgent(Agent, Protocol):

@@ -11,8 +11,8 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from arena.core.models import Model
 from arena.entries import Entry
-from arena.models import Model
 
 MANIFEST = "arena.toml"
 HISTORY = 20

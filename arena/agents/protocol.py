@@ -11,7 +11,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from arena.models import Json
+from arena.core.models import Json
 from arena.sim.market import Market
 
 Floats = NDArray[np.float64]

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from arena.agents.failures import EntryFailedError
 from arena.agents.runner import MAX_RATIONALE
+from arena.entries.failures import EntryFailedError
 from arena.sim.market import Market
 
 MAX_COST = 1e15  # so that no sum of costs overflows

@@ -6,11 +6,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
-from arena.agents.failures import EntryFailedError
 from arena.agents.limits import MB, Limits
 from arena.agents.protocol import Stage
 from arena.agents.sandbox import Child, launch
 from arena.agents.sandbox.child import out_of_time
+from arena.entries.failures import EntryFailedError
 
 if TYPE_CHECKING:
     import httpx

@@ -14,11 +14,11 @@ from arena.audit.kit import YEAR, outcome
 from arena.audit.simulated import score_field
 from arena.scoring import gates
 from arena.scoring.deflation import CONFIDENCE
+from arena.scoring.field import Competitor, Field
 from arena.scoring.rules import ScoringRules
 from arena.stats import normal_quantile
 from arena.stats.arrays import Floats
 from arena.stats.summary import moments_of_each
-from arena.tracks.protocol import Competitor, Field
 
 ENTRIES = 50
 NULL_BARS = (126, 189, 252, 756)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from arena.audit.kit import Finding, draws, ranked_first, track, unranked
-from arena.models import Json
+from arena.core.models import Json
 from arena.scoring.wire import score
 from arena.stats.arrays import Floats
 

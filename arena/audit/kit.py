@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import ArrayLike
 
-from arena.models import Json
+from arena.core.models import Json
 from arena.scoring.outcome import OUTCOME
 from arena.sim.buffers import to_arrow
 from arena.sim.calendar import DAY

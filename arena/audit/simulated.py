@@ -9,15 +9,15 @@ import pyarrow as pa
 from nacl.signing import SigningKey
 
 from arena.audit.kit import YEAR, Finding, outcome, ranked_first, track, unranked
+from arena.core.models import Json
 from arena.entries import Entry
-from arena.league import commitments, judging
-from arena.league import events as ev
-from arena.league.host import Batch
-from arena.league.rules import Rules
-from arena.league.state import Logged, State
-from arena.models import Json
+from arena.league.host.host import Batch
+from arena.league.protocol import commitments, judging
+from arena.league.protocol import events as ev
+from arena.league.protocol.rules import Rules
+from arena.league.protocol.state import Logged, State
+from arena.scoring.field import Competitor, Field
 from arena.tracks import find_track
-from arena.tracks.protocol import Competitor, Field
 
 _NAME = "attacker"
 _WINDOW = "w1"

@@ -3,10 +3,11 @@
 from dataclasses import replace
 from pathlib import Path
 
-from arena.checking.results import Reading, Report
-from arena.checking.series import Series
+from arena.checking.report import Report
+from arena.checking.results import Reading
 from arena.checking.verdicts import judge, only_one
-from arena.models import unknown
+from arena.core.models import unknown
+from arena.scoring.series import Series
 from arena.sim.reading import DEFAULTS, ReadOptions, ReturnsFile, read_returns
 from arena.sim.reading.vocabulary import key
 

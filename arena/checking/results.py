@@ -1,9 +1,14 @@
 """What a check finds. A figure is per period unless named annual, and None where undefined."""
 
-from dataclasses import asdict, dataclass, field
+import math
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from arena.checking.series import Series
+from arena.scoring.series import Series
+
+BORDERLINE = 0.90
+PBO_BLOCKS = 16
+MIN_SWEEP_BARS = 2 * PBO_BLOCKS
 
 Verdict = Literal["pass", "borderline", "fail"]
 
@@ -70,8 +75,8 @@ class Reading:
 
 
 @dataclass(frozen=True, repr=False)
-class Report:
-    """A result for each series. The fields of `best` are also attributes of the report."""
+class Findings:
+    """A result for each series. The fields of `best` are also attributes of the findings."""
 
     results: list[Result]
     sweep: Sweep | None
@@ -90,26 +95,7 @@ class Report:
             raise AttributeError(f"a check has no {name!r}")
         return getattr(self.best, name)
 
-    def __repr__(self) -> str:
-        from arena.checking import words
 
-        return words.summary(self)
-
-    def to_json(self) -> dict[str, Any]:
-        from arena.checking import words
-
-        def explained(result: Result) -> dict[str, Any]:
-            return vars(result) | {"explanation": " ".join(words.explain(result))}
-
-        sweep = self.sweep and vars(self.sweep) | {"best": explained(self.sweep.best)}
-        return {
-            "results": list(map(explained, self.results)),
-            "sweep": sweep,
-            "reading": asdict(self.reading) | {"subtracted": self.hurdle or None},
-        }
-
-    def to_html(self) -> str:
-        """Return the tearsheet: one page with no script and no outside request."""
-        from arena.checking import tearsheet
-
-        return tearsheet.render(self)
+def standing(result: Result) -> tuple[bool, float]:
+    """Order results as a board does: those that pass above the others, and then by z."""
+    return result.verdict == "pass", -math.inf if result.z is None else result.z

@@ -10,12 +10,12 @@ from numpy.typing import ArrayLike
 
 from arena import stats
 from arena.checking import words
-from arena.checking.results import Report
-from arena.checking.series import Series, Times
+from arena.checking.results import Findings
+from arena.core.columns import Column
 from arena.scoring.deflation import CONFIDENCE, Deflation
+from arena.scoring.series import Series, Times
 from arena.sim.wording import counted
 from arena.stats.arrays import Floats
-from arena.tracks.protocol import Column
 from arena.web import pages
 from arena.web.charts import Area, Band, Line, heatmap, plot
 
@@ -35,7 +35,7 @@ _DETAILS = (
 )
 
 
-def render(report: Report) -> str:
+def render(report: Findings) -> str:
     returns = report.returns
     return pages.render(
         Path(__file__).with_name("tearsheet.html"),
@@ -73,7 +73,7 @@ def _label(series: Series) -> str:
     return "Bar" if series.times is None else ""
 
 
-def _growth(report: Report) -> Markup:
+def _growth(report: Findings) -> Markup:
     edge, trials = report.edge, report.best.trials
     band = luck_band(Deflation(stats.moments(edge.values), trials))
     return plot(

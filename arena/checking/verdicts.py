@@ -6,8 +6,17 @@ from dataclasses import replace
 from typing import Any
 
 from arena import stats
-from arena.checking.results import Reading, Report, Result, Sweep, Verdict
-from arena.checking.series import Series, less_benchmark, series_of, shared_bars
+from arena.checking.report import Report
+from arena.checking.results import (
+    BORDERLINE,
+    MIN_SWEEP_BARS,
+    PBO_BLOCKS,
+    Reading,
+    Result,
+    Sweep,
+    Verdict,
+    standing,
+)
 from arena.scoring import gates
 from arena.scoring.deflation import (
     INTERVAL_LEVEL,
@@ -15,14 +24,12 @@ from arena.scoring.deflation import (
     check_trials,
     min_effective_observations,
 )
+from arena.scoring.series import Series, less_benchmark, series_of, shared_bars
 from arena.scoring.submissions import check_periods, rate_per_bar
 from arena.sim import calendar
 from arena.stats.arrays import map_rows
 from arena.stats.inference import RESAMPLED_CELLS, Resampled, percentile_interval, resample
 
-BORDERLINE = 0.90
-PBO_BLOCKS = 16
-MIN_SWEEP_BARS = 2 * PBO_BLOCKS
 _TRADING_DAYS = 252.0
 
 
@@ -91,11 +98,6 @@ def judge(
         note = f"Left out the bars on which the benchmark has no return: {lost:,}."
         reading = replace(reading, notes=(*reading.notes, note))
     return Report(results, sweep, reading, several[best], edges[best], hurdle)
-
-
-def standing(result: Result) -> tuple[bool, float]:
-    """Order results as a board does: those that pass above the others, and then by z."""
-    return result.verdict == "pass", -math.inf if result.z is None else result.z
 
 
 def _edges(

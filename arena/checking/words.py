@@ -4,13 +4,12 @@ import math
 import textwrap
 from collections.abc import Iterator
 
-from arena.checking.results import Report, Result, Sweep
-from arena.checking.verdicts import BORDERLINE, MIN_SWEEP_BARS, standing
+from arena.checking.results import BORDERLINE, MIN_SWEEP_BARS, Findings, Result, Sweep, standing
+from arena.core.columns import Column
 from arena.scoring.deflation import CONFIDENCE, MIN_BARS
 from arena.scoring.gates import ALPHA
 from arena.sim import calendar
 from arena.sim.wording import counted
-from arena.tracks.protocol import Column
 
 Facts = Iterator[tuple[str, str]]
 
@@ -28,7 +27,7 @@ _UNITS = {"fraction": "fractions", "percent": "percentages", "level": "prices or
 _CENTURY = 100
 
 
-def summary(report: Report) -> str:
+def summary(report: Findings) -> str:
     best = report.best
     lines = [f"{best.verdict.upper()}: {best.name!r}"]
     lines += textwrap.wrap(" ".join([*story(report), *best.warnings]), 96)
@@ -37,7 +36,7 @@ def summary(report: Report) -> str:
     return "\n".join([*lines, *(f"  {label:19}{text}" for label, text in facts)])
 
 
-def story(report: Report) -> list[str]:
+def story(report: Findings) -> list[str]:
     """Return the verdict's sentences, and what was judged if that needs saying."""
     sentences = explain(report.best)
     if report.hurdle:
@@ -104,7 +103,7 @@ def sweep_figures(sweep: Sweep) -> Facts:
     )
 
 
-def sweep_rows(report: Report) -> list[dict[str, object]]:
+def sweep_rows(report: Findings) -> list[dict[str, object]]:
     """Return a row for each series, best first, for `SWEEP_COLUMNS`."""
     adjusted = report.sweep.step_down_p if report.sweep else {}
     return [
@@ -118,7 +117,7 @@ def sweep_rows(report: Report) -> list[dict[str, object]]:
     ]
 
 
-def reading_facts(report: Report) -> Facts:
+def reading_facts(report: Findings) -> Facts:
     reading, returns = report.reading, report.returns
     span = ""
     if returns.times is not None:

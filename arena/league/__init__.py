@@ -1,1 +1,1 @@
-"""The league: its events, the rules of their order, and the commands that append them."""
+"""A league: its `protocol`, the `readers` of its folder, its `host` and the entrant's `client`."""

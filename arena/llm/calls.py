@@ -10,12 +10,12 @@ from typing import Self
 from blake3 import blake3
 from pydantic import Field
 
+from arena.core.models import Json
 from arena.ledger.files import write_file
 from arena.llm.client import Client
 from arena.llm.dialects import request_body
 from arena.llm.endpoints import Price
 from arena.llm.replies import Prompt, Reply, Usage
-from arena.models import Json
 
 
 @dataclass(frozen=True)

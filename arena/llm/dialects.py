@@ -4,10 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from arena.core.models import Json
 from arena.llm.endpoints import Endpoint
 from arena.llm.providers import Api
 from arena.llm.replies import Prompt, Status, Usage
-from arena.models import Json
 
 ANTHROPIC_MAX_TOKENS = 8192  # that API has no default
 

@@ -4,8 +4,8 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, JsonValue
 
+from arena.core.models import Model
 from arena.llm.providers import Provider, prefix_of, variable
-from arena.models import Model
 
 
 class Price(Model):

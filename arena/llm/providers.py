@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator
 
-from arena.models import Json, Model, unknown
+from arena.core.models import Json, Model, unknown
 
 Api = Literal["openai", "anthropic"]
 

@@ -6,8 +6,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, Field
 
+from arena.core.models import Json
 from arena.llm.endpoints import Price
-from arena.models import Json
 
 Status = Literal["ok", "truncated", "refused", "error"]
 Count = Annotated[int, Field(ge=0, lt=1 << 48)]

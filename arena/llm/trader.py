@@ -7,15 +7,15 @@ from pathlib import Path
 
 import numpy as np
 
-from arena.agents.failures import EntryFailedError
 from arena.agents.protocol import Decisions, Floats, Holdings, Stage
 from arena.agents.stated import Listings, invalid, rationale
+from arena.core.models import Json
+from arena.entries.failures import EntryFailedError
 from arena.llm.access import TraderRules, raise_if_outage
 from arena.llm.calls import Call, answer
 from arena.llm.client import Client
 from arena.llm.reading import as_number, read_object, visible
 from arena.llm.replies import Prompt, Reply, Usage
-from arena.models import Json
 from arena.sim.calendar import iso
 
 ATTEMPTS = 3  # at one decision, before nonsense fails the run

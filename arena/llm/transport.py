@@ -9,10 +9,10 @@ from functools import cache
 from importlib import import_module
 from typing import Any
 
-from arena.extras import require
+from arena.core.extras import require
+from arena.core.models import Json
 from arena.llm.dialects import DIALECTS
 from arena.llm.providers import Provider
-from arena.models import Json
 
 # The SDKs add headers from variables such as OPENAI_CUSTOM_HEADERS and OPENAI_ORG_ID, whatever
 # the address. Those may be credentials, so only these go out.

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from arena.agents.failures import EntryFailedError
+from arena.core.models import Json
 from arena.entries import Entry
-from arena.models import Json
+from arena.entries.failures import EntryFailedError
 from arena.research.workspace import Workspace, clipped
 from arena.sim.book.accounts import Result
 from arena.sim.book.day import ASK, BID, Day

@@ -7,8 +7,8 @@ from inspect import getdoc
 from pathlib import Path
 from typing import Any, Self
 
-from arena.home import private_folder
-from arena.models import Json
+from arena.core.home import private_folder
+from arena.core.models import Json
 from arena.research.episode import Episode
 from arena.research.judging import outcome
 from arena.research.record import folder_of

@@ -16,9 +16,9 @@ from typing import Any, Self
 
 from filelock import FileLock, Timeout
 
-from arena.agents.failures import EntryFailedError
+from arena.core.models import Json, Model, unknown
+from arena.entries.failures import EntryFailedError
 from arena.ledger import VerificationError
-from arena.models import Json, Model, unknown
 from arena.research import clock, judging, tools
 from arena.research.backtests import backtest
 from arena.research.plots import plot

@@ -2,12 +2,13 @@
 
 from pathlib import Path
 
+from arena.api.places import client_at
+from arena.core.models import Json
 from arena.entries import Entry
-from arena.league import boards, entrant
-from arena.league.places import desk_at
-from arena.league.reading import League
+from arena.league.client import entrant
+from arena.league.readers import boards
+from arena.league.readers.reader import LeagueReader
 from arena.ledger.files import lock
-from arena.models import Json
 from arena.research.record import TASKS, WORKSPACE, Record, Seat, amend
 from arena.tracks.book.contest import evaluate
 from arena.tracks.book.tasks import Task
@@ -24,7 +25,7 @@ def entry_for(task: str, strategy: str) -> Entry:
 
 def check_seat(seat: Seat, task: str) -> Entry:
     """Return what already stands under the seat's name, to which this task can still be added."""
-    league = League(seat.league)
+    league = LeagueReader(seat.league)
     if not league.state.window(seat.window).takes_entries(league.now()):
         raise ValueError(f"window {seat.window} takes no more entries: the host must open another")
     standing = _standing(seat)
@@ -77,7 +78,7 @@ def report(folder: Path) -> Json:
 
 
 def _standing(seat: Seat) -> Entry:
-    committed = League(seat.league).state.window(seat.window).entries.get(seat.name)
+    committed = LeagueReader(seat.league).state.window(seat.window).entries.get(seat.name)
     envelope = entrant.own_copy(committed.event) if committed else None
     return Entry.from_zip(envelope.archive) if envelope else Entry("code")
 
@@ -86,12 +87,12 @@ def _commit(seat: Seat, task: str, entry: Entry) -> Json:
     """Episodes with one name build one entry, a task at a time."""
     if not entry.files.items() <= _standing(seat).files.items():
         whole = Entry("code", "", {**check_seat(seat, task).files, **entry.files})
-        entrant.commit(desk_at(str(seat.league)), whole, seat.name, window=seat.window)
+        entrant.commit(client_at(str(seat.league)), whole, seat.name, window=seat.window)
     return {"committed_as": seat.name, "window": seat.window}
 
 
 def _from_board(seat: Seat, task: str) -> Json:
-    league = League(seat.league)
+    league = LeagueReader(seat.league)
     rows = boards.board(league, seat.window).rows if league.state.window(seat.window).final else []
     for row in rows:
         if row["name"] == seat.name:

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from arena.extras import require
-from arena.models import Json, unknown
+from arena.core.extras import require
+from arena.core.models import Json, unknown
 from arena.research.tools import Plot
 from arena.sim.book.day import Floats
 from arena.sim.reading import Table, read_table

@@ -11,13 +11,13 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Self
 
-from arena.home import private_folder
-from arena.league.events import check_name
+from arena.core.home import private_folder
+from arena.core.models import Json, Model, unknown
+from arena.core.times import Instant
+from arena.league.protocol.events import check_name
 from arena.ledger import files
-from arena.models import Json, Model, unknown
 from arena.research import clock
 from arena.research.clock import Span
-from arena.times import Instant
 from arena.tracks.book.rules import BookRules
 
 RECORD, TASKS, WORKSPACE, CALLS = "episode.json", "tasks", "workspace", "calls.jsonl"

@@ -6,20 +6,20 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from arena.agents.sandbox import find_sandbox
-from arena.home import own_key
-from arena.league.commitments import public_key
-from arena.league.events import check_name
-from arena.league.host import Host
-from arena.models import unknown
+from arena.contest.track import Setting
+from arena.core.home import own_key
+from arena.core.models import unknown
+from arena.league.host.host import Host
+from arena.league.protocol.commitments import public_key
+from arena.league.protocol.events import check_name
+from arena.research.exporting import public_tasks
 from arena.research.judging import check_seat
 from arena.research.record import TASKS, WORKSPACE, Record, Seat
 from arena.tracks.book.catalog import find_tasks, is_generated
-from arena.tracks.book.exporting import public_tasks
 from arena.tracks.book.importing import check_held_out
 from arena.tracks.book.rules import BookRules
 from arena.tracks.book.tasks import Task, to_table
 from arena.tracks.book.track import TRACK
-from arena.tracks.protocol import Setting
 
 
 def start_alone(folder: Path, source: str, rules: BookRules, seed: str | None = None) -> Record:

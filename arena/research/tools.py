@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from arena.models import Model
+from arena.core.models import Model
 from arena.sim.book.session import MAIN
 
 Text = Annotated[str, Field(max_length=1_000_000)]

@@ -5,11 +5,11 @@ import shutil
 from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
 
-from arena.agents.failures import EntryFailedError
 from arena.agents.limits import MB, Limits
 from arena.agents.sandbox import folders, launch
+from arena.core.models import Json
+from arena.entries.failures import EntryFailedError
 from arena.ledger.files import write_file
-from arena.models import Json
 from arena.sim.book import datamodel
 
 GIVEN = "task"  # the folder of what the agent is given, and cannot change

@@ -11,9 +11,10 @@ from itertools import islice
 
 import numpy as np
 
-from arena.models import Json
+from arena.core.models import Json
 from arena.scoring import gates
 from arena.scoring.deflation import INTERVAL_LEVEL, min_effective_observations
+from arena.scoring.field import Scores
 from arena.scoring.records import Performance, Record
 from arena.scoring.rules import ScoringRules
 from arena.stats import Bootstrap
@@ -22,7 +23,6 @@ from arena.stats.inference import RESAMPLED_CELLS, percentile_interval, resample
 from arena.stats.multiple import snooping_from_resamples, ties_from_resamples
 from arena.stats.risk import drawdowns_of_rows, equity_of_rows
 from arena.stats.summary import moments_of_each
-from arena.tracks.protocol import Scores
 
 _FIELD_TESTS = ("reality_check_p", "spa_p", "spa_consistent_p")
 _FIGURES = (

@@ -1,6 +1,6 @@
 """How boards show the scorer's figures and diagnostics."""
 
-from arena.tracks.protocol import Column
+from arena.core.columns import Column
 
 COLUMNS = (
     Column("z", "z", ".2f", "Standard errors above the luckiest trial. Entries rank by it."),

@@ -7,7 +7,7 @@ from statistics import fmean, linear_regression
 
 import numpy as np
 
-from arena.models import Json
+from arena.core.models import Json
 from arena.scoring import gates
 from arena.scoring.records import Conduct, Performance
 from arena.scoring.rules import ScoringRules

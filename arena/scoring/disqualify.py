@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
-from arena.models import Json
+from arena.core.models import Json
 from arena.scoring.deflation import MIN_BARS
 from arena.scoring.sharing import Overlay
 from arena.scoring.submissions import Submission, bars_of, track_of

@@ -4,15 +4,15 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from arena.models import Json
+from arena.core.models import Json
 from arena.scoring.deflation import Deflation
+from arena.scoring.field import Evidence
 from arena.scoring.records import Performance, Record
 from arena.scoring.rules import ScoringRules
 from arena.stats import Moments, normal_quantile, pass_k
 from arena.stats.arrays import Floats
 from arena.stats.inference import Resampled
 from arena.stats.sharpe import sharpe_z
-from arena.tracks.protocol import Evidence
 
 GATES: Mapping[str, str] = {
     "deflation": "Its edge beats the luckiest of all the trials (DSR ≥ 0.95), over enough bars.",

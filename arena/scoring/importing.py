@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from arena.models import Json
+from arena.core.models import Json
 from arena.scoring.deflation import check_trials
 from arena.sim import calendar
 from arena.sim.reading import DEFAULTS, ReadOptions, Table, meaning, read_returns, read_table

@@ -9,11 +9,11 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from arena.scoring import gates
+from arena.scoring.field import Competitor, Field
 from arena.scoring.records import Conduct, Performance, Record
 from arena.stats import ordered_mean, ordered_sum
 from arena.stats.arrays import Floats
 from arena.stats.summary import slope
-from arena.tracks.protocol import Competitor, Field
 
 FOLD_BARS = 126
 MAX_FOLDS = 3

@@ -8,16 +8,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from arena.checking.series import index_dates, series_of
-from arena.models import Json
+from arena.core.models import Json
 from arena.scoring import gates
 from arena.scoring.board import score_records
 from arena.scoring.columns import COLUMNS, DIAGNOSTIC_COLUMNS
 from arena.scoring.diagnostics import diagnose
+from arena.scoring.field import Evidence
 from arena.scoring.reasons import explain
 from arena.scoring.rules import ScoringRules
+from arena.scoring.series import index_dates, series_of
 from arena.scoring.submissions import Submission, SubmittedRun, check_periods, examine
-from arena.tracks.protocol import Evidence
 
 
 class Row(dict[str, Any]):

@@ -3,8 +3,8 @@
 import math
 from collections.abc import Iterator
 
-from arena.agents.failures import EXPLANATIONS
-from arena.models import Json
+from arena.core.models import Json
+from arena.entries.failures import EXPLANATIONS
 from arena.scoring import deflation, gates
 
 _FAULTS = {

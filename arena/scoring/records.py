@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from arena.scoring.field import Role
 from arena.scoring.sharing import Bars
 from arena.stats.arrays import Floats
-from arena.tracks.protocol import Role
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from arena.models import Model
+from arena.core.models import Model
 
 
 class ScoringRules(Model):

@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from arena.models import unknown
+from arena.core.models import unknown
 from arena.scoring import copies, gates
 from arena.scoring.deflation import MIN_BARS, check_trials
+from arena.scoring.options import Book, value_book
 from arena.scoring.records import Conduct, Performance, Record
 from arena.scoring.sharing import Bars
 from arena.stats import ordered_mean
 from arena.stats.arrays import Floats, as_series
-from arena.tools.options import Book, value_book
 
 # An event with a flag blocks when that flag is false.
 _FLAGS = {

@@ -14,11 +14,11 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
-from arena.models import Json, Model, unknown
+from arena.core.models import Json, Model, unknown
+from arena.core.user_files import read_bytes_or_stdin, without_repeats
 from arena.scoring.ranking import Board, rank_submissions
 from arena.scoring.rules import ScoringRules
 from arena.scoring.submissions import Submission, SubmittedRun, bars_of, track_of
-from arena.user_files import read_bytes_or_stdin, without_repeats
 
 MAX_BYTES = 512 << 20
 MAX_ENTRIES = 5_000

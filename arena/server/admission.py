@@ -4,10 +4,10 @@ import secrets
 
 from blake3 import blake3
 
-from arena.league.events import EntryCommitted
-from arena.league.host import Batch, Host
-from arena.league.requests import Commit, Post, Request
-from arena.league.state import State
+from arena.league.host.host import Batch, Host
+from arena.league.protocol.events import EntryCommitted
+from arena.league.protocol.requests import Commit, Post, Request
+from arena.league.protocol.state import State
 
 
 class ForbiddenError(ValueError):

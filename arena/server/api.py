@@ -10,23 +10,23 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Header
 from fastapi.responses import JSONResponse
 
-from arena.league import boards
-from arena.league.host import Host
-from arena.league.reading import League
-from arena.league.requests import Commit, Post, Request, Reveal
+from arena.league.host.host import Host
+from arena.league.protocol.requests import Commit, Post, Request, Reveal
+from arena.league.readers import boards
+from arena.league.readers.reader import LeagueReader
 from arena.ledger import Reader
-from arena.server.clerk import Clerk
+from arena.server.commit_queue import CommitQueue
 
 Bearer = Annotated[str | None, Header(description="`Bearer INVITATION`, when first joining")]
 
 
 def league_routes(folder: Path) -> APIRouter:
     router = APIRouter(prefix="/api")
-    clerk, shown, log = Clerk(Host(folder)), _Boards(League(folder)), Reader(folder)
+    queue, shown, log = CommitQueue(Host(folder)), _Boards(LeagueReader(folder)), Reader(folder)
 
     async def receipt_for(request: Request, authorization: str | None = None) -> JSONResponse:
         invitation = authorization and authorization.removeprefix("Bearer ")
-        receipt = await asyncio.wrap_future(clerk.submit(request, invitation))
+        receipt = await asyncio.wrap_future(queue.submit(request, invitation))
         return JSONResponse(receipt and receipt.to_json())
 
     @router.post("/commitments")
@@ -47,19 +47,19 @@ def league_routes(folder: Path) -> APIRouter:
     @router.get("/status")
     def status() -> JSONResponse:
         """The league's id, key and latest checkpoint, and what each window waits for."""
-        return JSONResponse(clerk.ask(lambda desk: desk.status()))
+        return JSONResponse(queue.ask(lambda client: client.status()))
 
     @router.get("/commitment")
     def commitment(window: str, name: str) -> JSONResponse:
         """The commitment that stands under a name."""
         return JSONResponse(
-            clerk.ask(lambda desk: desk.standing_commitment(window, name)).payload()
+            queue.ask(lambda client: client.standing_commitment(window, name)).payload()
         )
 
     @router.get("/log")
     def entry_log(window: str, name: str) -> JSONResponse:
         """What an entry printed, in a libsodium sealed box that only its owner's key opens."""
-        sealed = clerk.ask(lambda desk: desk.sealed_log(window, name))
+        sealed = queue.ask(lambda client: client.sealed_log(window, name))
         return JSONResponse({"sealed": b64encode(sealed).decode()})
 
     @router.get("/board")
@@ -90,12 +90,12 @@ def league_routes(folder: Path) -> APIRouter:
 class _Boards:
     """Boards take long to build and seldom change, so each is kept until a result does."""
 
-    def __init__(self, league: League) -> None:
+    def __init__(self, league: LeagueReader) -> None:
         self._league, self._lock = league, Lock()
         self._stamp: object = None
         self._kept: dict[object, Any] = {}
 
-    def get(self, key: object, build: Callable[[League], Any]) -> JSONResponse:
+    def get(self, key: object, build: Callable[[LeagueReader], Any]) -> JSONResponse:
         with self._lock:
             state = self._league.refresh()
             windows = state.windows.values()

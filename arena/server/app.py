@@ -12,8 +12,8 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
-from arena.league.advance import Orders
-from arena.league.host import Host, check_apart_from_home
+from arena.league.host.advance import Orders
+from arena.league.host.host import Host, check_apart_from_home
 from arena.ledger import VerificationError
 from arena.server.admission import ForbiddenError
 from arena.server.api import league_routes
@@ -21,7 +21,7 @@ from arena.server.files import file_routes
 from arena.server.guard import Guard
 from arena.server.scheduler import start_scheduler
 from arena.server.tools import tool_routes
-from arena.web.site import publish
+from arena.site import publish
 
 logger = logging.getLogger("arena.server")
 

@@ -7,8 +7,8 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from arena.league.remote import MARK
-from arena.league.rules import Intake
+from arena.league.client.remote import MARK
+from arena.league.protocol.rules import Intake
 
 
 class Guard:

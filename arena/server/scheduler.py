@@ -9,11 +9,11 @@ from functools import partial
 from pathlib import Path
 from threading import Thread
 
-from arena.league.advance import Orders, advance_window, open_scheduled
-from arena.league.attestation import attest
-from arena.league.host import Host
-from arena.league.reading import League
-from arena.web.site import publish
+from arena.league.host.advance import Orders, advance_window, open_scheduled
+from arena.league.host.attestation import attest
+from arena.league.host.host import Host
+from arena.league.readers.reader import LeagueReader
+from arena.site import publish
 
 logger = logging.getLogger("arena.server")
 
@@ -70,7 +70,7 @@ def _attest(host: Host) -> None:
 
 
 def _publisher(folder: Path) -> Callable[[], None]:
-    log, published = League(folder).log, 0
+    log, published = LeagueReader(folder).log, 0
 
     def publish_if_stale() -> None:
         nonlocal published

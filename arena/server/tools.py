@@ -12,9 +12,9 @@ from pydantic_core import to_json
 
 from arena.checking import verdicts
 from arena.checking.results import Reading, Result, Sweep
-from arena.models import Json, Model
+from arena.core.models import Json, Model
 from arena.scoring import wire
-from arena.tools.options import (
+from arena.scoring.options import (
     Book,
     Price,
     Quantity,

@@ -8,11 +8,11 @@ from itertools import islice
 import numpy as np
 from pydantic import ConfigDict
 
-from arena.models import Json, Model
+from arena.core.models import Json, Model
+from arena.core.user_files import Source, is_json, read_json
 from arena.sim.reading import DEFAULTS, ReadOptions, Table, read_table, series
 from arena.stats.arrays import LARGEST, Floats
 from arena.tools import columns
-from arena.user_files import Source, is_json, read_json
 
 MAX_CELLS = 50_000_000  # steps × the most weights in one
 LISTED_VIOLATIONS = 1000

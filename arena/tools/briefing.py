@@ -7,8 +7,8 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from arena.models import Model
-from arena.user_files import Source, read_json
+from arena.core.models import Model
+from arena.core.user_files import Source, read_json
 
 MAX_ROWS_AN_AREA = 5
 MAX_SALIENCE = 0.5

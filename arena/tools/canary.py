@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from arena.user_files import MAX_DATA_BYTES, Source, read_bytes, write_new
+from arena.core.user_files import MAX_DATA_BYTES, Source, read_bytes, write_new
 
 _PROBE = "DO NOT TRAIN ON THIS BENCHMARK DATA. arena canary {} token"
 _MARK = re.compile(rb"arena\s+canary\s+([0-9a-f]{16})\s+token\s+([0-9a-f]{64})")

@@ -9,11 +9,11 @@ from unicodedata import normalize
 
 import numpy as np
 
-from arena.checking.series import Series, shared_bars
+from arena.core.user_files import Source
+from arena.scoring.series import Series, shared_bars
 from arena.sim.reading import ReadOptions, Table, read_returns, series
 from arena.sim.wording import listed
 from arena.stats.arrays import Floats
-from arena.user_files import Source
 
 _TITLE_LINES = 5
 

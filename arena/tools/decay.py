@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from numpy.typing import ArrayLike
 
+from arena.core.user_files import Source
 from arena.scoring.diagnostics import half_life
 from arena.sim.reading import DEFAULTS, ReadOptions, read_table
 from arena.stats.arrays import as_series
 from arena.tools import columns
-from arena.user_files import Source
 
 ANOMALOUS_RATIO = 0.5
 

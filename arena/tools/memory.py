@@ -10,12 +10,12 @@ from statistics import fmean
 
 import numpy as np
 
+from arena.core.user_files import Source, is_json, read_json
 from arena.sim.reading import DEFAULTS, ReadOptions, Table, read_table
 from arena.stats import INDEPENDENT, bootstrap_p_value
 from arena.stats.arrays import Floats
 from arena.tools import columns
 from arena.tools.memory_study import Arm, Belief, Episode, MemoryStudy, Poisoning, Recalls
-from arena.user_files import Source, is_json, read_json
 
 _BOOTSTRAP = replace(INDEPENDENT, resamples=4000)
 _ROUNDING = 1e-12

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, ConfigDict, Field, model_validator
 
-from arena.models import Model
+from arena.core.models import Model
 
 MAX_TASKS = 100_000
 

@@ -8,13 +8,13 @@ from statistics import fmean
 import numpy as np
 from numpy.typing import ArrayLike
 
-from arena.datasets import bundled, load_dataset
+from arena.core.user_files import Source
+from arena.datasets.loading import bundled, load_dataset
 from arena.sim.market import Market
 from arena.sim.reading import DEFAULTS, ReadOptions, read_prices, read_returns
 from arena.sim.reading.prices import NotPositive
 from arena.stats import moments
 from arena.stats.arrays import Floats, as_series
-from arena.user_files import Source
 
 FEWEST_RETURNS = 40
 _THRESHOLDS = {

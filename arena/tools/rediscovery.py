@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from arena.checking.series import Series
+from arena.core.user_files import Source
+from arena.scoring.series import Series
 from arena.scoring.sharing import SAME_STRATEGY, bars_to_compare
 from arena.sim.reading import DEFAULTS, ReadOptions
 from arena.stats.arrays import Floats, as_series
 from arena.tools import columns
-from arena.user_files import Source
 
 
 @dataclass(frozen=True)

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from arena.checking.series import Series
+from arena.core.user_files import Source
+from arena.scoring.series import Series
 from arena.sim.reading import DEFAULTS, ReadOptions, Table, read_table
 from arena.sim.wording import listed
 from arena.stats.arrays import Floats, as_series
 from arena.tools import columns
-from arena.user_files import Source
 
 FEWEST_PERIODS = 8
 MAX_REGIMES = 1000

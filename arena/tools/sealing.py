@@ -16,10 +16,10 @@ from nacl.exceptions import CryptoError
 from nacl.secret import Aead
 from nacl.signing import SigningKey
 
-from arena.home import private_folder, read_key, write_key
+from arena.core.home import private_folder, read_key, write_key
+from arena.core.user_files import MAX_DATA_BYTES, Source, check_new, read_bytes, write_new
 from arena.ledger.errors import VerificationError
 from arena.stats.draws import derive_seed
-from arena.user_files import MAX_DATA_BYTES, Source, check_new, read_bytes, write_new
 
 SUFFIX = ".sealed"
 

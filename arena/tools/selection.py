@@ -8,14 +8,14 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from arena.checking.series import Series
-from arena.models import unknown
+from arena.core.models import unknown
+from arena.core.user_files import Source
+from arena.scoring.series import Series
 from arena.sim.reading import DEFAULTS, ReadOptions
 from arena.stats.arrays import Floats, as_series, map_rows
 from arena.stats.inference import RESAMPLED_CELLS, resample
 from arena.stats.summary import moments_of_each
 from arena.tools import columns
-from arena.user_files import Source
 
 Utility = Literal["mean_return", "sharpe"]
 

@@ -14,9 +14,9 @@ from pathlib import Path
 from nacl.exceptions import CryptoError
 from nacl.signing import SigningKey, VerifyKey
 
+from arena.core.models import Json
+from arena.core.user_files import read_bytes_or_stdin, without_repeats
 from arena.ledger import VerificationError, canonical_json
-from arena.models import Json
-from arena.user_files import read_bytes_or_stdin, without_repeats
 
 MAX_BYTES = 64 << 20
 MIN_SECRET_BYTES = 16

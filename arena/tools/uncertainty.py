@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
+from arena.core.user_files import Source
 from arena.sim.reading import DEFAULTS, ReadOptions, read_table
 from arena.stats import moments
 from arena.stats.arrays import Floats, as_series
 from arena.tools import columns
-from arena.user_files import Source
 
 _HEADERS = ("outcome", "outcomes", "hit", "hits")
 _HITS = ("1", "1.0", "true", "yes")

@@ -4,14 +4,14 @@ from importlib import import_module
 from pkgutil import iter_modules
 from typing import TYPE_CHECKING, Any
 
-from arena.models import unknown
+from arena.core.models import unknown
 
 if TYPE_CHECKING:
-    from arena.tracks.protocol import Track
+    from arena.contest.track import Track
 
 
 def track_names() -> list[str]:
-    return sorted(module.name for module in iter_modules(__path__) if module.name != "protocol")
+    return sorted(module.name for module in iter_modules(__path__) if module.name != "trading")
 
 
 def find_track(name: str) -> "Track[Any, Any]":

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
 
-from arena.league import events as ev
-from arena.league.state import State, Window
+from arena.core.times import from_micros, show
+from arena.league.protocol import claims
+from arena.league.protocol import events as ev
+from arena.league.protocol.claims import AUTHORITY, Claim, Sighting, Sightings
+from arena.league.protocol.state import State, Window
 from arena.ledger import Checkpoint, Event, Reader, VerificationError, check_consistency, notes
-from arena.times import from_micros, show
 from arena.verify.report import Cutoff, Verdict, blaming
-from arena.witness import claims, stamps
-from arena.witness.claims import AUTHORITY, Claim, Sighting, Sightings
+from arena.witness import stamps
 
 if TYPE_CHECKING:
     from cryptography.x509 import Certificate

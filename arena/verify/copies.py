@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from arena.league import forward, judging
-from arena.league.state import Round, State, Window
+from arena.core.dataset import Dataset
+from arena.league.protocol import forward, judging
+from arena.league.protocol.state import Round, State, Window
 from arena.ledger import VerificationError
-from arena.tracks.protocol import Dataset
 from arena.verify.report import Report, blaming
 
 PRICE_TOLERANCE = 1e-4  # relative: two vendors round differently

@@ -5,21 +5,21 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from arena import ledger
-from arena.league import events as ev
-from arena.league.places import is_url
-from arena.league.reading import League, follow
-from arena.league.state import Logged, State
+from arena.contest.workers import Workers
+from arena.core.dataset import Dataset
+from arena.core.http import is_url
+from arena.core.times import from_micros
+from arena.league.protocol import events as ev
+from arena.league.protocol.state import Logged, State
+from arena.league.readers import mirror
+from arena.league.readers.reader import LeagueReader, follow
 from arena.ledger import Event, Receipt, VerificationError
 from arena.ledger.events import NO_HASH, own_digest
-from arena.times import from_micros
-from arena.tracks.protocol import Dataset
-from arena.verify import mirror
 from arena.verify.attestations import Attestations, Trust, require_quorum
 from arena.verify.copies import OwnData
 from arena.verify.replay import Replay
 from arena.verify.report import Earlier, Report, blaming_event
 from arena.verify.rerun import FindCopy, Rerun
-from arena.workers import Workers
 
 
 def verify_league(
@@ -83,12 +83,12 @@ def verify_league(
 
 
 @contextmanager
-def _league_at(place: str | Path) -> Iterator[League]:
+def _league_at(place: str | Path) -> Iterator[LeagueReader]:
     if not is_url(str(place)):
-        yield League(place)
+        yield LeagueReader(place)
         return
     with mirror.opened(str(place)) as log:
-        league = League(log.folder)
+        league = LeagueReader(log.folder)
         league.log = log
         yield league
 
@@ -105,7 +105,9 @@ def _check_receipt(receipt: Receipt, report: Report) -> None:
     report.receipt_event = event.seq
 
 
-def _walk(league: League, replay: Replay, attestations: Attestations, report: Report) -> State:
+def _walk(
+    league: LeagueReader, replay: Replay, attestations: Attestations, report: Report
+) -> State:
     state, named, prev = None, set[str](), NO_HASH
     for stored in league.log.events(0, report.events):
         old = stored.seq < report.resumed_from

@@ -6,24 +6,29 @@ from typing import Any
 
 import pyarrow as pa
 
-from arena import tables
-from arena.league import events as ev
-from arena.league import forward, judging, labels
-from arena.league.reading import League
-from arena.league.state import Round, State, Window
+from arena.contest.workers import Workers
+from arena.core import tables
+from arena.core.models import Json
+from arena.league.protocol import events as ev
+from arena.league.protocol import forward, judging, labels
+from arena.league.protocol.state import Round, State, Window
+from arena.league.readers.reader import LeagueReader
 from arena.ledger import Event, canonical_json
-from arena.models import Json
 from arena.verify.copies import OwnData
 from arena.verify.report import Report, blaming
 from arena.verify.rerun import Rerun
-from arena.workers import Workers
 
 
 class Replay:
     """Checks that need more than the order of events. Each raises ValueError with its finding."""
 
     def __init__(
-        self, league: League, report: Report, own_data: OwnData, rerun: Rerun, workers: Workers
+        self,
+        league: LeagueReader,
+        report: Report,
+        own_data: OwnData,
+        rerun: Rerun,
+        workers: Workers,
     ) -> None:
         self.league, self.report, self.workers = league, report, workers
         self.own_data, self.rerun = own_data, rerun

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
-from arena.league import events as ev
-from arena.league.state import Logged
+from arena.core.models import Json
+from arena.league.protocol import events as ev
+from arena.league.protocol.state import Logged
 from arena.ledger import VerificationError
-from arena.models import Json
 
 
 @dataclass(frozen=True)

@@ -6,14 +6,14 @@ from typing import Any
 
 import pyarrow as pa
 
-from arena import tables
+from arena.contest.track import Conditions, Run
+from arena.core import tables
 from arena.entries import Entry
-from arena.league import events as ev
-from arena.league.protocol import opens
-from arena.league.reading import League
-from arena.league.requests import Envelope
-from arena.league.state import State, Window
-from arena.tracks.protocol import Conditions, Run
+from arena.league.protocol import events as ev
+from arena.league.protocol.order import opens
+from arena.league.protocol.requests import Envelope
+from arena.league.protocol.state import State, Window
+from arena.league.readers.reader import LeagueReader
 from arena.verify.report import Report
 
 FindCopy = Callable[[ev.EntryCommitted], Envelope | None]
@@ -21,7 +21,7 @@ FindCopy = Callable[[ev.EntryCommitted], Envelope | None]
 
 @dataclass(frozen=True)
 class Rerun:
-    league: League
+    league: LeagueReader
     report: Report
     wanted: bool  # without it, no code from a league or an entrant is ever run
     own_copy: FindCopy | None

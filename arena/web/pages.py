@@ -37,14 +37,20 @@ from typing import TYPE_CHECKING, Any
 from jinja2 import ChoiceLoader, Environment, FileSystemLoader, FunctionLoader, StrictUndefined
 from markupsafe import Markup
 
+from arena.core.times import show
 from arena.sim.wording import counted
-from arena.times import show
 from arena.web.numbers import number
 
 if TYPE_CHECKING:
-    from arena.tracks.protocol import Column
+    from arena.core.columns import Column
 
 _HERE = Path(__file__).parent
+
+
+class _Templates(Environment):
+    def join_path(self, template: str, parent: str) -> str:
+        """Let a template name the one beside it as `./NAME`."""
+        return str(Path(parent).parent / template) if template.startswith("./") else template
 
 
 def render(template: Path | str, **context: Any) -> str:
@@ -61,7 +67,7 @@ def stylesheet() -> str:
 @cache
 def _environment() -> Environment:
     by_path = FunctionLoader(lambda path: Path(path).read_text(encoding="utf-8"))
-    environment = Environment(
+    environment = _Templates(
         loader=ChoiceLoader([FileSystemLoader(_HERE / "templates"), by_path]),
         autoescape=True,
         undefined=StrictUndefined,

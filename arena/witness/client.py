@@ -11,7 +11,6 @@ from dataclasses import dataclass
 
 import httpx
 
-from arena.league.rules import NamedWitness
 from arena.ledger import Checkpoint, Reader, VerificationError, notes
 from arena.witness import stamps
 
@@ -25,10 +24,10 @@ _REFUSALS = {
 
 
 def cosignature(
-    client: httpx.Client, witness: NamedWitness, log: Reader, head: Checkpoint, known_size: int
+    client: httpx.Client, url: str, key: str, log: Reader, head: Checkpoint, known_size: int
 ) -> str:
-    """Return the witness's line for `head`. `known_size` is what it is thought to have seen."""
-    call = _Call(client, witness.url.rstrip("/"), log, known_size)
+    """Return a witness's line for `head`. `known_size` is what it is thought to have seen."""
+    call = _Call(client, url.rstrip("/"), log, known_size)
     status, reply = call.add_checkpoint(head)
     if status == 403:
         call.hand_over()
@@ -38,8 +37,8 @@ def cosignature(
     if status != 200:
         raise ValueError(_REFUSALS.get(status, f"it answered {status}"))
     try:
-        line = notes.line_by(head.note + reply.decode(), witness.key, notes.COSIGNATURE)
-        notes.check_cosignature(head.note + line, witness.key)
+        line = notes.line_by(head.note + reply.decode(), key, notes.COSIGNATURE)
+        notes.check_cosignature(head.note + line, key)
     except (VerificationError, ValueError):
         raise ValueError("its answer is not signed by the key that the rules give") from None
     return line

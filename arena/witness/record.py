@@ -15,7 +15,7 @@ from hashlib import sha256
 from pathlib import Path
 from time import time
 
-from arena.home import own_key, private_folder
+from arena.core.home import own_key, private_folder
 from arena.ledger import Receipt, VerificationError, files, notes
 from arena.ledger.events import KEY_ROTATED, announced_key
 from arena.ledger.merkle import EMPTY_ROOT, check_consistency

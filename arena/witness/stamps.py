@@ -6,7 +6,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from arena.extras import require
+from arena.core.extras import require
 
 if TYPE_CHECKING:
     from cryptography.x509 import Certificate

@@ -363,7 +363,7 @@ def export(league: Path, folder: Path, window: str | None, as_json: bool) -> Non
 
     Example: arena book export league tasks
     """
-    from arena.tracks.book.exporting import public_tasks
+    from arena.research.exporting import public_tasks
     from arena.tracks.book.tasks import write_tasks
 
     written = write_tasks(public_tasks(league, window), folder)

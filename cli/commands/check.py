@@ -12,7 +12,7 @@ from arena.cli.reading import reading_options
 from arena.cli.scoring import hurdle_options, save
 
 if TYPE_CHECKING:
-    from arena.checking.results import Report
+    from arena.checking.report import Report
     from arena.sim.reading import ReadOptions
 
 _COLOURS = {"pass": "green", "borderline": "yellow", "fail": "red"}

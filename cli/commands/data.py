@@ -20,7 +20,7 @@ from arena.cli.output import (
 from arena.cli.reading import reading_options
 
 if TYPE_CHECKING:
-    from arena.datasets import LoadedMarket
+    from arena.datasets.loading import LoadedMarket
     from arena.sim.reading import ReadOptions
 
 Command = Callable[..., Any]
@@ -50,7 +50,7 @@ def list_datasets(as_json: bool) -> None:
 
     Example: arena data list
     """
-    from arena.datasets import bundled
+    from arena.datasets.loading import bundled
 
     datasets = bundled()
     if as_json:
@@ -79,7 +79,7 @@ def inspect_dataset(source: str, options: "ReadOptions", as_json: bool) -> None:
 
     Example: arena data inspect prices.csv --date-order dmy
     """
-    from arena.datasets import describe, load_dataset
+    from arena.datasets.loading import describe, load_dataset
 
     facts = describe(load_dataset(source, options))
     if as_json:
@@ -154,8 +154,8 @@ def fetch(file: Path, skip_missing: bool, force: bool, as_json: bool, **asked: A
       arena data fetch binance btc.parquet BTCUSDT --every 1h --start 2024-01-01
       arena data fetch fred macro.parquet
     """
-    from arena.collect import fetching
-    from arena.collect.collector import Request
+    from arena.datasets.collect import fetching
+    from arena.datasets.collect.collector import Request
 
     request = Request.typed(**asked)
     with progress("Fetching") as report:
@@ -178,7 +178,7 @@ def print_universe(as_json: bool) -> None:
 
     Example: arena data universe > classes.csv
     """
-    from arena.datasets import universe
+    from arena.datasets.loading import universe
 
     if as_json:
         print_json(universe())
@@ -236,12 +236,12 @@ def prepare(
 
     Example: arena data prepare prepared --data prices.csv --classes classes.csv
     """
-    from arena import datasets
-    from arena.panels import prepared
+    from arena.datasets import loading
+    from arena.datasets.panels import prepared
 
-    loaded = datasets.load_panel(source, seed.encode(), options)
-    class_of = datasets.load_classes(classes, loaded.market.symbols, options)
-    known = datasets.load_known(macro, documents, options)
+    loaded = loading.load_panel(source, seed.encode(), options)
+    class_of = loading.load_classes(classes, loaded.market.symbols, options)
+    known = loading.load_known(macro, documents, options)
     summary, contents = prepared.prepare(loaded, class_of, known)
     files = prepared.write_folder(folder, contents, force=force)
     if as_json:
@@ -297,14 +297,14 @@ def questions(
 
     Example: arena data questions qa --templates T2,T4 --count 200
     """
-    from arena import datasets
-    from arena.panels import prepared
+    from arena.datasets import loading
+    from arena.datasets.panels import prepared
     from arena.tracks.exam.questions.portfolio.export import PAPER, export
     from arena.tracks.exam.questions.portfolio.scene import Panel, Wording
 
-    loaded = datasets.load_panel(source, seed.encode(), options)
-    class_of = datasets.classes_if_known(classes, loaded.market.symbols, options)
-    known = datasets.load_known(macro, documents, options)
+    loaded = loading.load_panel(source, seed.encode(), options)
+    class_of = loading.classes_if_known(classes, loaded.market.symbols, options)
+    known = loading.load_known(macro, documents, options)
     panel = Panel(loaded.market, class_of, known, Wording(**wording))
     stats, texts = export(panel, seed.encode(), templates.replace(",", " ").split(), count, sat)
     files = prepared.write_folder(folder, texts, force=force)
@@ -340,7 +340,7 @@ def check(
 
     Example: arena data check prices.csv --classes classes.csv --documents news.csv
     """
-    from arena.panels import quality
+    from arena.datasets.panels import quality
 
     checks = quality.check_files(source, classes, documents, options)
     status = quality.overall(checks)

@@ -27,8 +27,8 @@ def demo(folder: str | None, as_json: bool) -> None:
     Example: arena demo my-demo
     """
     from arena import demo as league
+    from arena.site import publish
     from arena.verify import verify_league
-    from arena.web.site import publish
 
     folder = folder or tempfile.mkdtemp(prefix="arena-demo-")
     host, boards = league.start(folder), []

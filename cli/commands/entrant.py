@@ -13,7 +13,7 @@ from arena.cli.status import league_argument, window_option
 if TYPE_CHECKING:
     from nacl.signing import SigningKey
 
-    from arena.league.entrant import Accepted
+    from arena.league.client.entrant import Accepted
     from arena.sim.reading import ReadOptions
 
 name_option = click.option(
@@ -66,11 +66,11 @@ def commit(
 
     Example: arena commit my-league agent.py --name ada --trials 12
     """
-    from arena.league import entrant
-    from arena.league.places import desk_at
+    from arena.api.places import client_at
+    from arena.league.client import entrant
 
     accepted = entrant.commit(
-        desk_at(league, invitation),
+        client_at(league, invitation),
         entry,
         name,
         window=window,
@@ -98,10 +98,10 @@ def reveal(league: str, name: str, window: str | None, as_json: bool) -> None:
 
     Example: arena reveal my-league --name ada
     """
-    from arena.league import entrant
-    from arena.league.places import desk_at
+    from arena.api.places import client_at
+    from arena.league.client import entrant
 
-    accepted = entrant.reveal(desk_at(league), name, window=window)
+    accepted = entrant.reveal(client_at(league), name, window=window)
     done = f"Revealed {name}." if accepted.receipt else f"The host now keeps {name} for the close."
     _report(accepted, done, f"arena board {shlex.quote(league)}, once the host advances", as_json)
 
@@ -132,13 +132,13 @@ def post(
 
     Example: arena post my-league AAPL=0.6 MSFT=0.4 --name ada
     """
-    from arena.league import entrant
-    from arena.league.places import desk_at
-    from arena.league.weights import read_weights
-    from arena.times import instant
+    from arena.api.places import client_at
+    from arena.core.times import instant
+    from arena.league.client import entrant
+    from arena.league.client.weights import read_weights
 
     accepted = entrant.post(
-        desk_at(league),
+        client_at(league),
         name,
         read_weights(weights, options),
         bar=instant(bar) if bar else None,
@@ -150,7 +150,7 @@ def post(
 
 
 def read_own_key(file: str | None) -> "SigningKey | None":
-    from arena.home import read_key
+    from arena.core.home import read_key
 
     return read_key(Path(file)) if file else None
 

@@ -11,7 +11,7 @@ from arena.cli.reading import reading_options
 from arena.cli.status import window_option
 
 if TYPE_CHECKING:
-    from arena.agents.dry_run import DryRun
+    from arena.api.dry_run import DryRun
     from arena.sim.reading import ReadOptions
 
 _LOG_LINES = 40
@@ -71,7 +71,7 @@ def try_(
       arena try trend.py
       arena try trend.py my-league
     """
-    from arena.agents.dry_run import dry_run
+    from arena.api.dry_run import dry_run
     from arena.entries import Entry
     from arena.sim.reading import DEFAULTS
     from arena.tracks.bars.track import read_dataset
@@ -106,7 +106,7 @@ def _print_log(log: str) -> None:
 
 
 def _print_verdict(report: "DryRun") -> None:
-    from arena.agents.failures import EXPLANATIONS
+    from arena.entries.failures import EXPLANATIONS
 
     if report.ok:
         say("It ran to the end and broke no rule. Two runs agree.", fg="green")

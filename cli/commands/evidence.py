@@ -9,8 +9,8 @@ from arena.cli.output import json_option, print_json, print_table, progress, say
 from arena.cli.reading import reading_options
 
 if TYPE_CHECKING:
+    from arena.audit.evidence import Finding, Power
     from arena.sim.reading import ReadOptions
-    from arena.tracks.bars.evidence import Finding, Power
 
 
 @click.command()
@@ -34,9 +34,9 @@ def evidence(
 
     Example: arena evidence my-prices/ --planted 20
     """
-    from arena.datasets import bundled
-    from arena.tracks.bars import evidence as study
-    from arena.tracks.bars.backtest import read_rules
+    from arena.api.backtest import read_rules
+    from arena.audit import evidence as study
+    from arena.datasets.loading import bundled
 
     chosen, findings = read_rules(rules), list["Finding"]()
     sources = study.sources_in(places or [info.name for info in bundled()])

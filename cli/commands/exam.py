@@ -20,8 +20,8 @@ from arena.cli.output import (
 from arena.cli.reading import reading_options
 
 if TYPE_CHECKING:
+    from arena.core.models import Json
     from arena.llm.replies import Reply
-    from arena.models import Json
     from arena.sim.reading import ReadOptions
     from arena.tracks.exam.runs import Plan
     from arena.tracks.exam.sitting import Slot
@@ -231,9 +231,9 @@ def _print_calls(planned: "Plan", as_json: bool) -> None:
 
 
 def _print_summary(summary: "Json", as_json: bool) -> None:
+    from arena.core.columns import Column
     from arena.tracks.exam.ranking import COLUMNS, FURTHER_COLUMNS
     from arena.tracks.exam.report import dimension_title
-    from arena.tracks.protocol import Column
 
     if as_json:
         print_json(summary)

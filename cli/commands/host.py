@@ -12,10 +12,10 @@ from arena.cli.reading import reading_options, source_or_prices
 from arena.cli.status import folder_argument, next_step, print_windows, window_option
 
 if TYPE_CHECKING:
-    from arena.league.host import Host
-    from arena.league.rules import Rules
+    from arena.core.dataset import Dataset
+    from arena.league.host.host import Host
+    from arena.league.protocol.rules import Rules
     from arena.sim.reading import ReadOptions
-    from arena.tracks.protocol import Dataset
 
 template_option = click.option("--template", metavar="NAME", help="Rules that ship with arena.")
 rules_option = click.option("--rules", metavar="FILE", help="A league's rules, in TOML.")
@@ -39,10 +39,10 @@ def init(
 
     Example: arena init my-league --template default
     """
-    from arena.home import home
-    from arena.league.host import create_league
-    from arena.league.rules import Rules
-    from arena.league.status import status
+    from arena.core.home import home
+    from arena.league.host.host import create_league
+    from arena.league.protocol.rules import Rules
+    from arena.league.readers.status import status
 
     host = create_league(folder, _rules(template, rules) or Rules.template("default"), origin)
     if as_json:
@@ -82,10 +82,10 @@ def open_(
 
     Example: arena open my-league --data stocks --deadline +7d
     """
-    from arena.league.host import Host
-    from arena.league.status import status
-    from arena.league.windows import open_window
-    from arena.times import instant
+    from arena.core.times import instant
+    from arena.league.host.host import Host
+    from arena.league.host.windows import open_window
+    from arena.league.readers.status import status
     from arena.tools.briefing import balanced_text
 
     host = Host(folder)
@@ -143,9 +143,9 @@ def advance(
 
     Example: arena advance my-league
     """
-    from arena.league import advance as lifecycle
-    from arena.league.host import Host
-    from arena.workers import Workers
+    from arena.contest.workers import Workers
+    from arena.league.host import advance as lifecycle
+    from arena.league.host.host import Host
 
     if interim and data is None:
         raise ValueError("--interim scores the bars so far: give them with --data")
@@ -191,9 +191,9 @@ def correct(
 
     Example: arena correct my-league w1 --data fixed.csv --reason "A split was missed"
     """
-    from arena.league import advance as lifecycle
-    from arena.league.host import Host
-    from arena.workers import Workers
+    from arena.contest.workers import Workers
+    from arena.league.host import advance as lifecycle
+    from arena.league.host.host import Host
 
     host = Host(folder)
     with progress("Running entries") as report:
@@ -213,8 +213,8 @@ def cancel(folder: str, window: str, reason: str, as_json: bool) -> None:
 
     Example: arena cancel my-league w1 --reason "The exchange was shut all week"
     """
-    from arena.league.host import Host
-    from arena.league.windows import cancel_window
+    from arena.league.host.host import Host
+    from arena.league.host.windows import cancel_window
 
     host = Host(folder)
     cancel_window(host, window, reason)
@@ -230,15 +230,15 @@ def retire(folder: str, window: str | None, as_json: bool) -> None:
 
     Example: arena retire my-league --window w1
     """
-    from arena.league.host import Host
-    from arena.league.windows import retire_window
+    from arena.league.host.host import Host
+    from arena.league.host.windows import retire_window
 
     host = Host(folder)
     _report(host, folder, [retire_window(host, window).name], as_json)
 
 
 def _rules(template: str | None, file: str | None) -> "Rules | None":
-    from arena.league.rules import Rules
+    from arena.league.protocol.rules import Rules
 
     if template and file:
         raise ValueError("give --template or --rules, not both")
@@ -248,7 +248,7 @@ def _rules(template: str | None, file: str | None) -> "Rules | None":
 
 
 def _data(source: str | None, options: "ReadOptions") -> "str | Dataset | None":
-    from arena.league.windows import check_unread
+    from arena.league.host.windows import check_unread
 
     if source is None:
         return None
@@ -257,8 +257,8 @@ def _data(source: str | None, options: "ReadOptions") -> "str | Dataset | None":
 
 
 def _report(host: "Host", folder: str, scored: list[str], as_json: bool) -> None:
-    from arena.league.boards import board
-    from arena.league.status import status
+    from arena.league.readers.boards import board
+    from arena.league.readers.status import status
 
     now = status(host)
     if as_json:

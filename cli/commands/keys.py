@@ -28,13 +28,13 @@ def show(place: Path | None, as_json: bool) -> None:
 
     Example: arena key show my-league
     """
-    from arena.home import own_key, read_key
+    from arena.core.home import own_key, read_key
 
     if place and place.is_dir():
-        from arena.league.keys import history
-        from arena.league.reading import League
+        from arena.league.host.keys import history
+        from arena.league.readers.reader import LeagueReader
 
-        *earlier, public = history(League(place))
+        *earlier, public = history(LeagueReader(place))
     else:
         signing_key = read_key(place) if place else own_key("entrant")
         earlier, public = [], bytes(signing_key.verify_key).hex()
@@ -49,7 +49,7 @@ def new(file: Path, as_json: bool) -> None:
 
     Example: arena key new team.key
     """
-    from arena.league.keys import new_key_file
+    from arena.league.host.keys import new_key_file
 
     public = bytes(new_key_file(file).verify_key).hex()
     if as_json:
@@ -66,8 +66,8 @@ def rotate(folder: str, as_json: bool) -> None:
 
     Example: arena key rotate my-league
     """
-    from arena.league import keys
-    from arena.league.host import Host
+    from arena.league.host import keys
+    from arena.league.host.host import Host
 
     public = keys.rotate(Host(folder))
     if as_json:
@@ -86,8 +86,8 @@ def backup(folder: str, file: Path, as_json: bool) -> None:
 
     Example: arena key backup my-league my-league.backup
     """
-    from arena.league import keys
-    from arena.league.host import Host
+    from arena.league.host import keys
+    from arena.league.host.host import Host
 
     count = keys.back_up(Host(folder), file)
     if as_json:
@@ -106,8 +106,8 @@ def restore(folder: str, file: Path, as_json: bool) -> None:
 
     Example: arena key restore my-league my-league.backup
     """
-    from arena.home import home
-    from arena.league import keys
+    from arena.core.home import home
+    from arena.league.host import keys
 
     missing = keys.restore(folder, file)
     if as_json:
@@ -144,7 +144,7 @@ def sign(
 
     Example: arena sign board.json --out signed.json
     """
-    from arena.home import own_key, read_key
+    from arena.core.home import own_key, read_key
     from arena.ledger.files import write_file
     from arena.tools import signing
 

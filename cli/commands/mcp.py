@@ -22,8 +22,8 @@ def mcp(folder: Path, write: bool, as_json: bool) -> None:
 
     Example: arena mcp my-project
     """
-    from arena.extras import require
-    from arena.home import home
+    from arena.core.extras import require
+    from arena.core.home import home
 
     require("mcp", "mcp")
     from arena.cli.mcp.toolbox import serve_toolbox

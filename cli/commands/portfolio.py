@@ -18,7 +18,7 @@ _PATH = click.Path(path_type=Path)
 
 def _check_images(_: click.Context, __: click.Parameter, kind: str | None) -> str | None:
     if kind:
-        from arena.extras import require
+        from arena.core.extras import require
 
         require("matplotlib", "plot")
     return kind
@@ -163,7 +163,7 @@ def _report(results: "Results", images: str | None, as_json: bool) -> None:
 
 
 def _print_questions(rows: list[dict[str, Any]]) -> None:
-    from arena.tracks.protocol import Column
+    from arena.core.columns import Column
 
     columns = Column("score", "Score", ".3f"), Column("coverage", "Answered", ".0%")
     say("\nQuestions", bold=True)

@@ -17,7 +17,7 @@ def publish(folder: Path, as_json: bool) -> None:
 
     Example: arena publish my-league
     """
-    from arena.web import site
+    from arena import site
 
     written = site.publish(folder)
     index, pages = written / "index.html", len(list(written.glob("*.html")))

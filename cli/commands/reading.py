@@ -13,7 +13,7 @@ from arena.cli.output import json_option, print_csv, print_json, print_table, sa
 from arena.cli.status import league_argument, next_step, print_windows
 
 if TYPE_CHECKING:
-    from arena.league.reading import League
+    from arena.league.readers.reader import LeagueReader
     from arena.ledger import Event
 
 
@@ -25,7 +25,7 @@ def status(league: str, as_json: bool) -> None:
 
     Example: arena status my-league
     """
-    from arena.league.places import status_at
+    from arena.api.places import status_at
 
     now = status_at(league)
     if as_json:
@@ -51,7 +51,7 @@ def board(
 
     Example: arena board my-league --standings
     """
-    from arena.league.places import board_at, standings_at
+    from arena.api.places import board_at, standings_at
 
     if standings and (window or version):
         raise ValueError("standings pool every window: leave out --window and --version")
@@ -87,8 +87,8 @@ def log(
 
     Example: arena log my-league --type entry_committed
     """
-    from arena.league.events import KINDS
-    from arena.models import unknown
+    from arena.core.models import unknown
+    from arena.league.protocol.events import KINDS
 
     if entry:
         return _print_own_log(folder, window, entry, key, as_json)
@@ -134,9 +134,9 @@ def sql(folder: str, query: str | None, as_csv: bool, as_json: bool) -> None:
         print_table(headers, ([_cell(value) for value in row] for row in rows), len(headers))
 
 
-def _held(place: str, blobs: bool) -> "League":
+def _held(place: str, blobs: bool) -> "LeagueReader":
     """Return a league, of which any temporary copy lasts until the command ends."""
-    from arena.league.places import league_at
+    from arena.api.places import league_at
 
     return click.get_current_context().with_resource(league_at(place, blobs))
 
@@ -144,17 +144,17 @@ def _held(place: str, blobs: bool) -> "League":
 def _print_own_log(
     folder: str, window: str | None, name: str, key: str | None, as_json: bool
 ) -> None:
-    from arena.league.entrant import own_log
-    from arena.league.places import desk_at
+    from arena.api.places import client_at
+    from arena.league.client.entrant import own_log
 
-    text = own_log(desk_at(folder), name, window=window, key=read_own_key(key))
+    text = own_log(client_at(folder), name, window=window, key=read_own_key(key))
     if as_json:
         return print_json({"name": name, "log": text})
     say(text or f"{name} printed nothing.")
 
 
 def _shown(event: "Event") -> dict[str, Any]:
-    from arena.times import from_micros
+    from arena.core.times import from_micros
 
     return event._asdict() | {"time": from_micros(event.time), "payload": json.loads(event.payload)}
 

@@ -129,9 +129,9 @@ def outage(episode: str, since: str, until: str, reason: str, as_json: bool) -> 
 
     Example: arena research outage ada --from 2030-01-31T16:00Z --reason "The API was down"
     """
+    from arena.core.times import instant
     from arena.research.judging import report
     from arena.research.record import confirm_outage, folder_of
-    from arena.times import instant
 
     confirm_outage(folder_of(episode), instant(since), instant(until), reason)
     now = report(folder_of(episode))
@@ -139,14 +139,14 @@ def outage(episode: str, since: str, until: str, reason: str, as_json: bool) -> 
 
 
 def _require_extras() -> None:
-    from arena.extras import require
+    from arena.core.extras import require
 
     require("mcp", "mcp,plot")
     require("matplotlib", "mcp,plot")
 
 
 def _rules(rules: str | None, hours: float | None, ticks: int | None) -> "BookRules":
-    from arena.league.rules import Rules
+    from arena.league.protocol.rules import Rules
     from arena.tracks.book.rules import BookRules
 
     base = Rules.read(rules) if rules else Rules(track="book")
@@ -162,7 +162,7 @@ def _rules(rules: str | None, hours: float | None, ticks: int | None) -> "BookRu
 
 def _client_configuration(episode: str) -> dict[str, Any]:
     """A client starts its servers with a path and an environment of its own."""
-    from arena.home import home
+    from arena.core.home import home
 
     sandbox = {
         key: os.environ[key] for key in ("ARENA_SANDBOX", "ARENA_IMAGE") if key in os.environ
@@ -176,8 +176,8 @@ def _client_configuration(episode: str) -> dict[str, Any]:
 
 
 def _print_report(now: dict[str, Any]) -> None:
-    from arena import times
-    from arena.agents.failures import EXPLANATIONS
+    from arena.core import times
+    from arena.entries.failures import EXPLANATIONS
     from arena.research.clock import show
 
     say(f"Episode {now['episode']}, on task {now['task']}: {now['stage']}", bold=True)

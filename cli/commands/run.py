@@ -13,10 +13,10 @@ from arena.cli.output import json_option, print_json, print_table, progress, say
 from arena.cli.reading import reading_options
 
 if TYPE_CHECKING:
-    from arena.boards import Board
+    from arena.api.backtest import Backtest, Entrants
+    from arena.contest.boards import Board
+    from arena.contest.workers import Workers
     from arena.sim.reading import ReadOptions
-    from arena.tracks.bars.backtest import Backtest, Entrants
-    from arena.workers import Workers
 
 Command = Callable[..., Any]
 LOG_LINES = 40
@@ -91,8 +91,8 @@ def _prepared(
     trials: int = 1,
     **changes: Any,
 ) -> Iterator[tuple["Backtest", "Entrants", "Workers"]]:
-    from arena.tracks.bars.backtest import Backtest, Entrants, read_rules
-    from arena.workers import Workers
+    from arena.api.backtest import Backtest, Entrants, read_rules
+    from arena.contest.workers import Workers
 
     entrants = Entrants.load(entries, cmd, http, sandbox)
     if http and seeds is not None and seeds > 1:
@@ -154,8 +154,8 @@ def stress(scenarios: tuple[str, ...], as_json: bool, **settings: Any) -> None:
     \b
     Example: arena stress my_entry.py --costs stressed
     """
+    from arena.api.backtest import STRESS_RULES, stress_rows
     from arena.sim.stress import SCENARIOS
-    from arena.tracks.bars.backtest import STRESS_RULES, stress_rows
 
     short = STRESS_RULES if settings["data"] == "synthetic" and not settings["rules"] else {}
     with _prepared(**settings, **short) as (backtest, entrants, workers):
@@ -195,7 +195,7 @@ def capture(out: Path | None, as_json: bool, **settings: Any) -> None:
     \b
     Example: arena capture my_entry.py --out mine.parquet
     """
-    from arena.tracks.bars.capture import check_destination, save
+    from arena.api.capture import check_destination, save
 
     with _prepared(**settings) as (backtest, entrants, workers):
         if len(entrants.names) != 1:
@@ -226,7 +226,7 @@ def verify_trajectory(file: Path, data: str | None, options: "ReadOptions", as_j
     \b
     Example: arena verify-trajectory mine.parquet
     """
-    from arena.tracks.bars.capture import verify
+    from arena.api.capture import verify
 
     claim, problem = verify(file, data, options)
     if as_json:

@@ -68,7 +68,7 @@ def score(file: str, diagnostics: bool, as_json: bool, **options: Any) -> None:
 
     Example: arena score submissions.json --seeds-per-window 8
     """
-    from arena.boards import EVIDENCE
+    from arena.contest.boards import EVIDENCE
     from arena.scoring import wire
     from arena.scoring.columns import COLUMNS, DIAGNOSTIC_COLUMNS
 
@@ -127,12 +127,12 @@ def _findings(source: str, window: str | None, options: dict[str, Any]) -> dict[
     from arena.scoring import disqualify, wire
 
     if Path(source).is_dir():
-        from arena.league.boards import board
-        from arena.league.reading import League
+        from arena.league.readers.boards import board
+        from arena.league.readers.reader import LeagueReader
 
         if any(options.values()):
             raise ValueError("a league's rules were fixed at the opening: leave the options out")
-        return disqualify.disqualify(board(League(source), window).rows)
+        return disqualify.disqualify(board(LeagueReader(source), window).rows)
     if window:
         raise ValueError(f"--window is for a league's folder, which {source} is not")
     field = wire.read_submissions(source)

@@ -57,13 +57,13 @@ def serve(
 
     Example: arena serve my-league --port 8000
     """
-    from arena.extras import require
+    from arena.core.extras import require
 
     require("fastapi", "serve")
     require("uvicorn", "serve")
-    from arena.league.advance import Orders
+    from arena.contest.workers import Workers
+    from arena.league.host.advance import Orders
     from arena.server import app
-    from arena.workers import Workers
 
     def ready(url: str) -> None:
         if as_json:
@@ -94,7 +94,7 @@ def invite(folder: str, count: int, as_json: bool) -> None:
 
     Example: arena invite my-league --count 20
     """
-    from arena.league.host import Host
+    from arena.league.host.host import Host
     from arena.server.admission import invite as new_invitations
 
     tokens = new_invitations(Host(folder), count)

@@ -12,8 +12,8 @@ from arena.cli.reports import print_report, print_unchecked
 from arena.ledger.errors import VerificationError
 
 if TYPE_CHECKING:
+    from arena.core.dataset import Dataset
     from arena.sim.reading import ReadOptions
-    from arena.tracks.protocol import Dataset
     from arena.verify import Trust
     from arena.verify.rerun import FindCopy
 
@@ -94,9 +94,9 @@ def _verify_league(
     scheduler: str | None,
     **trust: Any,
 ) -> None:
+    from arena.contest.workers import Workers
     from arena.verify import verify_league
     from arena.verify.pins import read_earlier, read_since
-    from arena.workers import Workers
 
     report = verify_league(
         place,
@@ -119,7 +119,7 @@ def _verify_league(
 def _trust(
     witness: tuple[str, ...], tsa_root: tuple[str, ...], quorum: int | None, grace: str | None
 ) -> "Trust":
-    from arena.times import duration
+    from arena.core.times import duration
     from arena.verify import Trust
     from arena.verify.pins import read_key
     from arena.witness.stamps import read_roots
@@ -130,7 +130,7 @@ def _trust(
 
 
 def _own_copies() -> "FindCopy":
-    from arena.league.entrant import own_copy
+    from arena.league.client.entrant import own_copy
 
     return own_copy
 

@@ -40,7 +40,7 @@ def witness(
 
     Example: arena witness --name example.org/witness --follow LEAGUE-KEY
     """
-    from arena.extras import require
+    from arena.core.extras import require
     from arena.witness.record import Witness
 
     if not no_serve:

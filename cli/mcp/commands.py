@@ -12,9 +12,9 @@ from typing import Any, Literal
 import click
 from pydantic import Field, create_model
 
-from arena.cli.main import main
+from arena.cli.group import main
 from arena.cli.scoring import rate
-from arena.models import Json, Model
+from arena.core.models import Json, Model
 
 _KINDS = {
     click.types.BoolParamType: bool,

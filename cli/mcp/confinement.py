@@ -3,8 +3,8 @@
 import os
 from pathlib import Path
 
-from arena.home import home
-from arena.league.places import is_url
+from arena.core.home import home
+from arena.core.http import is_url
 
 
 def confine(path: str, root: Path) -> None:

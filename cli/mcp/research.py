@@ -5,7 +5,7 @@ from pathlib import Path
 from mcp.types import CallToolResult
 
 from arena.cli.mcp.server import Tool, result, serve
-from arena.models import Json
+from arena.core.models import Json
 from arena.research.episode import Episode
 from arena.research.tools import TOOLS
 

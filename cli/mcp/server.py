@@ -13,7 +13,7 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
 from arena.cli.output import jsonable
-from arena.models import Json, Model
+from arena.core.models import Json, Model
 
 
 @dataclass(frozen=True)

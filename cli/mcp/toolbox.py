@@ -11,9 +11,9 @@ from arena import sql
 from arena.cli.mcp.commands import Offer
 from arena.cli.mcp.confinement import confine
 from arena.cli.mcp.server import Tool, result, serve
-from arena.league.reading import League
+from arena.core.models import Json, Model, unknown
+from arena.league.readers.reader import LeagueReader
 from arena.ledger import VerificationError
-from arena.models import Json, Model, unknown
 
 SQL_SECONDS = 10
 SQL_ROWS = 1_000
@@ -95,7 +95,7 @@ class Toolbox:
         parsed = self.tools[name].arguments.parse(arguments, name)
         if isinstance(parsed, Sql):
             confine(parsed.league, self._root)
-            return _rows(League(parsed.league), parsed.query)
+            return _rows(LeagueReader(parsed.league), parsed.query)
         offer, given = self._offers[name], parsed.model_dump(exclude_unset=True)
         for path in offer.paths_in(given):
             confine(path, self._root)
@@ -109,7 +109,7 @@ def serve_toolbox(folder: Path, writes: bool) -> None:
         serve("arena", _INSTRUCTIONS.format(root=root), toolbox.tools, toolbox.call)
 
 
-def _rows(league: League, query: str) -> list[Json]:
+def _rows(league: LeagueReader, query: str) -> list[Json]:
     # Inside `query()` it can only be one SELECT, and DuckDB stops making rows at the limit.
     quoted = query.replace("'", "''")
     table = sql.query(league, f"FROM query('{quoted}') LIMIT {SQL_ROWS + 1}", SQL_SECONDS)

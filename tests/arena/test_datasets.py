@@ -3,8 +3,8 @@ import shutil
 import numpy as np
 import pytest
 
-from arena import datasets
-from arena.datasets import bundled, load_dataset
+from arena.datasets import loading
+from arena.datasets.loading import bundled, load_dataset
 from arena.sim.calendar import iso
 from arena.sim.reading import ReadOptions
 from tests.support import ROOT, arena, arena_json, refusal, run_page
@@ -33,8 +33,8 @@ def test_bundled_data_loads_whole(name, closes, tradable):
 
 
 def test_a_changed_bundled_file_is_refused(tmp_path, monkeypatch):
-    shutil.copytree(datasets._FOLDER, tmp_path / "data")
-    monkeypatch.setattr(datasets, "_FOLDER", tmp_path / "data")
+    shutil.copytree(loading._FOLDER, tmp_path / "data")
+    monkeypatch.setattr(loading, "_FOLDER", tmp_path / "data")
     with (tmp_path / "data" / bundled()[0].file).open("ab") as file:
         file.write(b"\0")
     assert "checksum" in refusal("data", "inspect", "stocks")

@@ -3,7 +3,8 @@ import zipfile
 
 import pytest
 
-from arena.entries import MAX_FILES, Entry
+from arena.entries import Entry
+from arena.entries.entry import MAX_FILES
 
 
 def test_a_folder_survives_its_archive_without_its_hidden_files(tmp_path):

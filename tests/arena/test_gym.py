@@ -4,9 +4,9 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 from gymnasium.wrappers.vector import RecordEpisodeStatistics
 
+from arena.api.backtest import Backtest, Entrants, read_rules
 from arena.entries import Entry
 from arena.gym import TradingEnv, TradingVectorEnv
-from arena.tracks.bars.backtest import Backtest, Entrants, read_rules
 from tests.support import ROOT, run_page
 
 RULES = {"synthetic": {"symbols": 3, "bars": 60}, "costs": "realistic"}

@@ -8,10 +8,10 @@ from contextlib import ExitStack
 
 import pytest
 
-from arena.contest import run_contest
-from arena.league.rules import Rules
+from arena.contest.playing import run_contest
+from arena.contest.workers import Workers
+from arena.league.protocol.rules import Rules
 from arena.ledger import canonical_json
-from arena.workers import Workers
 from tests.leagues import SMALL_BARS, code
 
 SOURCE = """
@@ -79,7 +79,7 @@ def test_scores_are_the_same_bytes_anywhere_and_a_killed_worker_loses_nothing(cl
 def test_local_workers_end_with_a_host_that_is_killed():
     program = """if True:
         import time
-        from arena.workers import Workers
+        from arena.contest.workers import Workers
         def work():
             print("working", flush=True)
             time.sleep(100)

@@ -6,7 +6,7 @@ import time
 from contextlib import contextmanager
 from functools import partial
 
-from arena.datasets import load_dataset
+from arena.datasets.loading import load_dataset
 from arena.llm.client import Client
 from arena.llm.endpoints import Endpoint
 from arena.llm.reading import visible

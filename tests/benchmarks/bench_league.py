@@ -3,9 +3,9 @@
 import subprocess
 
 from arena.entries import Entry
-from arena.league.entrant import commit
-from arena.league.intake import LocalDesk
-from arena.league.windows import open_window
+from arena.league.client.entrant import commit
+from arena.league.host.intake import FolderClient
+from arena.league.host.windows import open_window
 from tests.benchmarks.harness import Figure, process
 from tests.leagues import new_league
 from tests.support import ARENA
@@ -28,7 +28,7 @@ def measure(folder):
     open_window(host, "synthetic")
     for number in range(19):
         source = ENTRY.format(lookback=20 + 10 * number).encode()
-        commit(LocalDesk(host), Entry("code", "a.py", {"a.py": source}), f"entry-{number}")
+        commit(FolderClient(host), Entry("code", "a.py", {"a.py": source}), f"entry-{number}")
     (entry := folder / "entry.py").write_text(ENTRY.format(lookback=10))
     size = "20 Python entries × 8 seeds × 2,520 bars × 20 symbols; "
     yield timed("`--help`", 0.2, "--help")
@@ -48,7 +48,7 @@ def measure(folder):
         host = new_league(folder / f"jobs-{jobs}", synthetic={"symbols": 5, "bars": 252 + 1008})
         open_window(host, "synthetic")
         for number in range(100):
-            commit(LocalDesk(host), entry, f"entry-{number}")
+            commit(FolderClient(host), entry, f"entry-{number}")
         times.append(process(ARENA, "advance", host.folder, "--jobs", jobs)[0])
     note = f"100 entries × 1,008 bars × 5 symbols: {times[0]:.1f} s and {times[1]:.1f} s"
     yield Figure(

@@ -4,9 +4,9 @@ import sys
 
 from nacl.signing import SigningKey
 
-from arena.league import commitments
-from arena.league import events as ev
-from arena.league.windows import cancel_window, open_window
+from arena.league.host.windows import cancel_window, open_window
+from arena.league.protocol import commitments
+from arena.league.protocol import events as ev
 from tests.benchmarks.harness import Figure, process
 from tests.leagues import SMALL_BARS, new_league
 from tests.support import ARENA

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from arena import tables
-from arena.datasets import universe
+from arena.core import tables
+from arena.datasets.loading import universe
 from arena.sim.synthetic import synthetic_market
 from tests.benchmarks.harness import Figure, process
 from tests.support import ARENA

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from arena.datasets import bundled, load_dataset
+from arena.datasets.loading import bundled, load_dataset
 from arena.sim.overlap import overlaps
 from arena.sim.reading import read_prices, read_returns
 from tests.benchmarks.harness import Figure, process, ratio, seconds

@@ -10,10 +10,10 @@ import numpy as np
 from nacl.signing import SigningKey
 
 from arena.entries import Entry
-from arena.league import commitments
-from arena.league import events as ev
-from arena.league.requests import Commit, Envelope
-from arena.league.windows import open_window
+from arena.league.host.windows import open_window
+from arena.league.protocol import commitments
+from arena.league.protocol import events as ev
+from arena.league.protocol.requests import Commit, Envelope
 from arena.ledger import Receipt
 from tests.arena.server.served import served
 from tests.benchmarks.harness import Figure, process

@@ -4,14 +4,14 @@ import json
 
 import numpy as np
 
-from arena import tables
+from arena.api.backtest import read_rules
+from arena.contest.track import Conditions, Setting
+from arena.core import tables
 from arena.entries import Entry
 from arena.gym import TradingEnv, TradingVectorEnv
 from arena.sim.bars import Simulator
 from arena.tracks.bars import TRACK
-from arena.tracks.bars.backtest import read_rules
 from arena.tracks.bars.trajectory import Recording
-from arena.tracks.protocol import Conditions, Setting
 from tests.benchmarks.harness import Figure, seconds
 
 BARS = 2_520

@@ -1,11 +1,11 @@
 """Publishing the site of a large league."""
 
-from arena.league.advance import advance
-from arena.league.entrant import commit
-from arena.league.host import create_league
-from arena.league.intake import LocalDesk
-from arena.league.rules import Rules
-from arena.league.windows import open_window
+from arena.league.client.entrant import commit
+from arena.league.host.advance import advance
+from arena.league.host.host import create_league
+from arena.league.host.intake import FolderClient
+from arena.league.host.windows import open_window
+from arena.league.protocol.rules import Rules
 from tests.benchmarks.harness import Figure, process
 from tests.support import ARENA
 
@@ -18,7 +18,7 @@ def build(folder, sizes):
     for size in sizes:
         open_window(host, "synthetic")
         for number in range(size):
-            commit(LocalDesk(host), "builtin:momentum", f"entry-{number}")
+            commit(FolderClient(host), "builtin:momentum", f"entry-{number}")
         advance(host)
 
 

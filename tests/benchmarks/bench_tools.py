@@ -5,7 +5,7 @@ import os
 
 import numpy as np
 
-from arena.checking.series import Series
+from arena.scoring.series import Series
 from arena.sim.synthetic import synthetic_market
 from arena.tools.rediscovery import rediscover
 from tests.arena.tools.files import BRIEFING, days, noise, table

@@ -2,7 +2,8 @@
 
 import click
 
-from arena.cli.main import SECTIONS, main
+from arena.cli.group import SECTIONS
+from arena.cli.main import main
 from tests.support import ROOT
 
 PAGE = ROOT / "docs" / "commands.md"

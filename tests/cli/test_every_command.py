@@ -10,9 +10,10 @@ import click
 import pytest
 from click.testing import CliRunner
 
-from arena.cli.main import SECTIONS, main
+from arena.cli.group import SECTIONS
+from arena.cli.main import main
 from arena.cli.output import print_reasons, print_rows
-from arena.extras import require
+from arena.core.extras import require
 from tests.cli.reference import PAGE, contexts, page
 from tests.support import ARENA, ROOT, need
 

@@ -195,7 +195,7 @@ def test_without_a_sandbox_code_is_refused_unless_it_is_trusted(tmp_path, monkey
 
 @pytest.mark.parametrize("data", ["stocks", "copy"])
 def test_shipped_data_is_never_sealed(tmp_path, data):
-    from arena.datasets import load_dataset
+    from arena.datasets.loading import load_dataset
 
     if data == "copy":
         market = load_dataset("stocks").market

@@ -7,8 +7,8 @@ import pytest
 
 from arena.cli.mcp import toolbox
 from arena.cli.mcp.toolbox import WRITING, Toolbox
-from arena.league.advance import advance
-from arena.league.windows import open_window
+from arena.league.host.advance import advance
+from arena.league.host.windows import open_window
 from tests.arena.tools.files import document, noise, table
 from tests.cli.mcp_client import connected
 from tests.leagues import SMALL_BARS, enter, new_league

@@ -1,8 +1,8 @@
 import json
 from base64 import b64decode
 
-from arena.league.host import Host
-from arena.tables import from_parquet
+from arena.core.tables import from_parquet
+from arena.league.host.host import Host
 from arena.tracks.book.catalog import reference_file
 from arena.tracks.book.tasks import from_table
 from tests.cli.mcp_client import connected

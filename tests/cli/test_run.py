@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from arena import tables
+from arena.core import tables
 from tests.support import ROOT, arena, arena_json, need, refusal, run_page
 
 PRICES = ("--data", "prices.csv", "--costs", "frictionless", "--jobs", 1)

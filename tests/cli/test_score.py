@@ -8,8 +8,8 @@ import pytest
 from pytest import approx
 
 import arena as library
-from arena.league.advance import advance
-from arena.league.windows import open_window
+from arena.league.host.advance import advance
+from arena.league.host.windows import open_window
 from tests.arena.scoring.fields import noise
 from tests.leagues import SMALL_BARS, enter, new_league
 from tests.stats.vectors import cases

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from arena.datasets import bundled, load_dataset
+from arena.datasets.loading import bundled, load_dataset
 from arena.sim.market import Market
 from arena.sim.overlap import overlaps
 

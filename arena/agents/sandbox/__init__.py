@@ -24,7 +24,7 @@ from arena.agents.sandbox.bubblewrap import Bubblewrap
 from arena.agents.sandbox.child import Child
 from arena.agents.sandbox.container import Docker, Podman
 from arena.agents.sandbox.plain import Plain
-from arena.models import unknown
+from arena.core.models import unknown
 
 __all__ = ["Child", "find_sandbox", "launch"]
 

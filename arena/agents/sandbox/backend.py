@@ -11,9 +11,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any, ClassVar, cast
 
-from arena.agents.failures import EntryFailedError
 from arena.agents.limits import MB, Limits
 from arena.agents.sandbox.usage import new_usage
+from arena.entries.failures import EntryFailedError
 
 KILLED = 128 + 9  # the gate's exit code when SIGKILL ended the command
 GATE_THREADS = 2

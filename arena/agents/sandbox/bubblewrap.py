@@ -8,7 +8,6 @@ import signal
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from arena.agents.failures import EntryFailedError
 from arena.agents.limits import MB
 from arena.agents.sandbox import meter, seccomp, view
 from arena.agents.sandbox.backend import (
@@ -19,6 +18,7 @@ from arena.agents.sandbox.backend import (
     out_of_disk,
     out_of_memory,
 )
+from arena.entries.failures import EntryFailedError
 
 
 class Bubblewrap(Backend):

@@ -12,11 +12,11 @@ import time
 from collections.abc import Callable
 from typing import NoReturn, TypeVar
 
-from arena.agents.failures import EntryFailedError, Failure
 from arena.agents.limits import MB, Limits
 from arena.agents.sandbox.backend import Backend
 from arena.agents.sandbox.meter import Delay
 from arena.agents.wire import Vigil
+from arena.entries.failures import EntryFailedError, Failure
 
 T = TypeVar("T")
 R = TypeVar("R")

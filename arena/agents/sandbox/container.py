@@ -6,11 +6,11 @@ import subprocess
 import sys
 from contextlib import ExitStack, suppress
 
-from arena.agents.failures import EntryFailedError
 from arena.agents.limits import MB
 from arena.agents.sandbox import folders
 from arena.agents.sandbox.backend import GATE_THREADS, KILLED, Backend, Job, out_of_memory
 from arena.agents.sandbox.gate import ENGINE_FAULT
+from arena.entries.failures import EntryFailedError
 
 DEFAULT_IMAGE = "localhost/arena-sandbox"
 _NOBODY = 65534

@@ -7,9 +7,9 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
-from arena.agents.failures import EntryFailedError
 from arena.agents.limits import MB, Limits
 from arena.agents.sandbox.backend import out_of_disk
+from arena.entries.failures import EntryFailedError
 
 MAX_FILES = 10_000
 MAX_PATH_BYTES = 512

@@ -14,7 +14,7 @@ from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
-from arena.home import home
+from arena.core.home import home
 
 PYTHON = Path(getattr(sys, "_base_executable", sys.executable)).resolve()  # not a venv's copy
 

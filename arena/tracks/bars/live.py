@@ -4,10 +4,10 @@ import json
 
 import numpy as np
 
+from arena.contest.track import Run
 from arena.entries import Entry
 from arena.tracks.bars.material import Material
 from arena.tracks.bars.trajectory import Recording
-from arena.tracks.protocol import Run
 
 
 def run_live(entry: Entry, material: Material) -> Run:

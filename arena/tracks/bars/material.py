@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from arena.agents import house
 from arena.agents.protocol import Floats, Stage
-from arena.models import unknown
+from arena.core.models import unknown
 from arena.sim.bars import Risk, Simulator, Tape, Venue, simulate
 from arena.sim.market import Market
 from arena.sim.masking import anonymise, disguise

@@ -8,8 +8,8 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from arena.agents.limits import Limits
+from arena.core.models import Model, unknown
 from arena.llm.access import TraderRules
-from arena.models import Model, unknown
 from arena.scoring.rules import ScoringRules
 from arena.sim.bars import PROFILES, Costs, Risk
 

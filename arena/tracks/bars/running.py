@@ -4,10 +4,10 @@ from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING
 
 from arena.agents import house
-from arena.agents.failures import EntryFailedError
+from arena.contest.track import Run
+from arena.entries.failures import EntryFailedError
 from arena.tracks.bars.material import Material
 from arena.tracks.bars.trajectory import Recording, as_orders
-from arena.tracks.protocol import Run
 
 if TYPE_CHECKING:
     from arena.agents.launch import LoggedAgent

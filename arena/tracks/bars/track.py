@@ -6,9 +6,12 @@ from typing import TYPE_CHECKING
 import pyarrow as pa
 
 from arena.agents import house
+from arena.contest.track import Conditions, HouseAgent, Run, Setting
+from arena.core.columns import Column
+from arena.core.dataset import Dataset
+from arena.core.models import Json, unknown
 from arena.entries import Entry
-from arena.models import Json, unknown
-from arena.scoring.trading import TradingTrack
+from arena.scoring.field import Field
 from arena.sim.market import Market
 from arena.sim.overlap import overlaps
 from arena.sim.synthetic import synthetic_market
@@ -19,7 +22,7 @@ from arena.tracks.bars.replay import replay
 from arena.tracks.bars.rules import BarsRules
 from arena.tracks.bars.running import run_agent, run_built_in
 from arena.tracks.bars.trajectory import long_form
-from arena.tracks.protocol import Column, Conditions, Dataset, Field, HouseAgent, Run, Setting
+from arena.tracks.trading import TradingTrack
 
 if TYPE_CHECKING:
     from arena.sim.reading import ReadOptions
@@ -105,7 +108,7 @@ class BarsTrack(TradingTrack[BarsRules, Material]):
         return overlaps(market.between(scored.start - 1, scored.stop), Market.from_table(known))
 
     def shipped(self) -> Sequence[Dataset]:
-        from arena.datasets import bundled
+        from arena.datasets.loading import bundled
 
         return [read_dataset(info.name) for info in bundled()]
 
@@ -114,7 +117,7 @@ class BarsTrack(TradingTrack[BarsRules, Material]):
 
 
 def read_dataset(source: str, options: "ReadOptions | None" = None) -> Dataset:
-    from arena.datasets import load_dataset
+    from arena.datasets.loading import load_dataset
 
     loaded = load_dataset(source, options) if options else load_dataset(source)
     notes = loaded.notes

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
-from arena.models import unknown
+from arena.core.models import unknown
 from arena.sim.book.files import day_files
 from arena.sim.book.markets import generate
 from arena.sim.book.session import play_file

@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 
-from arena.agents.failures import EntryFailedError
-from arena.boards import Board
-from arena.contest import run_contest
+from arena.contest.boards import Board
+from arena.contest.playing import run_contest
 from arena.entries import Entry
+from arena.entries.failures import EntryFailedError
 from arena.sim.book.session import MAIN, Session
 from arena.tracks.book.rules import BookRules
 from arena.tracks.book.sandboxed import main_file, play_sandboxed

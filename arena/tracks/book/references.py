@@ -5,9 +5,9 @@ So a verifier replays the reference without running or even seeing its code.
 
 from pathlib import Path
 
-from arena import tables
-from arena.agents.failures import EntryFailedError
+from arena.core import tables
 from arena.entries import Entry
+from arena.entries.failures import EntryFailedError
 from arena.sim.book.score import Performance
 from arena.sim.book.session import Session
 from arena.tracks.book.orders import record

@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 from markupsafe import Markup
 
-from arena.models import Json
+from arena.core.columns import Column
+from arena.core.models import Json
 from arena.sim.book.accounts import FATES, Result
 from arena.sim.book.day import ASK, BID, Floats
 from arena.sim.book.session import Session
 from arena.sim.book.summary import summarise
-from arena.tracks.protocol import Column
 from arena.web import pages
 from arena.web.charts import Area, Band, Bar, Line, Points, bars, plot
 

@@ -3,7 +3,7 @@
 from pydantic import Field, PositiveFloat
 
 from arena.agents.limits import Limits
-from arena.models import Model
+from arena.core.models import Model
 from arena.sim.book.session import CALL_SECONDS
 
 

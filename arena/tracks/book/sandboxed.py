@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from arena.agents import guests
-from arena.agents.failures import EntryFailedError
 from arena.agents.sandbox import Child, launch
 from arena.entries import Entry
+from arena.entries.failures import EntryFailedError
 from arena.sim.book import datamodel, desk
 from arena.sim.book.day import Day
 from arena.sim.book.desk import FAULTS, INVALID, MAX_PRINTED, Brief, Reply

@@ -7,13 +7,13 @@ from dataclasses import asdict, dataclass
 import numpy as np
 import pyarrow as pa
 
-from arena.models import Json
+from arena.core.models import Json
+from arena.scoring.field import Competitor, Field, Scores
 from arena.sim import buffers
 from arena.sim.book.day import Floats, Ints
 from arena.sim.book.score import REFERENCE_SCORE, Performance, normalised, resampled
 from arena.stats import ordered_mean
 from arena.stats.draws import derive_seed
-from arena.tracks.protocol import Competitor, Field, Scores
 
 _TAIL = 0.025  # outside the interval, on each side
 

@@ -19,14 +19,14 @@ from typing import Annotated, Self
 import pyarrow as pa
 from pydantic import Field
 
-from arena.models import Model
+from arena.core.models import Model
+from arena.core.user_files import parse_toml
 from arena.sim import buffers
 from arena.sim.book.columns import File
 from arena.sim.book.day import Day
 from arena.sim.book.files import companion, is_prices, parse_day, read_file, round_and_day
 from arena.sim.book.terms import MAX_LIMIT, PROSPERITY_3, Terms
 from arena.tools.canary import canary_in, make_canary
-from arena.user_files import parse_toml
 
 SHEET, TRAINING, HELD_OUT = "task.toml", "training", "held-out"
 REFERENCE = f"{HELD_OUT}/reference.parquet"

@@ -8,10 +8,14 @@ from typing import ClassVar
 import numpy as np
 import pyarrow as pa
 
-from arena import tables
-from arena.agents.failures import EXPLANATIONS, EntryFailedError
+from arena.contest.track import Conditions, HouseAgent, Run, Setting, Track
+from arena.core import tables
+from arena.core.columns import Column
+from arena.core.dataset import Dataset, Origin
+from arena.core.models import Json, unknown
 from arena.entries import Entry
-from arena.models import Json, unknown
+from arena.entries.failures import EXPLANATIONS, EntryFailedError
+from arena.scoring.field import Curves, Field, Scores
 from arena.sim.book.day import Day, Floats
 from arena.sim.book.score import Performance
 from arena.sim.book.session import MAIN, Session, play_file, replay
@@ -25,19 +29,6 @@ from arena.tracks.book.rules import BookRules
 from arena.tracks.book.sandboxed import main_file, play_sandboxed
 from arena.tracks.book.strategies import BUILT_IN
 from arena.tracks.book.tasks import HELD_OUT, REFERENCE, TRAINING, Task, from_table, to_table
-from arena.tracks.protocol import (
-    Column,
-    Conditions,
-    Curves,
-    Dataset,
-    Field,
-    HouseAgent,
-    Origin,
-    Run,
-    Scores,
-    Setting,
-    Track,
-)
 
 MAX_ROWS = 10_000_000  # of one trajectory, which must fit in a blob whatever its prices are
 _REFERENCE = Entry("builtin", "reference")

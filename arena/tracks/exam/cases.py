@@ -7,9 +7,9 @@ from typing import Any, Self
 
 from pydantic import ConfigDict, Field, JsonValue, model_validator
 
+from arena.core.models import Model, unknown
 from arena.llm.reading import visible
 from arena.llm.replies import Prompt, Status
-from arena.models import Model, unknown
 from arena.tracks.exam import portfolio_scorers, scorers, signals  # noqa: F401 (to register them)
 from arena.tracks.exam.json_checks import JsonSpec
 from arena.tracks.exam.marking import SCORERS, Marks, Scorer

@@ -5,9 +5,9 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
+from arena.core.models import Json, Model
 from arena.llm.endpoints import Endpoint, Generation, Price
 from arena.llm.providers import SHIPPED, Api, Provider, prefix_of, shipped_at
-from arena.models import Json, Model
 from arena.tracks.exam.case_files import dimension_named
 from arena.tracks.exam.generators import MAX_SEGMENTS
 from arena.tracks.exam.yaml_files import read_yaml

@@ -4,12 +4,12 @@ from pathlib import PurePosixPath
 
 from pydantic import Field
 
+from arena.core.models import Model
+from arena.core.user_files import parse_toml
 from arena.entries import Entry
 from arena.llm.replies import Prompt
-from arena.models import Model
 from arena.tracks.exam.cases import Case
 from arena.tracks.exam.yaml_files import parse_yaml
-from arena.user_files import parse_toml
 
 MAX_ENTRY_BYTES = 64 << 10
 _SUFFIXES = (".toml", ".yaml", ".yml", ".json")

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from importlib import import_module
 
-from arena.models import unknown
+from arena.core.models import unknown
 from arena.sim.market import Market
 from arena.stats.draws import derive_seed
 from arena.tracks.exam.cases import Case

@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field
 
+from arena.core.models import Json, Model, unknown
 from arena.llm.reading import NOTHING, fenced_blocks, parse_json, read_json, read_object
-from arena.models import Json, Model, unknown
 from arena.tracks.exam.marking import Marks, Scorer, scorer
 
 _TYPES: dict[str, set[type]] = {

@@ -11,8 +11,8 @@ from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Any, Self, TypeVar
 
+from arena.core.models import Model
 from arena.llm.reading import as_number
-from arena.models import Model
 
 SLACK = 1e-9  # so that 1.1 is within 0.1 of 1.0
 _LONGEST_LABEL = 100

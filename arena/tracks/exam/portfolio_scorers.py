@@ -8,8 +8,8 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 
+from arena.core.models import Model
 from arena.llm.reading import as_number, read_object
-from arena.models import Model
 from arena.sim.panel.classes import ASSET_CLASSES
 from arena.sim.panel.regimes import Regime
 from arena.tracks.exam.marking import Marks, Scorer, canonical, same, scorer

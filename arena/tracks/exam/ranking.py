@@ -12,8 +12,9 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from arena.agents.failures import EXPLANATIONS, Failure
-from arena.models import Json
+from arena.core.columns import Column
+from arena.core.models import Json
+from arena.entries.failures import EXPLANATIONS, Failure
 from arena.stats import Bootstrap, ordered_mean, ordered_sum
 from arena.stats.arrays import Floats
 from arena.stats.draws import derive_seed
@@ -21,7 +22,6 @@ from arena.stats.inference import percentile_interval
 from arena.stats.multiple import snooping_from_resamples
 from arena.tracks.exam.marking import mean
 from arena.tracks.exam.results import CaseResult, Mark, by_case, figures, grouped
-from arena.tracks.protocol import Column
 
 ALPHA = 0.05
 LEAST_COVERAGE = 0.9

@@ -8,16 +8,16 @@ from pathlib import Path
 from markupsafe import Markup
 from pydantic_core import to_json
 
+from arena.core.columns import Column
+from arena.core.models import Json
 from arena.ledger.files import write_file
 from arena.llm.replies import Reply
-from arena.models import Json
 from arena.tracks.exam.case_files import canary_of
 from arena.tracks.exam.generators import DIMENSIONS
 from arena.tracks.exam.ranking import COLUMNS, FURTHER_COLUMNS, GATES
 from arena.tracks.exam.results import grouped
 from arena.tracks.exam.sitting import Exam, Slot
 from arena.tracks.exam.summary import summarise
-from arena.tracks.protocol import Column
 from arena.web import pages
 from arena.web.charts import Bar, bars, heatmap
 

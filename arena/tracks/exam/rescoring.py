@@ -3,8 +3,8 @@
 import json
 from pathlib import Path
 
+from arena.core.models import Json
 from arena.ledger.files import lock, write_file
-from arena.models import Json
 from arena.tracks.exam.case_files import read_cases
 from arena.tracks.exam.report import write_reports
 from arena.tracks.exam.sitting import Exam, notes, saved_replies

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from math import fsum
 from typing import NamedTuple, TypeVar
 
+from arena.core.models import Json
 from arena.llm.replies import Status
-from arena.models import Json
 from arena.tracks.exam.cases import Case
 from arena.tracks.exam.marking import mean
 

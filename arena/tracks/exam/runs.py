@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
-from arena.extras import require
+from arena.core.extras import require
+from arena.core.models import Json, unknown
 from arena.ledger.files import lock, make_folder, write_file
 from arena.llm.replies import Reply
-from arena.models import Json, unknown
 from arena.sim.reading import DEFAULTS, ReadOptions
 from arena.tracks.exam.case_files import read_cases
 from arena.tracks.exam.cases import GENERAL, Case
@@ -98,7 +98,7 @@ def fresh_seed() -> str:
 def questions(run: RunSection, options: ReadOptions = DEFAULTS) -> tuple[list[Case], str]:
     """Return the cases that the settings call for, and where they came from in words."""
     if run.cases is None:
-        from arena.datasets import MULTIASSET, load_panel
+        from arena.datasets.loading import MULTIASSET, load_panel
 
         generated = run.dimensions == ["portfolio"] and "data" not in run.model_fields_set
         seed = run.seed or fresh_seed()

@@ -10,8 +10,8 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, NonNegativeFloat, StringConstraints, model_validator
 
+from arena.core.models import Json, Model
 from arena.llm.reading import NUMBER, as_number, read_list, read_number, read_object
-from arena.models import Json, Model
 from arena.tracks.exam.marking import Marks, Scorer, canonical, f1, phrase, scorer, within
 
 Words = Annotated[

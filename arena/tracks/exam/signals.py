@@ -9,8 +9,8 @@ from typing import Any, Literal, Self
 
 from pydantic import ConfigDict, Field, model_validator
 
+from arena.core.models import Json, Model
 from arena.llm.reading import as_number, read_object
-from arena.models import Json, Model
 from arena.tracks.exam.marking import Marks, Scorer, canonical, same, scorer
 
 SIGNALS = ("BUY", "SELL", "HOLD")

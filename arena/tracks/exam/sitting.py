@@ -15,14 +15,14 @@ from typing import NamedTuple, Self
 from blake3 import blake3
 from pydantic import Field, ValidationError, model_validator
 
+from arena.core.models import Json, Model, first_fault
+from arena.core.run_folders import find_folder, next_folder
 from arena.ledger.files import lock, make_folder, write_file
 from arena.llm.budget import Budget
 from arena.llm.calls import Call, answer_all, read_saved
 from arena.llm.client import Client
 from arena.llm.endpoints import Endpoint
 from arena.llm.replies import Reply
-from arena.models import Json, Model, first_fault
-from arena.run_folders import find_folder, next_folder
 from arena.tracks.exam.case_files import check_ids
 from arena.tracks.exam.cases import Case
 from arena.tracks.exam.floor import FLOOR

@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from arena.core.models import Json
 from arena.llm.replies import Reply, Usage
-from arena.models import Json
 from arena.tracks.exam.cases import Case
 from arena.tracks.exam.floor import FLOOR, trivial_answers
 from arena.tracks.exam.marking import mean

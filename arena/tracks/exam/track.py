@@ -8,12 +8,16 @@ import numpy as np
 import pyarrow as pa
 from pydantic import Field as Default
 
-from arena.datasets import bundled, load_panel
+from arena.contest.track import Conditions, HouseAgent, Run, Setting, Track
+from arena.core.columns import Column
+from arena.core.dataset import Dataset
+from arena.core.models import Json, Model
+from arena.datasets.loading import bundled, load_panel
 from arena.entries import Entry
 from arena.llm.access import Access, raise_if_outage
 from arena.llm.calls import Call, answer_all
 from arena.llm.replies import Reply, Status
-from arena.models import Json, Model
+from arena.scoring.field import Competitor, Field, Scores
 from arena.sim.buffers import strings, to_arrow
 from arena.sim.market import Market
 from arena.tracks.exam import ranking
@@ -23,18 +27,6 @@ from arena.tracks.exam.floor import trivial_answers
 from arena.tracks.exam.generators import DIMENSIONS, MAX_SEGMENTS, Source, generate
 from arena.tracks.exam.questions.candles import Dealer
 from arena.tracks.exam.results import Mark, mark
-from arena.tracks.protocol import (
-    Column,
-    Competitor,
-    Conditions,
-    Dataset,
-    Field,
-    HouseAgent,
-    Run,
-    Scores,
-    Setting,
-    Track,
-)
 
 OnCandles = Literal["t1", "t2", "t4", "t5"]
 Dimension = Literal[OnCandles, "portfolio"]

@@ -5,7 +5,7 @@ from typing import Any
 
 import yaml
 
-from arena.user_files import read_bytes
+from arena.core.user_files import read_bytes
 
 MAX_BYTES = 128 << 20
 MAX_DEPTH = 60

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from arena.models import Json, unknown
+from arena.core.models import Json, unknown
 from arena.sim.panel.regimes import REGIMES
 from arena.stats import allocation, ordered_sum
 from arena.stats.arrays import Floats

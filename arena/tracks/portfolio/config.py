@@ -5,9 +5,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from arena.datasets import MULTIASSET
+from arena.core.models import Json, unknown
+from arena.datasets.loading import MULTIASSET
 from arena.llm.endpoints import Endpoint, Generation, Price
-from arena.models import Json, unknown
 from arena.sim.panel.classes import NORMAL_PERIOD, STRESS_WINDOWS, Period
 from arena.sim.reading import DEFAULTS, ReadOptions
 from arena.tracks.exam.config import Section

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from arena.models import Json
+from arena.core.models import Json
 from arena.scoring import pooling
 from arena.sim.bars import Tape
 from arena.sim.panel.classes import ASSET_CLASSES

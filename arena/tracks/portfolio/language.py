@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from arena.agents.failures import EntryFailedError
+from arena.core.models import Json
+from arena.entries.failures import EntryFailedError
 from arena.llm.access import raise_if_outage
 from arena.llm.calls import Call, answer
 from arena.llm.client import Client
 from arena.llm.reading import read_object, visible
 from arena.llm.replies import Usage
-from arena.models import Json
 from arena.tracks.portfolio.prompts import prompt, reply_format
 from arena.tracks.portfolio.snapshot import Turn
 from arena.tracks.portfolio.stages import Answer, Status, read_output

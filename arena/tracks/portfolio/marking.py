@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from arena.models import Json
+from arena.core.models import Json
 from arena.sim.panel.classes import MAX_DRIFT
 from arena.stats import allocation, max_drawdown, ordered_mean, ordered_sum
 from arena.stats.arrays import Floats

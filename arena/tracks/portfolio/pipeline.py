@@ -7,7 +7,8 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from arena.agents.failures import EntryFailedError
+from arena.contest.track import Run
+from arena.entries.failures import EntryFailedError
 from arena.scoring.outcome import OUTCOME
 from arena.sim.bars import VIOLATIONS, History, Simulator, State, play
 from arena.sim.buffers import strings, to_arrow
@@ -21,7 +22,6 @@ from arena.tracks.portfolio.material import Material
 from arena.tracks.portfolio.snapshot import Snapshot, Turn
 from arena.tracks.portfolio.stages import STAGES, Agent, read_output
 from arena.tracks.portfolio.trajectory import Answers
-from arena.tracks.protocol import Run
 
 _HELD, _BENCHMARK = -2, -1  # two more runs beside the agents': buy-and-hold, and 60/40
 _NOTED = (*MARKS, "cost")

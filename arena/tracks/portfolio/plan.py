@@ -7,13 +7,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from arena import datasets, tables
+from arena.core import tables
+from arena.core.models import Json
+from arena.core.run_folders import find_folder, latest_folder, next_folder
+from arena.datasets import loading
+from arena.datasets.panels import prepared
 from arena.entries import Entry
 from arena.ledger.files import lock, make_folder
 from arena.llm.endpoints import Endpoint
-from arena.models import Json
-from arena.panels import prepared
-from arena.run_folders import find_folder, latest_folder, next_folder
 from arena.sim.market import Market
 from arena.sim.panel.classes import Period
 from arena.sim.panel.known import Known
@@ -46,7 +47,7 @@ class Plan:
     config: Config
     folder: Path
     resumed: bool
-    data: datasets.LoadedMarket
+    data: loading.LoadedMarket
     classes: Mapping[str, str]
     known: Known
     agents: Mapping[str, Entry | Endpoint]
@@ -140,16 +141,16 @@ def plan(config_file: Path | None = None, resume: str | None = None, **changes: 
     return Plan(config, folder, bool(resume), data, classes, known, agents, materials)
 
 
-def _load(config: Config) -> tuple[datasets.LoadedMarket, dict[str, str], Known]:
+def _load(config: Config) -> tuple[loading.LoadedMarket, dict[str, str], Known]:
     """Read the inputs. A prepared folder gives each of them that the config does not."""
     class_map, known = None, Known()
-    if config.data != datasets.MULTIASSET and Path(config.data).is_dir():
+    if config.data != loading.MULTIASSET and Path(config.data).is_dir():
         data, class_map, known = prepared.load(Path(config.data))
     else:
-        data = datasets.load_panel(config.data, config.seed.encode(), config.reading)
-    stated = datasets.load_known(config.macro, config.documents, config.reading)
+        data = loading.load_panel(config.data, config.seed.encode(), config.reading)
+    stated = loading.load_known(config.macro, config.documents, config.reading)
     symbols = data.market.symbols
-    classes = datasets.load_classes(config.classes or class_map, symbols, config.reading)
+    classes = loading.load_classes(config.classes or class_map, symbols, config.reading)
     return data, classes, Known(stated.macro or known.macro, stated.documents or known.documents)
 
 

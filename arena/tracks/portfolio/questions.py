@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from functools import partial
 
+from arena.core.models import Json
 from arena.llm.calls import Call, answer_all
 from arena.llm.client import Client
-from arena.models import Json
 from arena.sim.panel.known import Known
 from arena.sim.panel.preparation import splits
 from arena.tracks.exam.questions.portfolio.dealing import chosen, deal

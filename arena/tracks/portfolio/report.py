@@ -8,7 +8,8 @@ from typing import Any
 from markupsafe import Markup
 from pydantic_core import to_json
 
-from arena import tables
+from arena.core import tables
+from arena.core.columns import Column
 from arena.ledger.files import write_file
 from arena.llm.replies import Prompt
 from arena.tracks.portfolio import TRACK, figures, pipeline, scoring, sketches
@@ -20,7 +21,6 @@ from arena.tracks.portfolio.results import Results
 from arena.tracks.portfolio.rules import PROFILES
 from arena.tracks.portfolio.snapshot import Turn
 from arena.tracks.portfolio.stages import Answer
-from arena.tracks.protocol import Column
 from arena.web import charts, pages
 
 _HERE = Path(__file__).parent

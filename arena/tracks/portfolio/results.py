@@ -6,16 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from arena.boards import present
+from arena.contest.boards import present
+from arena.contest.track import Conditions, Run
+from arena.core.models import Json
 from arena.entries import Entry
-from arena.models import Json
+from arena.scoring.field import Competitor, Field
 from arena.sim.buffers import to_arrow
 from arena.tracks.portfolio import TRACK, scoring
 from arena.tracks.portfolio.marking import MARKS
 from arena.tracks.portfolio.pipeline import Replay
 from arena.tracks.portfolio.plan import Cell, Job, Plan
 from arena.tracks.portfolio.rules import Marking
-from arena.tracks.protocol import Competitor, Conditions, Field, Run
 
 
 @dataclass(frozen=True)

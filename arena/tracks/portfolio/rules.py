@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal, NamedTuple
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from arena.agents.limits import Limits
+from arena.core.models import Model, unknown
 from arena.llm.access import Access
-from arena.models import Model, unknown
 from arena.scoring.rules import ScoringRules
 from arena.sim.panel.classes import class_name
 

@@ -7,14 +7,14 @@ from dataclasses import asdict
 from typing import Any
 
 from arena.agents import guests
-from arena.agents.failures import EntryFailedError
 from arena.agents.limits import Limits
 from arena.agents.manifest import read_manifest
 from arena.agents.sandbox import Child, launch
 from arena.agents.stated import invalid
+from arena.core.models import Json
 from arena.entries import Entry
+from arena.entries.failures import EntryFailedError
 from arena.llm.reading import NOTHING, parse_json
-from arena.models import Json
 from arena.sim.bars import Risk
 from arena.stats.arrays import Floats
 from arena.tracks.portfolio import guest

@@ -6,9 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from arena.models import Json
+from arena.core.columns import Column
+from arena.core.models import Json
 from arena.scoring import gates, pooling
 from arena.scoring.deflation import INTERVAL_LEVEL, MIN_BARS
+from arena.scoring.field import Field
 from arena.sim.panel.classes import RISK_FREE, YEAR
 from arena.stats import Bootstrap, allocation, moments, ordered_mean, ordered_sum, risk
 from arena.stats.arrays import Floats
@@ -17,7 +19,6 @@ from arena.stats.multiple import snooping_from_resamples
 from arena.tracks.portfolio.marking import MARKS
 from arena.tracks.portfolio.measures import clip
 from arena.tracks.portfolio.rules import PortfolioRules
-from arena.tracks.protocol import Column, Field
 
 PASSED = Column("passed", "Within limit", "", "Whether its drawdown kept to the investor's limit.")
 GAP = Column("sharpe_gap", "Sharpe gap", "+.2f", "Its annual Sharpe ratio less that of 60/40.")

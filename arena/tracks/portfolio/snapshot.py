@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from arena.models import Json
+from arena.core.models import Json
 from arena.sim.bars import State
 from arena.sim.panel.known import Document
 from arena.stats import allocation, ordered_sum

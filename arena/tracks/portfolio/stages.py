@@ -8,8 +8,8 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 from arena.agents.stated import rationale
+from arena.core.models import Json
 from arena.llm.reading import as_number
-from arena.models import Json
 from arena.sim.panel.regimes import REGIMES
 from arena.tracks.portfolio.snapshot import Turn
 

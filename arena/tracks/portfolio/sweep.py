@@ -4,7 +4,8 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import ExitStack, nullcontext
 
-from arena import tables
+from arena.contest.track import Conditions, Run
+from arena.core import tables
 from arena.entries import Entry
 from arena.ledger.files import lock, write_file
 from arena.llm.budget import Budget
@@ -14,7 +15,6 @@ from arena.tracks.portfolio.language import LanguageModel
 from arena.tracks.portfolio.plan import CONFIG_FILE, Job, Plan
 from arena.tracks.portfolio.questions import examine, paper
 from arena.tracks.portfolio.results import Results, judge
-from arena.tracks.protocol import Conditions, Run
 
 _NOT_SAVED = "no finished run is saved for this data, entry and config: resume to make it"
 

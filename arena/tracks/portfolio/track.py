@@ -6,11 +6,13 @@ from contextlib import contextmanager
 import numpy as np
 import pyarrow as pa
 
-from arena.agents.failures import EntryFailedError
-from arena.datasets import MULTIASSET, MULTIASSET_NOTE, bundled
+from arena.contest.track import Conditions, HouseAgent, Run, Setting
+from arena.core.dataset import Dataset
+from arena.core.models import Json
+from arena.datasets.loading import MULTIASSET, MULTIASSET_NOTE, bundled
 from arena.entries import Entry
-from arena.models import Json
-from arena.scoring.trading import TradingTrack
+from arena.entries.failures import EntryFailedError
+from arena.scoring.field import Field, Scores
 from arena.sim.market import Market
 from arena.sim.overlap import overlaps
 from arena.sim.panel.multiasset import CRISES, multiasset_market
@@ -21,7 +23,7 @@ from arena.tracks.portfolio.builtin import BASELINES, built_in, check_built_in
 from arena.tracks.portfolio.material import Material, prepare
 from arena.tracks.portfolio.rules import PortfolioRules
 from arena.tracks.portfolio.stages import Agent
-from arena.tracks.protocol import Conditions, Dataset, Field, HouseAgent, Run, Scores, Setting
+from arena.tracks.trading import TradingTrack
 
 
 class PortfolioTrack(TradingTrack[PortfolioRules, Material]):

@@ -9,7 +9,7 @@ from typing import Any, get_args
 import numpy as np
 import pyarrow as pa
 
-from arena.models import Json
+from arena.core.models import Json
 from arena.sim.buffers import strings, to_arrow, to_numpy, whole
 from arena.tracks.portfolio.material import Material
 from arena.tracks.portfolio.stages import STAGES, Answer, Status

@@ -4,7 +4,7 @@ from textwrap import dedent
 
 import pytest
 
-from arena.agents.failures import EntryFailedError
+from arena.entries.failures import EntryFailedError
 from tests.arena.agents.support import python
 
 LIMITS = {"memory_mb": 64, "processes": 12, "disk_mb": 48, "output_mb": 1, "reply_mb": 1}

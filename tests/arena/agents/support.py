@@ -12,12 +12,12 @@ from textwrap import dedent
 import numpy as np
 import pytest
 
-from arena.agents.failures import EntryFailedError
 from arena.agents.launch import open_agent
 from arena.agents.limits import Limits
 from arena.agents.protocol import Stage
 from arena.agents.sandbox import launch
 from arena.entries import Entry
+from arena.entries.failures import EntryFailedError
 from arena.sim.market import Market
 
 RISK = {"max_leverage": 2.0, "max_position": None, "deny": [], "drawdown_halt": None}

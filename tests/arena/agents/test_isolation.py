@@ -9,13 +9,13 @@ import numpy as np
 import pytest
 
 import arena.data
-from arena.agents.failures import EntryFailedError
 from arena.agents.launch import open_agent
 from arena.agents.limits import Limits
 from arena.agents.sandbox import Child, launch, view
-from arena.league.advance import advance
-from arena.league.host import Host
-from arena.league.windows import open_window
+from arena.entries.failures import EntryFailedError
+from arena.league.host.advance import advance
+from arena.league.host.host import Host
+from arena.league.host.windows import open_window
 from tests.arena.agents.support import flat, folder, make_stage, output, play, script
 from tests.leagues import SMALL_BARS, code, enter, files_of, new_league, write_prices
 from tests.support import ROOT

@@ -12,10 +12,10 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import numpy as np
 import pytest
 
-from arena.agents.failures import EntryFailedError
 from arena.agents.json_wire import JsonAgent
 from arena.agents.launch import command_agent, http_agent
 from arena.agents.limits import Limits
+from arena.entries.failures import EntryFailedError
 from tests.arena.agents.support import (
     RISK,
     Portfolio,

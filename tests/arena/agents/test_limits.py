@@ -11,10 +11,10 @@ from pathlib import Path
 
 import pytest
 
-from arena.agents.failures import EntryFailedError
 from arena.agents.limits import Limits
 from arena.agents.sandbox import launch, meter
 from arena.agents.sandbox.child import LOG_BYTES
+from arena.entries.failures import EntryFailedError
 from tests.arena.agents.misbehaviour import CASES, outcome
 from tests.arena.agents.support import killed_host_leaves, output, processes_named, python
 from tests.support import ROOT, need

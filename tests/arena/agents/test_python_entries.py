@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from arena.agents.failures import EntryFailedError
 from arena.agents.launch import open_agent
 from arena.agents.limits import Limits
 from arena.agents.runner import MAX_RATIONALE, History
+from arena.entries.failures import EntryFailedError
 from tests.arena.agents.support import RISK, failure, flat, folder, make_stage, play, script
 
 pytestmark = pytest.mark.usefixtures("bubblewrap")

@@ -7,7 +7,7 @@ import pytest
 
 from arena import stats
 from arena.audit import ATTACKS
-from arena.league.state import State
+from arena.league.protocol.state import State
 from arena.scoring import board, pooling
 from tests.support import ROOT, arena, arena_json, run_page
 
@@ -89,7 +89,7 @@ DEFENCES = [
         "overlapping-windows",
     ),
     ("scoring.pooling.shared_trials", counting_only_revealed, "one-of-many-revealed"),
-    ("league.state.State._enter", forgetting_replaced, "replaced-commitments"),
+    ("league.protocol.state.State._enter", forgetting_replaced, "replaced-commitments"),
     ("scoring.gates.ALPHA", 1e-9, "honest-control honest-league-entry"),
 ]
 

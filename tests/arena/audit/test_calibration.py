@@ -9,7 +9,7 @@ from arena.audit import calibration
 from arena.audit.calibration import DEVIATION, NULLS, false_certification, power
 from arena.audit.kit import outcome
 from arena.audit.simulated import score_field
-from arena.tracks.protocol import Competitor, Field
+from arena.scoring.field import Competitor, Field
 
 SHAPES = {"AR(1) 0.9": ("autocorrelation", 0.9), "smoothed": ("autocorrelation", 0.8)} | {
     name: ("skew", int(name[5:7])) for name in NULLS if name.startswith("skew")

@@ -10,8 +10,8 @@ from http.server import BaseHTTPRequestHandler
 from types import SimpleNamespace
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-from arena.collect.fetching import COLLECTORS
-from arena.times import duration
+from arena.core.times import duration
+from arena.datasets.collect.fetching import COLLECTORS
 from tests.attestors import listening
 
 FRED_KEY, KAGGLE_TOKEN, CONTACT = "f" * 32, "KGAT_secret", "A Tester tester@example.org"
@@ -222,5 +222,5 @@ def serving(monkeypatch):
         monkeypatch.setenv("FRED_API_KEY", FRED_KEY)
         monkeypatch.setenv("KAGGLE_API_TOKEN", KAGGLE_TOKEN)
         monkeypatch.setenv("EDGAR_USER_AGENT", CONTACT)
-        monkeypatch.setattr("arena.collect.collector.sleep", state.waits.append)
+        monkeypatch.setattr("arena.datasets.collect.collector.sleep", state.waits.append)
         yield state

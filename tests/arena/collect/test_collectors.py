@@ -7,13 +7,13 @@ import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
-from arena.collect.collector import Request
-from arena.collect.fetching import collect
-from arena.datasets import load_dataset, load_known, universe
-from arena.league.advance import advance
-from arena.league.windows import open_window
+from arena.core.times import from_micros
+from arena.datasets.collect.collector import Request
+from arena.datasets.collect.fetching import collect
+from arena.datasets.loading import load_dataset, load_known, universe
+from arena.league.host.advance import advance
+from arena.league.host.windows import open_window
 from arena.sim.calendar import iso
-from arena.times import from_micros
 from arena.verify import verify_league
 from tests.arena.collect.services import FRED_KEY, price_on
 from tests.leagues import enter, new_league
@@ -83,7 +83,7 @@ def test_ecb_rates_skip_blank_days():
 
 
 def test_fred_keeps_each_version_once_with_the_day_it_came_out(monkeypatch):
-    monkeypatch.setattr("arena.collect.fred.PAGE", 2)
+    monkeypatch.setattr("arena.datasets.collect.fred.PAGE", 2)
     fetch("fred", "UNRATE", "LATE", "--end", "2025-12-31")
     known = load_known([FILE], [])
     assert [(f"{from_micros(r.known):%F %H}", r.value) for r in known.macro] == [

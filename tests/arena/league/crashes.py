@@ -17,18 +17,18 @@ from pathlib import Path
 import pytest
 
 from arena import tracks
-from arena.league.advance import Orders, advance, correct
-from arena.league.entrant import commit, post, reveal
-from arena.league.host import Host
-from arena.league.intake import LocalDesk
-from arena.league.keys import back_up, restore, rotate
-from arena.league.windows import cancel_window, open_window, retire_window
+from arena.contest.workers import Workers
+from arena.league.client.entrant import commit, post, reveal
+from arena.league.host.advance import Orders, advance, correct
+from arena.league.host.host import Host
+from arena.league.host.intake import FolderClient
+from arena.league.host.keys import back_up, restore, rotate
+from arena.league.host.windows import cancel_window, open_window, retire_window
 from arena.ledger import Reader
 from arena.server.admission import invite
-from arena.server.clerk import Clerk
+from arena.server.commit_queue import CommitQueue
+from arena.site import publish
 from arena.verify import verify_league
-from arena.web.site import publish
-from arena.workers import Workers
 from tests.leagues import MONDAY, TOY_TRACK, Clock, code, enter, new_league, write_prices
 from tests.ledger.stress import DONE, UNTOUCHED, fork, suffer, wait
 
@@ -47,9 +47,13 @@ def correct_or_resume(host, root):
 
 def invite_and_join(host, _):
     """An invitation that was handed out admits a key, through the server's own writer."""
-    (token,), desk, clerk = invite(host), LocalDesk(host), Clerk(Host(host.folder))
-    desk.submit = lambda request: clerk.submit(request, token).result()
-    commit(desk, "builtin:1", "ada")
+    (token,), client, commit_queue = (
+        invite(host),
+        FolderClient(host),
+        CommitQueue(Host(host.folder)),
+    )
+    client.submit = lambda request: commit_queue.submit(request, token).result()
+    commit(client, "builtin:1", "ada")
 
 
 def back_up_and_restore(host, root):
@@ -65,11 +69,11 @@ COMMANDS = {
     "invite": (invite_and_join, "entry_committed"),
     "commit": (lambda h, _: enter(h, "ada", code("7"), digest_only=True), "entry_committed"),
     "commit live": (lambda h, _: enter(h, "bob", "live:"), "entry_committed"),
-    "post": (lambda h, _: post(LocalDesk(h), "bob", {"A": 1}), "decision_posted"),
+    "post": (lambda h, _: post(FolderClient(h), "bob", {"A": 1}), "decision_posted"),
     "key rotate": (lambda h, _: rotate(h), "key_rotated"),
     "key backup": (back_up_and_restore, None),
     "publish": (lambda h, _: publish(h.folder), None),
-    "reveal": (lambda h, _: reveal(LocalDesk(h), "ada"), "entry_revealed"),
+    "reveal": (lambda h, _: reveal(FolderClient(h), "ada"), "entry_revealed"),
     "advance": (lambda h, root: advance(h, orders(root, "wrong.csv")), "board_published"),
     "correct": (correct_or_resume, "board_published"),
     "retire": (lambda h, _: retire_window(h), "window_retired"),

@@ -8,7 +8,7 @@ import sys
 from nacl.signing import SigningKey
 
 from arena import tracks
-from arena.league.host import Host
+from arena.league.host.host import Host
 from tests.leagues import TOY_TRACK, enter
 from tests.ledger.stress import fork, wait
 

@@ -4,13 +4,13 @@ from http.server import SimpleHTTPRequestHandler
 
 import pytest
 
-from arena.league.advance import Orders, advance
-from arena.league.boards import board
-from arena.league.calendar import bar_starts
-from arena.league.entrant import post
-from arena.league.intake import LocalDesk
-from arena.league.rules import ForwardPlan
-from arena.league.windows import open_window
+from arena.league.client.entrant import post
+from arena.league.host.advance import Orders, advance
+from arena.league.host.intake import FolderClient
+from arena.league.host.windows import open_window
+from arena.league.protocol.calendar import bar_starts
+from arena.league.protocol.rules import ForwardPlan
+from arena.league.readers.boards import board
 from arena.verify import verify_league
 from tests.attestors import listening
 from tests.leagues import MONDAY, enter, files_of, new_league, write_prices
@@ -153,18 +153,18 @@ def test_where_only_a_hash_is_public_a_verifier_brings_the_data(forward, tmp_pat
 def test_a_live_decision_is_hidden_until_its_cutoff_and_refused_after_it(forward, tmp_path, clock):
     host = forward()
     enter(host, "bob", "live:")
-    post(LocalDesk(host), "bob", {"A": 0.123})
-    post(LocalDesk(host), "bob", {"A": 0.456})
+    post(FolderClient(host), "bob", {"A": 0.123})
+    post(FolderClient(host), "bob", {"A": 0.456})
     with pytest.raises(ValueError, match="has no C; it has A, B"):
-        post(LocalDesk(host), "bob", {"C": 1})
+        post(FolderClient(host), "bob", {"C": 1})
     with pytest.raises(ValueError, match="ada is not a live entry"):
-        post(LocalDesk(host), "ada", {"A": 1})
+        post(FolderClient(host), "ada", {"A": 1})
     clock.wait(days=1)
     advance(host)
     assert not any("0.456" in event.payload for event in host.log.events())
     clock.now = MONDAY
     with pytest.raises(ValueError, match="too late: the cutoff"):
-        post(LocalDesk(host), "bob", {"A": 1}, bar=MONDAY)
+        post(FolderClient(host), "bob", {"A": 1}, bar=MONDAY)
     advance(host)
     assert host.state.windows["w1"].decisions["bob"][MONDAY].opened.event.weights == {"A": 0.456}
     assert verify_league(host.folder).ok

@@ -3,10 +3,10 @@ import stat
 
 import pytest
 
-from arena.league import keys
-from arena.league.advance import advance
-from arena.league.host import Host
-from arena.league.windows import open_window
+from arena.league.host import keys
+from arena.league.host.advance import advance
+from arena.league.host.host import Host
+from arena.league.host.windows import open_window
 from arena.ledger import Ledger
 from arena.verify import verify_league
 from tests.leagues import code, enter, new_league

@@ -3,19 +3,19 @@ import stat
 import pytest
 from nacl.signing import SigningKey
 
-from arena.home import home
-from arena.league.advance import Orders, advance, correct
-from arena.league.boards import board, standings
-from arena.league.entrant import reveal
-from arena.league.host import Host
-from arena.league.intake import LocalDesk
-from arena.league.reading import League
-from arena.league.rules import Rules
-from arena.league.status import status
-from arena.league.windows import cancel_window, open_window, retire_window
+from arena.contest.workers import Workers
+from arena.core.home import home
+from arena.league.client.entrant import reveal
+from arena.league.host.advance import Orders, advance, correct
+from arena.league.host.host import Host
+from arena.league.host.intake import FolderClient
+from arena.league.host.windows import cancel_window, open_window, retire_window
+from arena.league.protocol.rules import Rules
+from arena.league.readers.boards import board, standings
+from arena.league.readers.reader import LeagueReader
+from arena.league.readers.status import status
 from arena.ledger import VerificationError
 from arena.verify import verify_league
-from arena.workers import Workers
 from tests.leagues import Forgery, code, enter, files_of, new_league, rows_by_name, write_prices
 
 
@@ -32,7 +32,7 @@ def test_a_window_goes_through_the_protocol_in_order(host):
         *("entry_revealed", "data_revealed", "trajectory_recorded", "trajectory_recorded"),
         *("score_recorded", "score_recorded", "board_published"),
     ]
-    assert board(League(host.folder)).evidence == "sealed"
+    assert board(LeagueReader(host.folder)).evidence == "sealed"
     assert verify_league(host.folder).replayed == 2
 
 
@@ -75,7 +75,7 @@ def test_an_entry_kept_by_its_owner_can_be_revealed_after_the_close(host, clock)
     clock.wait(hours=2)
     assert advance(host) == []
     assert "1 of its entries to be revealed" in status(host)["windows"][0]["waiting_for"]
-    assert reveal(LocalDesk(host), "ada").receipt.event.type == "entry_revealed"
+    assert reveal(FolderClient(host), "ada").receipt.event.type == "entry_revealed"
     assert advance(host) == ["w1"]
     assert rows_by_name(board(host))["ada"]["guesses"] == 8
 
@@ -84,11 +84,11 @@ def test_a_reveal_before_the_close_is_kept_and_one_after_the_data_is_refused(hos
     open_window(host, "dice")
     enter(host, "early", digest_only=True)
     enter(host, "late", digest_only=True)
-    assert reveal(LocalDesk(host), "early").receipt is None
+    assert reveal(FolderClient(host), "early").receipt is None
     advance(host)
     assert list(host.state.windows["w1"].reveals) == ["early"]
     with pytest.raises(ValueError, match="too late"):
-        reveal(LocalDesk(host), "late", window="w1")
+        reveal(FolderClient(host), "late", window="w1")
 
 
 def test_a_name_belongs_to_the_first_key_that_used_it(host):
@@ -177,7 +177,7 @@ def test_a_fault_of_the_machine_is_retried_and_never_charged(host, monkeypatch):
         advance(host, Orders(workers=Workers(jobs=1)))
     assert set(host.state.windows["w1"].running.trajectories) == {"other", "zero"}
     assert advance(Host(host.folder)) == ["w1"]
-    assert rows_by_name(board(League(host.folder)))["unlucky"]["guesses"] == 8
+    assert rows_by_name(board(LeagueReader(host.folder)))["unlucky"]["guesses"] == 8
 
 
 def test_a_carried_entry_enters_each_window_until_it_is_replaced(host):
@@ -203,7 +203,7 @@ def test_standings_pool_from_the_first_commitment_within_one_kind_of_evidence(ho
         advance(host)
     open_window(host, write_prices(tmp_path / "past.csv"))
     advance(host)
-    sealed, backtest = standings(League(host.folder))
+    sealed, backtest = standings(LeagueReader(host.folder))
     assert (sealed.windows, backtest.windows) == (("w1", "w2", "w3"), ("w4",))
     pooled = {row["name"]: (row["since"], row["guesses"]) for row in sealed.rows}
     assert pooled == {"ada": ("w1", 16), "bob": ("w2", 16), "zero": ("w1", 24)}
@@ -241,7 +241,7 @@ def test_a_backtest_called_generated_to_be_pooled_twice_is_caught(host, tmp_path
     for kind in ("window_opened", "data_revealed"):
         forgery.payload(kind)["source"]["origin"] = "generated"
     with pytest.raises(VerificationError, match="generated data gives sealed evidence"):
-        League(forgery.sign(monkeypatch)).refresh()
+        LeagueReader(forgery.sign(monkeypatch)).refresh()
 
 
 def test_a_correction_is_a_second_version_beside_the_first(host, tmp_path):
@@ -273,7 +273,7 @@ def test_results_are_withheld_until_the_window_is_retired(tmp_path, toy_track):
     assert (report.ok, report.replayed) == (True, 0)
     assert "still withheld" in report.unchecked[0]
     retire_window(host)
-    assert board(League(host.folder)).rows[0]["guesses"] == 8
+    assert board(LeagueReader(host.folder)).rows[0]["guesses"] == 8
     assert verify_league(host.folder).replayed == 2
 
 

@@ -4,10 +4,10 @@ from datetime import timedelta
 
 import pytest
 
-from arena.league.advance import Orders, advance
-from arena.league.boards import board
-from arena.league.weights import read_weights
-from arena.league.windows import open_window
+from arena.league.client.weights import read_weights
+from arena.league.host.advance import Orders, advance
+from arena.league.host.windows import open_window
+from arena.league.readers.boards import board
 from arena.sql import query
 from arena.verify import verify_league
 from tests.leagues import MONDAY, code, enter, new_league, rows_by_name, write_prices

@@ -6,8 +6,8 @@ import time
 import duckdb
 import pytest
 
-from arena.league.advance import advance
-from arena.league.windows import open_window
+from arena.league.host.advance import advance
+from arena.league.host.windows import open_window
 from arena.ledger import Receipt
 from arena.verify import verify_league
 from tests.leagues import new_league

@@ -1,6 +1,6 @@
 import pytest
 
-from arena.league.rules import Rules, templates
+from arena.league.protocol.rules import Rules, templates
 
 
 @pytest.mark.parametrize("name", templates())

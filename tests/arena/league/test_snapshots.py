@@ -2,14 +2,14 @@ import shutil
 
 import pytest
 
-from arena.home import home
-from arena.league import reading
-from arena.league.advance import advance
-from arena.league.boards import board
-from arena.league.host import Host
-from arena.league.reading import League
-from arena.league.status import status
-from arena.league.windows import open_window
+from arena.core.home import home
+from arena.league.host.advance import advance
+from arena.league.host.host import Host
+from arena.league.host.windows import open_window
+from arena.league.readers import reader as reading
+from arena.league.readers.boards import board
+from arena.league.readers.reader import LeagueReader
+from arena.league.readers.status import status
 from arena.verify import verify_league
 from tests.leagues import enter
 
@@ -21,14 +21,14 @@ def cached(host, monkeypatch):
         open_window(Host(host.folder), "dice")
         enter(Host(host.folder), "ada")
         advance(Host(host.folder))
-    League(host.folder).refresh()
+    LeagueReader(host.folder).refresh()
     return host
 
 
 def test_a_snapshot_gives_what_the_log_gives_without_folding_it(cached, monkeypatch):
     expected = status(cached), board(cached, "w1").rows
     monkeypatch.setattr(reading, "follow", None)
-    league = League(cached.folder)
+    league = LeagueReader(cached.folder)
     assert status(league) == expected[0]
     assert "data" not in vars(league.state.windows["w1"].entries)
     assert board(league, "w1").rows == expected[1]
@@ -41,7 +41,7 @@ def test_a_league_written_from_snapshots_verifies(cached):
 def test_a_damaged_snapshot_is_ignored(cached):
     (snapshot,) = home().glob("cache/*")
     snapshot.write_bytes(snapshot.read_bytes()[:40])
-    assert League(cached.folder).state.trials == 3
+    assert LeagueReader(cached.folder).state.trials == 3
 
 
 def test_a_snapshot_of_another_history_is_ignored(cached, tmp_path):
@@ -49,7 +49,7 @@ def test_a_snapshot_of_another_history_is_ignored(cached, tmp_path):
     for folder, name in ((cached.folder, "lost"), (earlier, "kept")):
         open_window(Host(folder), "dice", name=name)
         advance(Host(folder))
-        League(folder).refresh()
+        LeagueReader(folder).refresh()
     shutil.rmtree(cached.folder)
     earlier.rename(cached.folder)
-    assert list(League(cached.folder).state.windows)[-1] == "kept"
+    assert list(LeagueReader(cached.folder).state.windows)[-1] == "kept"

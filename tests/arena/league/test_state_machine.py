@@ -16,16 +16,16 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from arena.league.advance import Orders, advance
-from arena.league.boards import board
-from arena.league.entrant import reveal
-from arena.league.host import Host
-from arena.league.intake import LocalDesk
-from arena.league.reading import League
-from arena.league.rules import Rules
-from arena.league.windows import cancel_window, open_window, retire_window
+from arena.contest.workers import Workers
+from arena.league.client.entrant import reveal
+from arena.league.host.advance import Orders, advance
+from arena.league.host.host import Host
+from arena.league.host.intake import FolderClient
+from arena.league.host.windows import cancel_window, open_window, retire_window
+from arena.league.protocol.rules import Rules
+from arena.league.readers.boards import board
+from arena.league.readers.reader import LeagueReader
 from arena.verify import verify_league
-from arena.workers import Workers
 from tests.leagues import code, enter, new_league
 
 NAMES = st.sampled_from(["ada", "bob", "zero"])
@@ -99,7 +99,7 @@ class Lifecycle(RuleBasedStateMachine):
             window.over or window.handed_in.get(name) or (window.deadline and self.due(window))
         ):
             allowed = name in window.handed_in and window.trials is None
-            if self.attempt(allowed, lambda: reveal(LocalDesk(self.host), name, window=title)):
+            if self.attempt(allowed, lambda: reveal(FolderClient(self.host), name, window=title)):
                 window.handed_in[name] = True
 
     @rule()
@@ -134,7 +134,7 @@ class Lifecycle(RuleBasedStateMachine):
         assert self.host.refresh().trials == self.trials
 
     def teardown(self):
-        stranger = League(self.host.folder)
+        stranger = LeagueReader(self.host.folder)
         for name, window in self.windows.items():
             if window.trials is not None:
                 rows = [row for row in board(stranger, name).rows if row["role"] == "entrant"]

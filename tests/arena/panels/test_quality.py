@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from arena.panels import quality
+from arena.datasets.panels import quality
 from arena.sim.panel.known import Document, end_of_day
 from arena.sim.panel.multiasset import CLASSES, multiasset_market
 from tests.leagues import write_prices

@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from arena.league.advance import advance
-from arena.league.windows import open_window
+from arena.league.host.advance import advance
+from arena.league.host.windows import open_window
 from arena.research import clock, episode, judging
 from arena.research.env import ResearchEnv
 from arena.research.episode import Episode

@@ -3,10 +3,10 @@
 import numpy as np
 import pyarrow as pa
 
+from arena.scoring.field import Competitor, Field
 from arena.scoring.outcome import OUTCOME
 from arena.scoring.rules import ScoringRules
-from arena.scoring.trading import TradingTrack
-from arena.tracks.protocol import Competitor, Field
+from arena.tracks.trading import TradingTrack
 
 
 class Scorer(TradingTrack):

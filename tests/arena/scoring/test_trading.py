@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 from pytest import approx
 
-from arena import tables
+from arena.core import tables
 from arena.scoring.deflation import deflate
 from arena.scoring.pooling import folds
 from arena.scoring.rules import ScoringRules
@@ -20,10 +20,10 @@ MARKET = noise(1, 756, 4)
 CASH = 0.04 / 252
 SCORE_FILES = """
 import json, pathlib, sys
-from arena import tables
+from arena.core import tables
 from arena.scoring.rules import ScoringRules
-from arena.scoring.trading import TradingTrack
-from arena.tracks.protocol import Competitor, Field
+from arena.tracks.trading import TradingTrack
+from arena.scoring.field import Competitor, Field
 
 class Scorer(TradingTrack):
     load = admit = prepare = run = replay = None

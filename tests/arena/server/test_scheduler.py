@@ -2,9 +2,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from arena.league.advance import Orders, advance, open_scheduled
-from arena.league.host import Host
-from arena.league.windows import open_window
+from arena.league.host.advance import Orders, advance, open_scheduled
+from arena.league.host.host import Host
+from arena.league.host.windows import open_window
 from arena.ledger import files
 from arena.server.scheduler import advancer
 from tests.leagues import new_league, write_prices

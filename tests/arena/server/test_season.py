@@ -8,11 +8,11 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 from nacl.signing import SigningKey
 
-from arena.league.advance import Orders, advance
-from arena.league.attestation import next_due
-from arena.league.entrant import commit, post
-from arena.league.host import Host
-from arena.league.remote import RemoteDesk
+from arena.league.client.entrant import commit, post
+from arena.league.client.remote import HttpClient
+from arena.league.host.advance import Orders, advance
+from arena.league.host.attestation import next_due
+from arena.league.host.host import Host
 from tests.arena.server.served import served
 from tests.attestors import timestamp_authority, witness_process
 from tests.browser import browse
@@ -47,7 +47,7 @@ def trade_live(url, bars, key):
     for bar in bars:
         until(lambda bar=bar: now() >= bar - LEAD)
         if now() < bar - LEAD / 2:  # A bar that is missed holds the position.
-            post(RemoteDesk(url), "live", {"A": 0.5, "B": bar.second % 2 / 4}, bar=bar, key=key)
+            post(HttpClient(url), "live", {"A": 0.5, "B": bar.second % 2 / 4}, bar=bar, key=key)
 
 
 def test_a_season(tmp_path, monkeypatch):
@@ -83,7 +83,7 @@ def test_a_season(tmp_path, monkeypatch):
         url, server = running.enter_context(served(folder))
         (window,) = until(lambda: host.refresh().windows.values())
         receipt = arena_json("commit", url, agent, "--name", "coded")["receipt"]
-        commit(RemoteDesk(url), "live:", "live", key=live_key)
+        commit(HttpClient(url), "live:", "live", key=live_key)
         trade_live(url, window.bars[:4], live_key)
         until(lambda: next_due(host.refresh(), now()) is None)
         server.kill()

@@ -9,17 +9,17 @@ import httpx
 import pytest
 from nacl.signing import SigningKey
 
+from arena.core.home import home
 from arena.entries import Entry
-from arena.home import home
-from arena.league import entrant
-from arena.league.advance import advance
-from arena.league.remote import RemoteDesk
-from arena.league.windows import open_window
+from arena.league.client import entrant
+from arena.league.client.remote import HttpClient
+from arena.league.host.advance import advance
+from arena.league.host.windows import open_window
 from arena.ledger import Receipt, check_consistency, open_checkpoint
 from arena.server.admission import invite
 from arena.server.app import create_app
+from arena.site import publish
 from arena.verify import verify_league
-from arena.web.site import publish
 from tests.arena.server.served import in_a_thread, served
 from tests.attestors import listening
 from tests.leagues import SMALL_BARS, code, enter, new_league
@@ -28,7 +28,7 @@ from tests.support import arena, arena_json, need, refusal
 
 @pytest.fixture
 def league(tmp_path, toy_track, clock):
-    """Make a league with an open window, and a desk that reaches its application."""
+    """Make a league with an open window, and a client that reaches its application."""
 
     stack = ExitStack()
 
@@ -36,84 +36,84 @@ def league(tmp_path, toy_track, clock):
         host = new_league(tmp_path / "league", track="toy", intake=intake, forward={"bars": 3})
         open_window(host, data, deadline=clock.after(hours=1))
         url = stack.enter_context(in_a_thread(create_app(host.folder)))
-        client = stack.enter_context(httpx.Client(base_url=url, follow_redirects=True))
-        return host, functools.partial(RemoteDesk, url), client
+        http = stack.enter_context(httpx.Client(base_url=url, follow_redirects=True))
+        return host, functools.partial(HttpClient, url), http
 
     with stack:
         yield make
 
 
-def commit(desk, name, entry="builtin:1", **options):
-    return entrant.commit(desk, entry, name, **options)
+def commit(client, name, entry="builtin:1", **options):
+    return entrant.commit(client, entry, name, **options)
 
 
 def test_joining_needs_an_invitation_which_admits_one_key(league):
-    host, desk, _ = league()
+    host, client, _ = league()
     (token,) = invite(host)
     with pytest.raises(ValueError, match="by invitation"):
-        commit(desk(), "ada")
+        commit(client(), "ada")
     with pytest.raises(ValueError, match="whole number"):
-        commit(desk(token), "ada", "builtin:x", key=SigningKey.generate())  # does not use it up
-    commit(desk(token), "ada")
-    commit(desk(), "ada-2")
+        commit(client(token), "ada", "builtin:x", key=SigningKey.generate())  # does not use it up
+    commit(client(token), "ada")
+    commit(client(), "ada-2")
     for other in (token, "guess"):
         with pytest.raises(ValueError, match="unknown, or another key has used it"):
-            commit(desk(other), "bob", key=SigningKey.generate())
+            commit(client(other), "bob", key=SigningKey.generate())
     assert host.refresh().trials == 2
 
 
 def test_each_entrant_has_three_commitments_in_a_window(league):
-    _, desk, _ = league(open=True)
+    _, client, _ = league(open=True)
     for name in ("a", "a", "b"):
-        commit(desk(), name)
+        commit(client(), name)
     with pytest.raises(ValueError, match="3 commitments in a window"):
-        commit(desk(), "c")
-    commit(desk(), "c", key=SigningKey.generate())
+        commit(client(), "c")
+    commit(client(), "c", key=SigningKey.generate())
 
 
 def test_carried_entries_do_not_pile_up(league):
-    host, desk, _ = league(open=True, commitments=2)
+    host, client, _ = league(open=True, commitments=2)
     for name in "ab":
-        commit(desk(), name, carry=True)
+        commit(client(), name, carry=True)
     open_window(host, "dice")
     with pytest.raises(ValueError, match="2 carried entries"):
-        commit(desk(), "c", window="w2", carry=True)
-    commit(desk(), "a", "builtin:2", window="w2", carry=True)
+        commit(client(), "c", window="w2", carry=True)
+    commit(client(), "a", "builtin:2", window="w2", carry=True)
 
 
 def test_a_live_entry_has_a_few_posts_for_each_bar(league):
-    _, desk, _ = league(None, open=True, posts=2)
-    commit(desk(), "ada", "live:")
+    _, client, _ = league(None, open=True, posts=2)
+    commit(client(), "ada", "live:")
     for weight in (0.1, 0.2):
-        entrant.post(desk(), "ada", {"A": weight})
+        entrant.post(client(), "ada", {"A": weight})
     with pytest.raises(ValueError, match="2 posts for one bar"):
-        entrant.post(desk(), "ada", {"A": 0.3})
+        entrant.post(client(), "ada", {"A": 0.3})
 
 
 def test_a_request_sent_again_counts_once_and_cannot_be_altered_or_moved(league, clock):
-    host, desk, client = league(open=True, commitments=2)
-    sent, spied = [], desk()
-    spied.submit = lambda request: sent.append(request) or desk().submit(request)
+    host, client, http = league(open=True, commitments=2)
+    sent, spied = [], client()
+    spied.submit = lambda request: sent.append(request) or client().submit(request)
     first = commit(spied, "ada").receipt
     body = sent[0].model_dump(mode="json")
-    commit(desk(), "ada", "builtin:2")
-    again = Receipt.from_json(client.post("/api/commitments", json=body).json())
+    commit(client(), "ada", "builtin:2")
+    again = Receipt.from_json(http.post("/api/commitments", json=body).json())
     assert again.event == first.event and again.check(host.log.key)
     open_window(host, "dice")
     body["event"]["window"] = "w2"
-    assert "signature is not valid" in client.post("/api/commitments", json=body).json()["error"]
+    assert "signature is not valid" in http.post("/api/commitments", json=body).json()["error"]
     assert host.refresh().trials == 2
     assert host.state.windows["w1"].entries["ada"].seq == first.event.seq + 1
 
 
 def test_requests_that_arrive_together_share_appends_and_a_bad_one_fails_alone(league):
-    host, desk, _ = league(open=True)
-    desks = [desk() for _ in range(24)]
+    host, client, _ = league(open=True)
+    clients = [client() for _ in range(24)]
 
     def one(number):
         entry = "builtin:x" if number % 6 == 0 else "builtin:1"
         try:
-            return commit(desks[number], f"e{number}", entry, key=SigningKey.generate()).receipt
+            return commit(clients[number], f"e{number}", entry, key=SigningKey.generate()).receipt
         except ValueError:
             return None
 
@@ -124,61 +124,61 @@ def test_requests_that_arrive_together_share_appends_and_a_bad_one_fails_alone(l
 
 
 def test_a_reveal_and_an_owners_log_cross_the_network(league, clock):
-    host, desk, _ = league(open=True)
-    commit(desk(), "ada", code("oops"), digest_only=True)
+    host, client, _ = league(open=True)
+    commit(client(), "ada", code("oops"), digest_only=True)
     clock.wait(hours=2)
-    assert entrant.reveal(desk(), "ada").receipt.event.type == "entry_revealed"
+    assert entrant.reveal(client(), "ada").receipt.event.type == "entry_revealed"
     advance(host)
-    assert entrant.own_log(desk(), "ada") == "'oops' is no number"
-    assert b"oops" not in desk().sealed_log("w1", "ada")
+    assert entrant.own_log(client(), "ada") == "'oops' is no number"
+    assert b"oops" not in client().sealed_log("w1", "ada")
     with pytest.raises(ValueError, match="only the key that committed ada"):
-        entrant.own_log(desk(), "ada", key=SigningKey.generate())
+        entrant.own_log(client(), "ada", key=SigningKey.generate())
 
 
 def test_proofs_and_a_board_that_follows_the_log(league, clock):
-    host, _, client = league()
+    host, _, http = league()
     old = host.log.head()
-    assert client.get("/api/board").status_code == 400
+    assert http.get("/api/board").status_code == 400
     clock.wait(hours=2)
     advance(host)
-    assert client.get("/api/board").json()["windows"] == ["w1"]
+    assert http.get("/api/board").json()["windows"] == ["w1"]
     open_window(host, "dice")
     advance(host)
-    assert client.get("/api/board").json()["windows"] == ["w2"]
-    assert client.get("/api/standings").json()[0]["windows"] == ["w1", "w2"]
-    Receipt.from_json(client.get("/api/receipt?seq=1").json()).check(host.log.key)
-    reply = client.get(f"/api/consistency?old={old.size}").json()
+    assert http.get("/api/board").json()["windows"] == ["w2"]
+    assert http.get("/api/standings").json()[0]["windows"] == ["w1", "w2"]
+    Receipt.from_json(http.get("/api/receipt?seq=1").json()).check(host.log.key)
+    reply = http.get(f"/api/consistency?old={old.size}").json()
     new = open_checkpoint(reply["checkpoint"], host.log.key)
     check_consistency(old.size, new.size, list(map(b64decode, reply["proof"])), old.root, new.root)
-    assert client.get("/api/receipt?seq=999").status_code == 400
-    assert "/api/commitments" in client.get("/api/openapi.json").json()["paths"]
+    assert http.get("/api/receipt?seq=999").status_code == 400
+    assert "/api/commitments" in http.get("/api/openapi.json").json()["paths"]
 
 
 @pytest.mark.parametrize(
     "body", [b"", b"{", b"[" * 100_000, b'{"event": NaN}', b'{"\\ud800": 1}'], ids=range(5)
 )
 def test_a_malformed_request_gets_one_message(league, body):
-    _, _, client = league(open=True)
-    reply = client.post(
+    _, _, http = league(open=True)
+    reply = http.post(
         "/api/commitments", content=body, headers={"content-type": "application/json"}
     )
     assert reply.status_code in (400, 422) and reply.json()["error"]
 
 
 def test_size_and_rate_are_limited(league, monkeypatch):
-    _, desk, client = league(open=True, entry_mb=1, requests_per_minute=5)
+    _, client, http = league(open=True, entry_mb=1, requests_per_minute=5)
     monkeypatch.setattr("arena.server.guard.monotonic", lambda: 50.0)
     with pytest.raises(ValueError, match="allow 1 MiB"):
-        commit(desk(), "ada", Entry("code", "a.py", {"a.py": os.urandom(1 << 21)}))
-    assert client.post("/api/reveals", content=iter([b"{}"])).status_code == 411
-    assert [client.get("/api/status").status_code for _ in range(3)] == [200, 200, 429]
-    assert client.get("/api/status").headers["retry-after"] == "10"
+        commit(client(), "ada", Entry("code", "a.py", {"a.py": os.urandom(1 << 21)}))
+    assert http.post("/api/reveals", content=iter([b"{}"])).status_code == 411
+    assert [http.get("/api/status").status_code for _ in range(3)] == [200, 200, 429]
+    assert http.get("/api/status").headers["retry-after"] == "10"
     monkeypatch.setattr("arena.server.guard.monotonic", lambda: 60.0)
-    assert client.get("/api/status").status_code == 200
+    assert http.get("/api/status").status_code == 200
 
 
 def test_nothing_but_the_public_files_is_served(league):
-    host, _, client = league()
+    host, _, http = league()
     key = next(home().glob("keys/host-*"))
     (publish(host.folder) / "link.html").symlink_to(key)
     (host.folder / "notes.txt").write_text("private")
@@ -192,9 +192,9 @@ def test_nothing_but_the_public_files_is_served(league):
         "/notes.txt",
     ]
     paths += ["/site/..%2Fnotes.txt", "/%2e/notes.txt", f"/blobs/{'0' * 64}.key", "/site/%00"]
-    assert {client.get(path).status_code for path in paths} == {404}
-    assert client.get("/ledger/000000000000.parquet").content.startswith(b"PAR1")
-    assert client.get("/").headers["content-type"].startswith("text/html")
+    assert {http.get(path).status_code for path in paths} == {404}
+    assert http.get("/ledger/000000000000.parquet").content.startswith(b"PAR1")
+    assert http.get("/").headers["content-type"].startswith("text/html")
 
 
 def test_the_commands_take_a_servers_url(tmp_path):
@@ -229,7 +229,7 @@ def test_a_static_copy_can_be_read_and_takes_no_entries(host):
 
 
 def test_a_running_server_follows_a_change_of_key(league):
-    host, desk, _ = league(open=True)
-    commit(desk(), "ada")
+    host, client, _ = league(open=True)
+    commit(client(), "ada")
     arena("key", "rotate", host.folder)
-    assert commit(desk(), "bob").receipt.check(host.log.key)
+    assert commit(client(), "bob").receipt.check(host.log.key)

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from arena.entries import Entry
-from arena.league.advance import advance
-from arena.league.boards import board
-from arena.league.windows import open_window
+from arena.league.host.advance import advance
+from arena.league.host.windows import open_window
+from arena.league.readers.boards import board
 from arena.llm.trader import TraderRules, open_trader
 from arena.tools.canary import canary_in_file
 from arena.tracks.book.tasks import Task

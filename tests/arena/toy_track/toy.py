@@ -2,10 +2,13 @@
 
 import pyarrow as pa
 
-from arena.datasets import load_dataset
+from arena.contest.track import HouseAgent, Run, Track
+from arena.core.columns import Column
+from arena.core.dataset import Dataset
+from arena.core.models import Model
+from arena.datasets.loading import load_dataset
 from arena.entries import Entry
-from arena.models import Model
-from arena.tracks.protocol import Column, Dataset, HouseAgent, Run, Scores, Track
+from arena.scoring.field import Scores
 
 
 class Rules(Model):

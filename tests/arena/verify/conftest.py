@@ -1,9 +1,9 @@
 import pytest
 
-from arena.home import host_key_path, read_key
-from arena.league.advance import Orders, advance
-from arena.league.windows import open_window
-from arena.workers import Workers
+from arena.contest.workers import Workers
+from arena.core.home import host_key_path, read_key
+from arena.league.host.advance import Orders, advance
+from arena.league.host.windows import open_window
 from tests.leagues import SMALL_BARS, Forgery, code, enter, new_league
 
 HALF_IN = "def decide(obs):\n    return {obs.symbols[0]: 0.5}\n"

@@ -4,13 +4,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
 
-from arena.league import labels
-from arena.league.advance import Orders, advance
-from arena.league.windows import open_window
+from arena.contest.track import Run
+from arena.contest.workers import Workers
+from arena.league.host.advance import Orders, advance
+from arena.league.host.windows import open_window
+from arena.league.protocol import labels
 from arena.tracks import bars
-from arena.tracks.protocol import Run
 from arena.verify import verify_league
-from arena.workers import Workers
 from tests.arena.verify.conftest import HALF_IN
 from tests.leagues import SMALL_BARS, Forgery, code, enter, new_league, write_prices
 from tests.support import arena_json, need

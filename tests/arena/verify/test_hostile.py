@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from arena import tables
+from arena.core import tables
 from arena.ledger import blob_name
 from arena.verify import verify_league
 from tests.leagues import Forgery

@@ -9,14 +9,14 @@ import pyarrow.parquet as pq
 import pytest
 from nacl.signing import SigningKey
 
-from arena.league import keys
-from arena.league.advance import Orders, advance, correct
-from arena.league.host import Host
-from arena.league.rules import Rules
-from arena.league.windows import open_window, retire_window
+from arena.league.host import keys
+from arena.league.host.advance import Orders, advance, correct
+from arena.league.host.host import Host
+from arena.league.host.windows import open_window, retire_window
+from arena.league.protocol.rules import Rules
+from arena.league.readers.mirror import mirrored
 from arena.ledger import notes, verifier_key
 from arena.verify import verify_league
-from arena.verify.mirror import mirrored
 from arena.verify.report import Earlier
 from tests.arena.verify.test_tampering import change_cell
 from tests.attestors import listening
@@ -72,7 +72,7 @@ def test_what_goes_wrong_with_a_url(host, served, monkeypatch):
     url = served[0]
     assert "is not a league" in refusal("verify", f"{url}/elsewhere")
     with monkeypatch.context() as patch:
-        patch.setattr("arena.verify.mirror.MAX_BYTES", 1_000)
+        patch.setattr("arena.league.readers.mirror.MAX_BYTES", 1_000)
         assert "over the limits" in refusal("verify", url)
     (blob := next(host.folder.glob("blobs/*"))).unlink()
     assert f"{blob.name} is missing" in arena_json("verify", url, exit_code=1)["error"]
@@ -166,7 +166,7 @@ def test_resuming_holds_a_correction_to_the_bars_that_it_corrects(host, tmp_path
     open_window(host, write_prices(tmp_path / "prices.csv"))
     advance(host)
     earlier = Earlier(verify_league(host.folder).checkpoint)
-    monkeypatch.setattr("arena.league.rounds._same_bars", lambda corrected, _: corrected)
+    monkeypatch.setattr("arena.league.host.rounds._same_bars", lambda corrected, _: corrected)
     correct(host, Orders("w1", write_prices(tmp_path / "fewer.csv", days=30)), "Why")
     assert "changes the bars" in verify_league(host.folder, resume=earlier).error
 

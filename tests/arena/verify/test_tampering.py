@@ -8,13 +8,13 @@ import pyarrow.parquet as pq
 import pytest
 from nacl.signing import SigningKey
 
-from arena.home import host_key_path, write_key
-from arena.league import events as ev
-from arena.league.advance import Orders, advance, correct
-from arena.league.entrant import post
-from arena.league.intake import LocalDesk
-from arena.league.rules import Rules
-from arena.league.windows import cancel_window, open_window, retire_window
+from arena.core.home import host_key_path, write_key
+from arena.league.client.entrant import post
+from arena.league.host.advance import Orders, advance, correct
+from arena.league.host.intake import FolderClient
+from arena.league.host.windows import cancel_window, open_window, retire_window
+from arena.league.protocol import events as ev
+from arena.league.protocol.rules import Rules
 from arena.ledger import verifier_key
 from arena.verify import verify_league
 from tests.leagues import code, enter, write_prices
@@ -37,7 +37,7 @@ def everything(host, clock, tmp_path):
     open_window(host, deadline=clock.after(hours=1), rules=rules)
     enter(host, "ada", code("99"))
     enter(host, "bob", "live:")
-    post(LocalDesk(host), "bob", {"A": 1})
+    post(FolderClient(host), "bob", {"A": 1})
     clock.wait(days=9)
     advance(host, Orders(data=write_prices(tmp_path / "wrong.csv")))
     correct(host, Orders("w1", write_prices(tmp_path / "right.csv", seed=1)), "Why")

@@ -1,7 +1,7 @@
 import pytest
 from jinja2 import UndefinedError
 
-from arena.tracks.protocol import Column
+from arena.core.columns import Column
 from arena.web import pages
 from arena.web.charts import Line, plot
 from tests.browser import browse, overflows

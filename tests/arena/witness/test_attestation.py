@@ -9,15 +9,15 @@ from datetime import timedelta
 import pytest
 from nacl.signing import SigningKey
 
-from arena.league import events as ev
-from arena.league import keys
-from arena.league.advance import Orders, advance
-from arena.league.attestation import attest, next_due
-from arena.league.boards import board
-from arena.league.entrant import post
-from arena.league.host import Host
-from arena.league.intake import LocalDesk
-from arena.league.windows import open_window
+from arena.league.client.entrant import post
+from arena.league.host import keys
+from arena.league.host.advance import Orders, advance
+from arena.league.host.attestation import attest, next_due
+from arena.league.host.host import Host
+from arena.league.host.intake import FolderClient
+from arena.league.host.windows import open_window
+from arena.league.protocol import events as ev
+from arena.league.readers.boards import board
 from arena.ledger import cosign, cosigner_key, notes
 from arena.verify import Trust, verify_league
 from arena.witness import stamps
@@ -94,7 +94,7 @@ def test_an_honest_season_is_attested_at_its_close_and_at_each_cutoff(season, cl
     assert next_due(host.state, clock.now) is None
     for day in range(2):
         clock.now = MONDAY + timedelta(days=day, seconds=-10)
-        post(LocalDesk(host), "ada", {"A": 1})
+        post(FolderClient(host), "ada", {"A": 1})
         assert next_due(host.state, clock.now) == clock.after(seconds=10)
         season.advance_after(seconds=12)
     season.finish()
@@ -156,7 +156,7 @@ def test_what_is_backdated_on_a_fork_finds_no_witness(season, clock, what):
     season.advance_after(hours=1)
     season.finish()
     clock.now = friday
-    late = enter(fork, "eve") if what == "entries" else post(LocalDesk(fork), "ada", {"A": 1})
+    late = enter(fork, "eve") if what == "entries" else post(FolderClient(fork), "ada", {"A": 1})
     season.finish(fork)
     assert "the witness one: it has cosigned" in attest(fork)[0]
     assert verify_league(fork.folder).ok
@@ -207,7 +207,7 @@ def test_an_attestation_must_be_of_this_log_and_genuine(season):
 
 
 def test_a_cosignature_that_the_host_left_out_can_be_brought_along(season, monkeypatch):
-    monkeypatch.setattr("arena.league.attestation._record", lambda *_: {})
+    monkeypatch.setattr("arena.league.host.attestation._record", lambda *_: {})
     season.advance_after(hours=1)
     kept = season.witnesses[0].latest(hashed(season.host.log.origin))
     season.finish()

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-from arena.models import Json
+from arena.core.models import Json
 from arena.tracks.exam.cases import Case
 from arena.tracks.exam.generators import Source, generator
 from arena.tracks.exam.questions import structure

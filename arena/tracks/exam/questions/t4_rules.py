@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from arena.models import Json
+from arena.core.models import Json
 from arena.tracks.exam.cases import Case
 from arena.tracks.exam.generators import Source, generator
 from arena.tracks.exam.questions import indicators

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from arena.models import Json
+from arena.core.models import Json
 from arena.tracks.exam.cases import Case
 from arena.tracks.exam.generators import Source, generator
 from arena.tracks.exam.questions.candles import Candles, Dealer, as_csv

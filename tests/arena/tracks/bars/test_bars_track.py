@@ -5,16 +5,16 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from arena import tables
 from arena.agents.protocol import Decisions
+from arena.api.backtest import Backtest, Entrants, read_rules
+from arena.contest.track import Conditions, Setting
+from arena.core import tables
 from arena.entries import Entry
 from arena.scoring.outcome import OUTCOME
 from arena.sim.market import Market
 from arena.sim.synthetic import synthetic_market
 from arena.tracks.bars import TRACK, replay
-from arena.tracks.bars.backtest import Backtest, Entrants, read_rules
 from arena.tracks.bars.trajectory import Recording
-from arena.tracks.protocol import Conditions, Setting
 from tests.sim.bars.markets import market_of
 from tests.support import on_older_cpu
 
@@ -164,10 +164,10 @@ def test_outcomes_do_not_depend_on_the_batch_or_the_tables_chunks(monkeypatch):
 
 
 DIGESTS = """
-from arena import tables
+from arena.core import tables
 from arena.entries import Entry
 from arena.tracks.bars import TRACK
-from arena.tracks.protocol import Conditions, Setting
+from arena.contest.track import Conditions, Setting
 
 costs = {"profile": "realistic", "turnover_rate": 0.001}
 size = {"symbols": 19, "bars": 60}

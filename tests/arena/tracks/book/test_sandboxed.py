@@ -4,8 +4,8 @@ from array import array
 
 import pytest
 
-from arena.agents.failures import EntryFailedError
 from arena.entries import Entry
+from arena.entries.failures import EntryFailedError
 from arena.sim.book.session import play_file
 from arena.tracks.book.rules import BookRules
 from arena.tracks.book.sandboxed import play_sandboxed

@@ -1,16 +1,17 @@
 import pyarrow as pa
 import pytest
 
+from arena.contest.track import Conditions, Setting
 from arena.entries import Entry
+from arena.research.exporting import public_tasks
+from arena.scoring.field import Competitor, Field
 from arena.sim.book.summary import summarise
 from arena.tracks.book import TRACK
 from arena.tracks.book.catalog import generate_task, reference_file
 from arena.tracks.book.contest import backtest, evaluate
-from arena.tracks.book.exporting import public_tasks
 from arena.tracks.book.rules import BookRules
 from arena.tracks.book.tasks import from_table
 from arena.tracks.book.track import dataset_of
-from arena.tracks.protocol import Competitor, Conditions, Field, Setting
 from tests.sim.book.days import VECTORS, strategy
 from tests.support import arena, arena_json, need, on_older_cpu
 
@@ -113,12 +114,12 @@ def test_a_day_that_was_shown_is_not_sealed(tasks):
 
 
 SIGNED = """
-from arena import tables
+from arena.core import tables
 from arena.sim.book.files import day_files
 from arena.sim.book.markets import MARKETS, generate
 from arena.sim.book.session import play_file
 from arena.tracks.book import scoring, strategies
-from arena.tracks.protocol import Competitor, Field
+from arena.scoring.field import Competitor, Field
 from blake3 import blake3
 
 days = {market: generate(market, b"seed", 1, 200) for market in MARKETS}

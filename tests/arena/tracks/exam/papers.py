@@ -6,15 +6,16 @@ from functools import cache
 
 import numpy as np
 
-from arena import tables
-from arena.datasets import load_dataset
+from arena.contest.track import Conditions, Setting
+from arena.core import tables
+from arena.datasets.loading import load_dataset
+from arena.scoring.field import Competitor, Field
 from arena.sim.buffers import strings
 from arena.sim.market import Market
 from arena.stats.draws import uniforms
 from arena.tracks.exam import TRACK
 from arena.tracks.exam.generators import DIMENSIONS, Source, generate
 from arena.tracks.exam.track import TRIVIAL, ExamRules
-from arena.tracks.protocol import Competitor, Conditions, Field, Setting
 
 
 def hourly(price, bars=700, seed=0):

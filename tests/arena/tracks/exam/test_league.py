@@ -8,10 +8,10 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
+from arena.contest.track import Conditions
 from arena.entries import Entry
 from arena.tracks.exam import TRACK
 from arena.tracks.exam.track import ExamRules
-from arena.tracks.protocol import Conditions
 from tests.arena.tracks.exam.papers import perfect, standings, window_paper
 from tests.model_server import ModelServer, failure
 from tests.support import ROOT, arena, arena_json, on_older_cpu, refusal

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pytest
 
+from arena.contest.track import Conditions
 from arena.entries import Entry
 from arena.sim.market import Market
 from arena.tracks.portfolio import TRACK
 from arena.tracks.portfolio.rules import PortfolioRules
-from arena.tracks.protocol import Conditions
 from tests.arena.tracks.portfolio.support import MARKET, material_of, write_prices
 from tests.real_model import real_model
 from tests.support import arena, arena_json, on_older_cpu, refusal

@@ -10,7 +10,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from arena.contest.track import Conditions
 from arena.entries import Entry
+from arena.scoring.field import Competitor, Field
 from arena.sim.market import Market
 from arena.sim.panel.classes import STRESS_WINDOWS
 from arena.sim.panel.known import Document, Known, Reading, end_of_day
@@ -19,7 +21,6 @@ from arena.tracks.portfolio import TRACK, marking, pipeline, scoring
 from arena.tracks.portfolio.builtin import BASELINES, built_in
 from arena.tracks.portfolio.prompts import prompt
 from arena.tracks.portfolio.stages import STAGES, read_output
-from arena.tracks.protocol import Competitor, Conditions, Field
 from tests.arena.tracks.portfolio.support import MARKET, material_of, outcome_of, saying
 
 

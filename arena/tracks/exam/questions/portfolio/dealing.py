@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice, zip_longest
 
-from arena.models import Json, unknown
+from arena.core.models import Json, unknown
 from arena.sim.panel import multiasset
 from arena.sim.panel.known import Known
 from arena.stats.draws import derive_seed

@@ -4,7 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Sequence
 
-from arena.models import Json
+from arena.core.models import Json
 from arena.sim.panel.preparation import splits
 from arena.tracks.exam.cases import Case
 from arena.tracks.exam.floor import trivial_answers

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from arena.models import Json
+from arena.core.models import Json
 from arena.sim.market import Grid
 from arena.sim.panel import regimes
 from arena.sim.panel.classes import MAX_DRIFT, RISK_FREE, YEAR

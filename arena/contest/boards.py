@@ -1,0 +1,69 @@
+"""A board as people and programs are shown it, whether it came from a league or not."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from dataclasses import field as default
+from typing import Any
+
+from arena.contest.track import Run, Track
+from arena.core.models import Json
+from arena.scoring.field import Curves, Evidence, Field, Scores
+
+EVIDENCE: Mapping[Evidence, str] = {
+    "forward": "Every scored bar started after the entries were fixed.",
+    "sealed": "The data was fixed at the opening and kept secret from entrants.",
+    "backtest": "The data is past and may be public, so an entry could have been fitted to it.",
+    "self-reported": "The returns were handed in, and nobody has seen how they were made.",
+}
+PROVENANCE = {
+    "rerunnable": "Its code is built in or published, so anyone can run it again.",
+    "entrant-signed": "The entrant signed each decision before its bar.",
+    "host-asserted": "The host ran private code; only its owner can run it again.",
+}
+
+
+@dataclass(frozen=True)
+class Board:
+    """Each row has what was scored, its diagnostics, and `reasons` for not being ranked."""
+
+    track: Track[Any, Any]
+    rules: Any  # the track's
+    field: Field | None  # None while the results are withheld
+    evidence: Evidence
+    rows: list[Json]
+    summary: Json
+    title: str
+    data: str = ""
+    windows: tuple[str, ...] = ()  # of a league: one, or those that the standings pool
+    interim: bool = False
+    caveats: Sequence[str] = ()
+    runs: Mapping[str, Run] = default(default_factory=dict)  # outside a league only
+
+    def curves(self) -> Curves | None:
+        return self.track.curves(self.field, self.rules) if self.field else None
+
+    def to_json(self) -> Json:
+        shown = ("title", "evidence", "data", "windows", "interim", "caveats", "summary", "rows")
+        columns = [c for c in self.track.columns if any(c.key in row for row in self.rows)]
+        return {key: getattr(self, key) for key in shown} | {"columns": list(map(asdict, columns))}
+
+
+def present(track: Track[Any, Any], rules: Any, field: Field | None, scores: Scores) -> list[Json]:
+    """Return scored rows with their diagnostics and reasons."""
+    diagnostics = track.diagnose(field, rules, scores.rows) if field else {}
+    return [
+        {
+            **row,
+            **{k: v for k, v in diagnostics.get(row["name"], {}).items() if k not in row},
+            "reasons": _reasons(track, row, withheld=field is None),
+        }
+        for row in scores.rows
+    ]
+
+
+def _reasons(track: Track[Any, Any], row: Json, withheld: bool) -> list[str]:
+    if row["eligible"]:
+        return []
+    if withheld:
+        return [f"It failed {', '.join(row['failed_gates'])}; the figures are still withheld."]
+    return track.explain(row)

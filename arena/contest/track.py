@@ -1,0 +1,141 @@
+"""What a kind of contest must supply. The lifecycle, verifier, SQL and site know only this.
+
+    load ─ data ─▶ prepare ─ material ─▶ run ─ trajectory ─▶ replay ─ outcome ─▶ score ─▶ rows
+
+Data, trajectories and outcomes are flat Arrow tables (see `arena.core.tables`). `prepare`, `replay`
+and `score` are signed, so they must give the same bits on every machine, whatever else is in the
+batch. `explain`, `diagnose`, `curves` and `fingerprints` are never signed, and may improve in any
+release.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Container, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar, Generic, TypeVar
+
+import numpy as np
+import pyarrow as pa
+
+from arena.core.columns import Column
+from arena.core.dataset import Dataset, Origin
+from arena.core.models import Json, Model
+from arena.entries import Entry
+from arena.entries.failures import Failure
+from arena.scoring.field import Curves, Field, Fingerprint, Role, Scores
+
+HOUSE_SUFFIX = "@house"
+
+RulesT = TypeVar("RulesT", bound=Model)
+MaterialT = TypeVar("MaterialT")
+
+
+@dataclass(frozen=True)
+class Setting(Generic[RulesT]):
+    """All that a window's material may depend on."""
+
+    data: pa.Table
+    rules: RulesT
+    seed: bytes
+    scored_from: np.datetime64 | None = None  # in a forward window, earlier bars are only shown
+    briefing: str = ""
+
+
+@dataclass(frozen=True)
+class Conditions:
+    """How the machine at hand runs an entry. No score may depend on it."""
+
+    trusted: bool = False  # run code outside the sandbox
+    scratch: Path | None = None  # private, and kept until the run is recorded, for resuming
+
+
+@dataclass(frozen=True)
+class Run:
+    """An entry's trajectory, or why it has none. The log is never made public."""
+
+    trajectory: pa.Table | None
+    failure: Failure | None = None
+    log: str = ""
+
+
+@dataclass(frozen=True)
+class HouseAgent:
+    entry: Entry
+    role: Role = "reference"
+
+
+class Track(ABC, Generic[RulesT, MaterialT]):
+    """One kind of contest. Bad input raises ValueError; a fault of the machine, OSError."""
+
+    rules_model: type[RulesT]
+    gates: ClassVar[Mapping[str, str]]  # each gate's name, and when it passes
+    columns: ClassVar[Sequence[Column]]
+    diagnostic_columns: ClassVar[Sequence[Column]] = ()
+    public_keys: ClassVar[Sequence[str]] = ()  # shown beside the score while results are withheld
+    runs_code: ClassVar[bool] = True  # an entry's files are a program, and so need the sandbox
+    briefs: ClassVar[bool] = False  # its entries are told the window's briefing
+
+    @abstractmethod
+    def load(self, source: str, rules: RulesT, secret: bytes) -> Dataset:
+        """Read the file or dataset that a host names, or generate one from `secret`."""
+
+    @abstractmethod
+    def admit(self, entry: Entry, rules: RulesT) -> None:
+        """Raise ValueError if this track cannot take such an entry. Runs none of its code."""
+
+    @abstractmethod
+    def prepare(self, setting: Setting[RulesT]) -> MaterialT:
+        """Build what `run` and `replay` work on. It must pickle."""
+
+    @abstractmethod
+    def run(self, name: str, entry: Entry, material: MaterialT, conditions: Conditions) -> Run:
+        """Record an entry's raw decisions. A fault of the entry is returned, never raised."""
+
+    @abstractmethod
+    def replay(self, trajectories: Sequence[pa.Table], material: MaterialT) -> list[pa.Table]:
+        """Return each trajectory's outcome, with no agent. A malformed one raises ValueError."""
+
+    @abstractmethod
+    def score(self, field: Field, rules: RulesT) -> Scores:
+        """Judge and order a field."""
+
+    @abstractmethod
+    def explain(self, row: Json) -> list[str]:
+        """Say in plain words why a row is not ranked: one sentence for each cause."""
+
+    def house(self, rules: RulesT) -> Mapping[str, HouseAgent]:
+        """Return the built-in agents that stand on every board, by name."""
+        return {}
+
+    def house_is_public(self, rules: RulesT, origin: Origin) -> bool:
+        """Say whether the house agents' code is anyone's to run, on data of that origin."""
+        return True
+
+    def overlaps(self, data: pa.Table, known: pa.Table, rules: RulesT) -> bool:
+        """Say whether someone who has `known` has seen what `data` would score."""
+        return bool(data.equals(known))
+
+    def shipped(self) -> Sequence[Dataset]:
+        """Return the datasets that come with the product, and so are never sealed."""
+        return ()
+
+    def diagnose(self, field: Field, rules: RulesT, rows: Sequence[Json]) -> Mapping[str, Json]:
+        """Return further figures by competitor, which decide nothing."""
+        return {}
+
+    def curves(self, field: Field, rules: RulesT) -> Curves | None:
+        """Return what a board's chart shows."""
+        return None
+
+    def fingerprints(self, field: Field) -> Mapping[str, Fingerprint]:
+        """Return a series by competitor, in which two correlate if one is a copy of the other."""
+        return {}
+
+    def decisions(self, trajectory: pa.Table) -> pa.Table:
+        """Return a trajectory in the shape that suits SQL."""
+        return trajectory
+
+
+def house_names(house: Iterable[str], taken: Container[str]) -> dict[str, str]:
+    """Map each house agent's name on a board to its own. An entrant may take the plain one."""
+    return {name + HOUSE_SUFFIX if name in taken else name: name for name in house}

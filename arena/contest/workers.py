@@ -1,0 +1,134 @@
+"""Where runs and replays happen: in this process, on the local cores, or on a Dask cluster."""
+
+import os
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import BrokenExecutor, Executor, as_completed
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from typing import Any, TypeVar
+
+import pyarrow as pa
+
+from arena.contest.track import Conditions, Run, Track
+from arena.core.extras import require
+from arena.entries import Entry
+
+ATTEMPTS = 3
+REPLAY_BATCH = 64
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Workers:
+    """No result depends on these settings."""
+
+    jobs: int | None = None  # every core, without it
+    scheduler: str | None = None
+    progress: Callable[[int, int], None] = lambda done, total: None
+
+    def run(
+        self,
+        track: Track[Any, Any],
+        material: Any,
+        entries: Mapping[str, tuple[Entry, Conditions]],
+    ) -> Iterator[tuple[str, Run]]:
+        """Yield each entry's run as it ends.
+
+        Raises:
+            OSError: After all the others have ended, if the machine kept failing for some.
+        """
+        left = {
+            name: partial(track.run, name, entry, material, conditions)
+            for name, (entry, conditions) in entries.items()
+        }
+        faults: dict[str, Exception] = {}
+        for _ in range(ATTEMPTS):
+            # Built-in agents are done sooner than a worker starts.
+            quick = {name: left[name] for name in left if entries[name][0].kind != "code"}
+            slow = {name: left[name] for name in left if name not in quick}
+            for tasks, workers in ((quick, Workers(jobs=1)), (slow, self)):
+                for name, result in workers._attempt(tasks):
+                    try:
+                        run = result()
+                    except (OSError, BrokenExecutor) as fault:
+                        faults[name] = fault
+                        continue
+                    del left[name]
+                    self.progress(len(entries) - len(left), len(entries))
+                    yield name, run
+        if left:
+            raise OSError(
+                f"could not run {', '.join(left)}, through no fault of the entry: "
+                f"{faults[next(iter(left))]}. Mend that, and repeat the command"
+            )
+
+    def replay(
+        self, track: Track[Any, Any], material: Any, trajectories: Iterator[tuple[str, pa.Table]]
+    ) -> dict[str, pa.Table]:
+        """Return each trajectory's outcome, holding few trajectories in memory at a time."""
+        outcomes: dict[str, pa.Table] = {}
+        while batch := dict(islice(trajectories, REPLAY_BATCH)):
+            # One process replays a batch faster than the local ones could be sent it.
+            shares = [[name] for name in batch] if self.scheduler else [list(batch)]
+            tasks = {
+                share[0]: partial(_replay, track, material, {name: batch[name] for name in share})
+                for share in shares
+            }
+            for _, result in self._attempt(tasks):
+                outcomes |= result()
+        return outcomes
+
+    def _attempt(
+        self, tasks: Mapping[str, Callable[[], T]]
+    ) -> Iterator[tuple[str, Callable[[], T]]]:
+        if not tasks or (not self.scheduler and (self.jobs == 1 or len(tasks) == 1)):
+            yield from tasks.items()
+            return
+        with self._executor(len(tasks)) as executor:
+            names = {executor.submit(task): name for name, task in tasks.items()}
+            for future in as_completed(names):
+                yield names.pop(future), future.result
+
+    @contextmanager
+    def _executor(self, tasks: int) -> Iterator[Executor]:
+        if self.scheduler:
+            require("distributed", "cluster")
+            from distributed import Client
+
+            with Client(self.scheduler, timeout=10, set_as_default=False) as client:
+                yield client.get_executor(pure=False)
+            return
+        import loky  # unlike multiprocessing, it does not run the caller's script again
+
+        size = min(tasks, self.jobs or loky.cpu_count())
+        pool = loky.ProcessPoolExecutor(
+            size, timeout=10, initializer=_end_with, initargs=(os.getpid(),)
+        )
+        try:
+            yield pool
+        finally:
+            pool.shutdown(kill_workers=True)
+
+
+def _end_with(host: int) -> None:
+    """End this worker, and so its sandboxes, if the host is killed. Windows waits for idleness."""
+
+    def watch() -> None:
+        while os.getppid() == host:
+            time.sleep(0.2)
+        os._exit(1)
+
+    if os.name == "posix":
+        threading.Thread(target=watch, daemon=True).start()
+
+
+def _replay(
+    track: Track[Any, Any], material: Any, trajectories: Mapping[str, pa.Table]
+) -> dict[str, pa.Table]:
+    outcomes = track.replay(list(trajectories.values()), material)
+    return dict(zip(trajectories, outcomes, strict=True))

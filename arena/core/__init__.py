@@ -1,0 +1,1 @@
+"""What every layer shares: tables, times, strict models, the home folder and HTTP."""

@@ -1,0 +1,21 @@
+"""Data as a track takes it: a table, and where it came from."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+Origin = Literal["generated", "bundled", "file", "fetched"]
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """A window's data. With `time` and `symbol` columns it can also feed a forward window."""
+
+    table: "pa.Table"
+    name: str
+    origin: Origin  # what was fetched or imported is published as a hash only
+    tradable: bool = True
+    training: "pa.Table | None" = None  # public from the opening on
+    notes: tuple[str, ...] = ()  # what was skipped, merged or rescaled while reading

@@ -1,0 +1,1 @@
+"""The entrant's side of a league: signing, and talking to its host."""

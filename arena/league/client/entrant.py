@@ -1,0 +1,183 @@
+"""The entrant's side: commit, reveal and post, at a league's folder or its server."""
+
+import json
+import math
+import secrets
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from nacl.exceptions import CryptoError
+from nacl.public import SealedBox
+from nacl.signing import SigningKey
+
+from arena.core.home import Vault, own_key, private_folder
+from arena.core.models import Json, unknown
+from arena.entries import Entry
+from arena.league.protocol import commitments
+from arena.league.protocol import events as ev
+from arena.league.protocol.requests import Client, Commit, Envelope, Post, Reveal
+from arena.league.protocol.state import the_window
+from arena.ledger import Receipt, VerificationError, canonical_json
+from arena.ledger.files import write_file
+
+
+@dataclass(frozen=True)
+class Accepted:
+    """What the host took. `saved` is the entrant's copy of the receipt."""
+
+    window: Json  # as in the league's status
+    name: str
+    receipt: Receipt | None
+    saved: Path | None
+
+
+def commit(
+    client: Client,
+    entry: Entry | str | Path,
+    name: str,
+    *,
+    window: str | None = None,
+    trials: int = 1,
+    digest_only: bool = False,
+    carry: bool = False,
+    key: SigningKey | None = None,
+) -> Accepted:
+    """Commit to an entry. With `digest_only` it stays with the entrant until `reveal`."""
+    entry = entry if isinstance(entry, Entry) else Entry.load(entry)
+    key, league, salt = key or own_key("entrant"), client.status(), secrets.token_hex(32)
+    taking = [w["name"] for w in league["windows"] if w["stage"] == "open"]
+    # With none open, the host says why the latest is not.
+    latest = [w["name"] for w in league["windows"][-1:]]
+    chosen = _window(league, window or the_window(taking or latest, "is open"))
+    entrant = commitments.public_key(key)
+    event = commitments.signed(
+        ev.EntryCommitted,
+        league["id"],
+        key,
+        window=chosen["name"],
+        name=ev.check_name(name),
+        digest=commitments.entry_commitment(salt, league["id"], chosen["name"], entrant, entry),
+        kind=entry.kind,
+        trials=trials,
+        held=not digest_only,
+        carry=carry,
+    )
+    envelope = Envelope(salt=salt, archive=entry.to_zip())
+    _vault().put({event.digest: envelope.model_dump_json().encode()})
+    receipt = client.submit(Commit(event=event, envelope=None if digest_only else envelope))
+    return _accepted(league, chosen, name, receipt, event)
+
+
+def reveal(client: Client, name: str, *, window: str | None = None) -> Accepted:
+    """Hand the host the entry that was committed by its digest only."""
+    league = client.status()
+    waiting = [w["name"] for w in league["windows"] if w["stage"] in ("open", "closed")]
+    chosen = _window(league, window or the_window(waiting, "is waiting for entries"))
+    envelope = own_copy(client.standing_commitment(chosen["name"], name))
+    if envelope is None:
+        raise ValueError(f"{name} was not committed from here: set ARENA_HOME as it was then")
+    receipt = client.submit(Reveal(window=chosen["name"], name=name, envelope=envelope))
+    return _accepted(league, chosen, name, receipt)
+
+
+def post(
+    client: Client,
+    name: str,
+    weights: Mapping[str, float],
+    *,
+    bar: datetime | None = None,
+    window: str | None = None,
+    key: SigningKey | None = None,
+) -> Accepted:
+    """Give a live entry's target weights for a bar, by default the next to start."""
+    league, salt = client.status(), secrets.token_hex(32)
+    chosen = _window(league, window or _live_window(client, league, name, bar))
+    if bar is None and chosen["next_cutoff"] is None:
+        raise ValueError(f"window {chosen['name']} has no bar still to come")
+    bar = bar or datetime.fromisoformat(chosen["next_cutoff"])
+    floats = {symbol: float(weight) for symbol, weight in weights.items()}
+    if not all(map(math.isfinite, floats.values())):
+        raise ValueError("every weight must be a finite number")
+    event = commitments.signed(
+        ev.DecisionPosted,
+        league["id"],
+        key or own_key("entrant"),
+        window=chosen["name"],
+        name=name,
+        bar=bar,
+        digest=commitments.decision_commitment(salt, name, bar, floats),
+    )
+    receipt = client.submit(Post(event=event, salt=salt, weights=floats))
+    return _accepted(league, chosen, name, receipt, event)
+
+
+def own_log(
+    client: Client, name: str, *, window: str | None = None, key: SigningKey | None = None
+) -> str:
+    """Return what one's own entry printed, by default in the latest window with a board."""
+    scored = [w["name"] for w in client.status()["windows"] if w["boards"]]
+    sealed = client.sealed_log(window or the_window(scored[-1:], "has a board"), name)
+    try:
+        box = SealedBox((key or own_key("entrant")).to_curve25519_private_key())
+        return box.decrypt(sealed).decode(errors="replace")
+    except CryptoError:
+        raise ValueError(f"only the key that committed {name} can read its log") from None
+
+
+def own_copy(committed: ev.EntryCommitted) -> Envelope | None:
+    """Return the entry behind a commitment, if it was made from this home."""
+    kept = _vault().get(committed.digest)
+    return Envelope.model_validate_json(kept) if kept else None
+
+
+def _live_window(client: Client, league: Json, name: str, bar: datetime | None) -> str:
+    """Choose among the windows with a bar to come: those that `name` is live in, and by the bar."""
+    cutoffs = {
+        window["name"]: datetime.fromisoformat(window["next_cutoff"])
+        for window in league["windows"]
+        if window["next_cutoff"] and window["waiting_for"]
+    }
+    if len(cutoffs) < 2:
+        return the_window([*cutoffs], "has a bar still to come")
+    entered = {
+        window: cutoff for window, cutoff in cutoffs.items() if _is_live(client, window, name)
+    }
+    begun = [w for w, cutoff in entered.items() if cutoff <= (bar or min(entered.values()))]
+    return the_window(begun, f"has that bar to come and a live entry {name}")
+
+
+def _is_live(client: Client, window: str, name: str) -> bool:
+    try:
+        return client.standing_commitment(window, name).kind == "live"
+    except ValueError:
+        return False
+
+
+def _vault() -> Vault:
+    return Vault(private_folder("entries"))
+
+
+def _window(league: Json, name: str) -> Json:
+    windows: dict[str, Json] = {window["name"]: window for window in league["windows"]}
+    if name not in windows:
+        raise ValueError(unknown("window", name, list(windows)[-20:] or ["none yet"]))
+    return windows[name]
+
+
+def _accepted(
+    league: Json,
+    window: Json,
+    name: str,
+    receipt: Receipt | None,
+    sent: ev.LeagueEvent | None = None,
+) -> Accepted:
+    if receipt is None:
+        return Accepted(window, name, None, None)
+    receipt.check(league["key"])
+    if sent and receipt.event.payload != canonical_json(sent.payload()):
+        raise VerificationError("the receipt is for something other than what was sent")
+    path = private_folder("receipts") / f"{receipt.event.seq}-{receipt.event.hash[:16]}.json"
+    write_file(path, json.dumps(receipt.to_json(), indent=2).encode(), 0o600)
+    return Accepted(window, name, receipt, path)

@@ -1,0 +1,78 @@
+"""The client of `arena serve`."""
+
+import time
+from base64 import b64decode
+from functools import cache
+from typing import Any
+
+import httpx
+
+from arena.core.models import Json
+from arena.league.protocol import events as ev
+from arena.league.protocol.requests import Commit, Post, Request, Reveal
+from arena.ledger import Receipt
+
+ROUTES = {Commit: "commitments", Reveal: "reveals", Post: "decisions"}
+MARK = "arena-api"  # a header on every reply of the API, which no static host or proxy sends
+PAUSES = (0.2, 0.5, 1.0, 2.0, 4.0)  # seconds before each further attempt
+_PASSING = (429, 500, 502, 503, 504)
+
+
+class NoServerError(ValueError):
+    """Something answers at the address, but it is not a league's server."""
+
+
+@cache
+def _client() -> httpx.Client:
+    return httpx.Client(timeout=60)
+
+
+class HttpClient:
+    """Every request is safe to send again, since the host logs each signed digest only once."""
+
+    def __init__(self, url: str, invitation: str | None = None) -> None:
+        self.url = url.rstrip("/").removesuffix("/index.html").removesuffix("/site")
+        self._headers = {"authorization": f"Bearer {invitation.strip()}"} if invitation else {}
+
+    def status(self) -> Json:
+        return dict(self.get("status"))
+
+    def standing_commitment(self, window: str, name: str) -> ev.EntryCommitted:
+        return ev.EntryCommitted.parse(self.get("commitment", window=window, name=name), self.url)
+
+    def sealed_log(self, window: str, name: str) -> bytes:
+        return b64decode(self.get("log", window=window, name=name)["sealed"])
+
+    def submit(self, request: Request) -> Receipt | None:
+        headers = self._headers | {"content-type": "application/json"}
+        body = request.model_dump_json()
+        receipt = self._call("POST", ROUTES[type(request)], content=body, headers=headers)
+        return Receipt.from_json(receipt) if receipt else None
+
+    def get(self, route: str, **query: object) -> Any:
+        return self._call("GET", route, params={k: v for k, v in query.items() if v is not None})
+
+    def _call(self, method: str, route: str, **options: Any) -> Any:
+        reply = self._send(method, f"{self.url}/api/{route}", options)
+        if MARK not in reply.headers:
+            moved = f": try {reply.headers['location']}" if reply.has_redirect_location else ""
+            raise NoServerError(
+                f"{self.url} is not a league's server (it answered {reply.status_code}){moved}"
+            )
+        if not reply.is_success:
+            raise ValueError(reply.json()["error"])
+        return reply.json()
+
+    def _send(self, method: str, url: str, options: Json) -> httpx.Response:
+        for pause in (*PAUSES, None):
+            try:
+                reply = _client().request(method, url, **options)
+                if reply.status_code not in _PASSING or pause is None:
+                    break
+            except httpx.InvalidURL as error:
+                raise ValueError(f"{self.url} is not a URL: {error}") from None
+            except httpx.RequestError as error:
+                if pause is None:
+                    raise OSError(f"no answer from {self.url}: {error}") from None
+            time.sleep(pause)
+        return reply

@@ -1,0 +1,1 @@
+"""The commands that append to a league, with the host's key and secrets."""

@@ -1,0 +1,197 @@
+"""Do whatever is due in a league. It is safe to repeat, and resumes after a crash."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from arena.agents.sandbox import find_sandbox
+from arena.agents.sandbox.view import check_hidden
+from arena.contest.workers import Workers
+from arena.core import tables
+from arena.core.dataset import Dataset
+from arena.core.models import unknown
+from arena.core.times import duration
+from arena.league.host import intake, rounds, sources
+from arena.league.host.attestation import attest
+from arena.league.host.host import Batch, Host
+from arena.league.host.windows import load, open_window
+from arena.league.protocol.calendar import open_slots
+from arena.league.protocol.order import reveals_end
+from arena.league.protocol.state import Window
+from arena.ledger import files
+
+
+@dataclass(frozen=True)
+class Orders:
+    """What the host asks of one advance, beyond what is due anyway."""
+
+    window: str | None = None  # only this one
+    data: str | Dataset | None = None
+    interim: bool = False
+    gaps: str | None = None  # why `data` lacks scheduled bars
+    trust: Collection[str] = ()  # entries whose code runs outside the sandbox
+    give_up: Collection[str] = ()  # entries that an earlier advance could not run
+    close_only: bool = False
+    unattended: bool = False  # leave a window with no deadline open
+    workers: Workers = field(default_factory=Workers)
+
+
+def advance(host: Host, orders: Orders | None = None) -> list[str]:
+    """Return the names of the windows that got a board.
+
+    A window that cannot go on does not hold up the others: its error is raised at the end.
+    """
+    orders = orders or Orders()
+    scored: list[str] = []
+    errors: list[Exception] = []
+    attest(host)  # Before any lock: a cutoff cannot wait for another advance to finish scoring.
+    host.refresh()
+    names = _chosen(host, orders)
+    if orders.window is None and orders.data is None:
+        try:
+            open_scheduled(host)
+        except (ValueError, OSError) as error:
+            errors.append(error)
+    for name in names:
+        try:
+            scored += [name] if advance_window(host, name, orders) else []
+        except (ValueError, OSError) as error:
+            errors.append(error)
+    if errors:
+        raise errors[0]
+    return scored
+
+
+def advance_window(host: Host, name: str, orders: Orders) -> bool:
+    """Do what is due in one window, and say whether it got a board."""
+    with files.lock(host.vault.folder):  # A second advance waits, and then finds nothing to do.
+        window = host.refresh().window(name)
+        return not window.finished and _advance(host, window, orders)
+
+
+def open_scheduled(host: Host) -> None:
+    """Open the calendar's windows that are due. It does not wait for any scoring to end."""
+    if schedule := host.state.rules.schedule:
+        files.make_folder(turn := host.vault.folder / "opening")
+        with files.lock(turn):
+            for name, deadline in open_slots(schedule, host.now()):
+                if name not in host.refresh().windows:
+                    open_window(host, schedule.data, deadline=deadline, name=name)
+
+
+def correct(host: Host, orders: Orders, reason: str) -> None:
+    """Score a window again on corrected values. Both versions stay in the ledger."""
+    if orders.window is None or orders.data is None:
+        raise ValueError("a correction names its window and its data")
+    with files.lock(host.vault.folder):
+        chosen = host.refresh().window(orders.window)
+        if not chosen.final:
+            raise ValueError(f"window {chosen.name} has no final board to correct")
+        dataset = load(chosen.rules, orders.data, host.salt(chosen))
+        _require_sandbox(host, chosen, orders.trust)
+        with host.writing() as batch:
+            rounds.reveal_data(host, batch, chosen, dataset, correction=reason)
+        rounds.finish_round(host, chosen, orders.trust, orders.workers)
+
+
+def _chosen(host: Host, orders: Orders) -> list[str]:
+    state = host.state
+    windows = [window for window in state.windows.values() if not window.finished]
+    if orders.window is not None:
+        windows = [state.window(orders.window)]
+    elif orders.data is not None and not state.windows:
+        raise ValueError("no window could take that data: open one first, with `arena open`")
+    elif orders.data is not None and windows:
+        due = [window for window in windows if _may_close(window, host.now(), orders)] or windows
+        due = [window for window in due if window.terms.evidence == "forward"] or due
+        names = {window.name for window in due}
+        windows = [state.choose(None, lambda window: window.name in names, "could take that data")]
+    entries = sorted({name for window in windows for name in window.entries})
+    for name in orders.trust if windows else ():
+        if name not in entries:
+            raise ValueError(f"--trust: {unknown('entry', name, entries or ['none yet'])}")
+    for name in orders.give_up:
+        if not any(name in window.unrun for window in windows):
+            raise ValueError(f"--give-up: {name} is not an entry that advance has failed to run")
+    return [window.name for window in windows if not window.finished]
+
+
+def _advance(host: Host, window: Window, orders: Orders) -> bool:
+    if orders.data is None and not _may_close(window, host.now(), orders):
+        return False
+    if not orders.close_only and (orders.data is not None or window.terms.source):
+        _require_sandbox(host, window, orders.trust)
+    closing = not window.closed
+    if orders.data is None or orders.close_only:
+        with host.writing() as batch:
+            _catch_up(host, batch, window)
+        if closing:
+            attest(host)
+    if orders.close_only:
+        return False
+    if window.running:
+        rounds.give_up(host, window, orders.give_up)
+        _require_sandbox(host, window, orders.trust)
+    else:
+        dataset, interim = _data_for(host, window, orders)
+        if dataset is None:
+            return False
+        # In one append with the close, so that data that is refused leaves the ledger as it was.
+        with host.writing() as batch:
+            _catch_up(host, batch, window)
+            rounds.reveal_data(host, batch, window, dataset, interim=interim, gaps=orders.gaps)
+        if closing and orders.data is not None:
+            attest(host)
+    rounds.finish_round(host, window, orders.trust, orders.workers)
+    return True
+
+
+def _may_close(window: Window, now: datetime, orders: Orders) -> bool:
+    deadline = window.terms.deadline
+    return bool(window.closed) or (now >= deadline if deadline else not orders.unattended)
+
+
+def _catch_up(host: Host, batch: Batch, window: Window) -> None:
+    intake.close(host, batch, window)
+    intake.open_decisions(host, batch, window)
+
+
+def _data_for(host: Host, window: Window, orders: Orders) -> tuple[Dataset | None, bool]:
+    """Return the data for a round that is due, and whether that round is interim."""
+    now, end, terms = host.now(), reveals_end(window), window.terms
+    if orders.data is not None:
+        return load(window.rules, orders.data, host.salt(window)), orders.interim
+    if len(window.reveals) < len(window.entries) and end and now < end:
+        return None, False
+    if terms.source:
+        kept = host.vault.need(f"table/{terms.data_commitment}", f"the data of {window.name}")
+        return Dataset(tables.from_parquet(kept), **terms.source.model_dump()), False
+    plan = window.rules.forward
+    over = sum(bar + duration(plan.every) <= now for bar in window.bars)
+    interim = over < len(window.bars)
+    if not (over and sources.is_automatic(plan.source)) or (
+        interim and not _wants_interim(window, now)
+    ):
+        return None, False
+    _require_sandbox(host, window, orders.trust)
+    with sources.taken(window, host.folder) as path:
+        return load(window.rules, path, host.salt(window)), interim
+
+
+def _wants_interim(window: Window, now: datetime) -> bool:
+    plan = window.rules.forward
+    if plan.interim is None or window.withheld:
+        return False
+    last = window.rounds[-1].data.time if window.rounds else window.bars[0]
+    new_bar = any(last < bar + duration(plan.every) <= now for bar in window.bars)
+    return new_bar and now >= last + duration(plan.interim)
+
+
+def _require_sandbox(host: Host, window: Window, trust: Collection[str]) -> None:
+    track, _ = window.rules.for_track()
+    code = {name for name, committed in window.entries.items() if committed.event.kind == "code"}
+    done = window.running.trajectories if window.running else {}
+    if track.runs_code and code - {*trust, *done}:
+        find_sandbox()
+        check_hidden(host.folder)  # its blobs hold the data before any entry runs
+        check_hidden(host.vault.folder)

@@ -1,0 +1,127 @@
+"""A league as its host holds it: with the key to append, and the vault of its secrets."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+
+import pyarrow as pa
+from nacl.signing import SigningKey
+
+from arena.core import tables
+from arena.core.home import Vault, home, host_key_path, private_folder, read_key, write_key
+from arena.core.times import from_micros, to_micros
+from arena.league.protocol import events as ev
+from arena.league.protocol import judging
+from arena.league.protocol.order import objection
+from arena.league.protocol.rules import Rules
+from arena.league.protocol.state import State, Window
+from arena.league.readers.reader import LeagueReader
+from arena.ledger import Ledger, blob_name, verifier_key
+
+
+def create_league(folder: str | Path, rules: Rules, origin: str | None = None) -> "Host":
+    """Start a league in a folder that is new or holds none, with a new key under $ARENA_HOME."""
+    path = Path(folder).resolve()
+    check_apart_from_home(Path(folder))
+    if any(path.glob("ledger/*.parquet")):
+        raise ValueError(f"{folder} already holds a league: choose another folder")
+    key = SigningKey.generate()
+    if origin is None:
+        name = re.sub(r"[^A-Za-z0-9._-]+", "-", path.name)
+        origin = f"arena/{name}-{bytes(key.verify_key).hex()[:8]}"
+    write_key(host_key_path(verifier_key(origin, key)), key)
+    Ledger.create(folder, origin, key, {"rules": rules.model_dump(mode="json")})
+    return Host(folder)
+
+
+def check_apart_from_home(folder: Path) -> None:
+    if home().resolve().is_relative_to(folder.resolve()):
+        raise ValueError(f"{folder} would be public, and $ARENA_HOME is inside it: move one")
+
+
+@dataclass
+class Batch:
+    """What one append will hold. `state` already includes its events."""
+
+    state: State
+    time: datetime
+    events: list[ev.LeagueEvent] = field(default_factory=list)
+    blobs: dict[str, bytes] = field(default_factory=dict)
+    secrets: dict[str, bytes] = field(default_factory=dict)
+
+    def add(self, event: ev.LeagueEvent) -> int:
+        """Return the event's seq, or raise ValueError if it may not come next."""
+        if reason := objection(self.state, self.time, event):
+            raise ValueError(reason)
+        self.state.apply(self.time, event)
+        self.events.append(event)
+        return self.state.size - 1
+
+    def publish(self, content: bytes, extension: str) -> str:
+        name = blob_name(content, extension)
+        self.blobs[name] = content
+        return name
+
+
+class Host(LeagueReader):
+    log: Ledger
+
+    def __init__(self, folder: str | Path) -> None:
+        super().__init__(folder)
+        if not host_key_path(self.log.key).exists():
+            raise ValueError(
+                f"only the host of {folder} can do that, and its key is not in {home()}: "
+                "set ARENA_HOME as it was at `arena init`, or use the URL of the host's server"
+            )
+        self.log = Ledger(self.folder, lambda key: read_key(host_key_path(key)))
+        (first,) = self.log.events(0, 1)
+        self.vault = Vault(private_folder("leagues", first.hash[:32]))
+
+    def now(self) -> datetime:
+        return from_micros(self.log.now())
+
+    @contextmanager
+    def writing(self) -> Iterator[Batch]:
+        """Hold the lock, and append the batch when the block ends: all of it, or nothing."""
+        with self.log.locked():
+            batch = Batch(self.refresh(), self.now())
+            try:
+                yield batch
+                # Secrets first: an event must never refer to one that a crash has lost.
+                self.vault.put(batch.secrets)
+                pairs = [(event.type, event.payload()) for event in batch.events]
+                self.log.append(pairs, batch.blobs, to_micros(batch.time))
+            except BaseException:
+                if batch.events:
+                    self.forget()
+                raise
+
+    def secret(self, batch: Batch, name: str) -> bytes | None:
+        """Return a secret, even one that this batch has yet to put in the vault."""
+        return batch.secrets[name] if name in batch.secrets else self.vault.get(name)
+
+    def salt(self, window: Window) -> str:
+        name = f"salt/{window.terms.seed_commitment}"
+        return self.vault.need(name, f"the salt of window {window.name}").hex()
+
+    def store(
+        self, batch: Batch, window: Window, table: pa.Table, public: bool = True
+    ) -> ev.Artifact:
+        """Put a window's table among the blobs or, if it may not be public yet, in the vault."""
+        salt = self.salt(window) if window.withheld else None
+        digest, content = judging.digest_of(window, table, salt), tables.to_parquet(table)
+        if public and not window.withheld:
+            return ev.Artifact(digest=digest, blob=batch.publish(content, "parquet"))
+        batch.secrets[f"table/{digest}"] = content
+        return ev.Artifact(digest=digest)
+
+    def stored(self, window: Window, artifact: ev.Artifact) -> pa.Table:
+        """Return a window's table, wherever `store` put it."""
+        table = self.table(window, artifact)
+        if table is None:
+            what = f"a table of window {window.name}"
+            table = tables.from_parquet(self.vault.need(f"table/{artifact.digest}", what))
+        return table

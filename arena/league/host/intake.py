@@ -1,0 +1,164 @@
+"""The host's side of commitments, reveals and live decisions."""
+
+import json
+
+from nacl.public import SealedBox
+from nacl.signing import VerifyKey
+
+from arena.core.models import Json
+from arena.entries import Entry
+from arena.league.host.host import Batch, Host
+from arena.league.protocol import commitments
+from arena.league.protocol import events as ev
+from arena.league.protocol.order import objection, opens
+from arena.league.protocol.requests import Envelope, Post, Request, Reveal
+from arena.league.protocol.state import State, Window
+from arena.league.readers.status import status
+from arena.ledger import Receipt, canonical_json
+from arena.sim.wording import listed
+
+MAX_POST_BYTES = 256 << 10  # some 8,000 symbols
+
+
+class FolderClient:
+    """A league folder on the host's own machine."""
+
+    def __init__(self, host: Host) -> None:
+        self.host = host
+
+    def status(self) -> Json:
+        self.host.refresh()
+        return status(self.host)
+
+    def standing_commitment(self, window: str, name: str) -> ev.EntryCommitted:
+        return _standing(self.host.refresh().window(window), name)
+
+    def sealed_log(self, window: str, name: str) -> bytes:
+        return sealed_log(self.host, self.host.refresh().window(window), name)
+
+    def submit(self, request: Request) -> Receipt | None:
+        with self.host.writing() as batch:
+            seq = take(self.host, batch, request)
+        return None if seq is None else self.host.log.receipt(seq)
+
+
+def take(host: Host, batch: Batch, request: Request) -> int | None:
+    """Add a request to a batch, and return the seq of its event.
+
+    Raises:
+        ValueError: If it is refused. The batch is then as it was, so that others can share it.
+    """
+    if isinstance(request, Reveal):
+        return _take_reveal(host, batch, request)
+    window = batch.state.window(request.event.window)
+    if (seq := window.signed.get(request.event.digest)) is not None:
+        return seq
+    if reason := objection(batch.state, batch.time, request.event):
+        raise ValueError(reason)
+    if isinstance(request, Post):
+        batch.secrets |= _check_post(window, request)
+    elif request.event.held != (request.envelope is not None):
+        raise ValueError("a commitment comes with its entry exactly when it says `held`")
+    elif request.envelope:
+        batch.secrets |= _check_entry(batch.state, window, request.event, request.envelope)
+    return batch.add(request.event)
+
+
+def close(host: Host, batch: Batch, window: Window) -> None:
+    """Close a window if it is open, and reveal every entry that the host has by now."""
+    if not window.closed:
+        batch.add(ev.WindowClosed(window=window.name))
+    for name, committed in window.entries.items():
+        if window.rounds or name in window.reveals:
+            continue
+        if kept := host.secret(batch, f"entry/{committed.event.digest}"):
+            envelope = Envelope.model_validate_json(kept)
+            entry = Entry.from_zip(envelope.archive)
+            # Digests are public, so anyone can commit to one that a rival's entry is kept under.
+            if opens(batch.state, committed.event, entry, envelope.salt):
+                _reveal(batch, window, name, entry, envelope.salt)
+
+
+def open_decisions(host: Host, batch: Batch, window: Window) -> None:
+    """Publish the live decisions whose cutoff has passed."""
+    for name, decisions in window.decisions.items():
+        for bar, decision in sorted(decisions.items()):
+            due = bar <= batch.time and not decision.opened
+            if due and (kept := host.vault.get(f"decision/{decision.posted.event.digest}")):
+                batch.add(
+                    ev.DecisionOpened(window=window.name, name=name, bar=bar, **json.loads(kept))
+                )
+
+
+def held_entry(host: Host, window: Window, name: str) -> Entry:
+    kept = host.vault.need(f"entry/{window.entries[name].event.digest}", f"the entry {name}")
+    return Entry.from_zip(Envelope.model_validate_json(kept).archive)
+
+
+def sealed_log(host: Host, window: Window, name: str) -> bytes:
+    """Return what an entry printed, encrypted for its owner, once it can give no data away."""
+    owner = VerifyKey(bytes.fromhex(_standing(window, name).entrant))
+    if not window.rounds or name not in window.rounds[-1].trajectories:
+        raise ValueError(f"{name} has not been run in window {window.name}")
+    if not window.blob_of(window.rounds[-1].data.event.data):
+        raise ValueError(f"logs stay private while the data of window {window.name} is not public")
+    text = host.vault.get(log_name(window, name)) or b""
+    return bytes(SealedBox(owner.to_curve25519_public_key()).encrypt(text))
+
+
+def log_name(window: Window, name: str) -> str:
+    return f"log/{window.terms.seed_commitment}/{name}"
+
+
+def _check_entry(
+    state: State, window: Window, committed: ev.EntryCommitted, envelope: Envelope
+) -> dict[str, bytes]:
+    entry = Entry.from_zip(envelope.archive)
+    if not opens(state, committed, entry, envelope.salt):
+        raise ValueError(f"that is not the entry that {committed.name} committed to")
+    if entry.kind != "code" and (entry.files or len(entry.spec) > 200):
+        raise ValueError(f"a {entry.kind} entry is only a short name")
+    track, rules = window.rules.for_track()
+    track.admit(entry, rules)
+    return {f"entry/{committed.digest}": envelope.model_dump_json().encode()}
+
+
+def _check_post(window: Window, request: Post) -> dict[str, bytes]:
+    event, known = request.event, window.rules.forward.symbols
+    digest = commitments.decision_commitment(request.salt, event.name, event.bar, request.weights)
+    if digest != event.digest:
+        raise ValueError("the weights do not match the hash that was signed")
+    if strangers := sorted(set(request.weights) - set(known)) if known else ():
+        raise ValueError(f"window {window.name} has no {listed(strangers)}; it has {listed(known)}")
+    # The event that opens them must fit in the log, or the window could never go on.
+    if len(canonical_json(request.weights).encode()) > MAX_POST_BYTES:
+        raise ValueError(f"one post may hold {MAX_POST_BYTES >> 10} KiB: leave out weights of 0")
+    kept = request.model_dump_json(include={"salt", "weights"})
+    return {f"decision/{event.digest}": kept.encode()}
+
+
+def _take_reveal(host: Host, batch: Batch, request: Reveal) -> int | None:
+    window = batch.state.window(request.window)
+    kept = _check_entry(batch.state, window, _standing(window, request.name), request.envelope)
+    if request.name not in window.reveals and (window.rounds or window.cancelled):
+        raise ValueError(f"too late: window {window.name} is {window.stage(batch.time)}")
+    batch.secrets |= kept
+    if window.takes_entries(batch.time):
+        return None
+    close(host, batch, window)
+    return window.reveals[request.name].seq
+
+
+def _reveal(batch: Batch, window: Window, name: str, entry: Entry, salt: str) -> None:
+    shown: Json = {}
+    if entry.kind != "code":
+        shown = {"salt": salt, "spec": entry.spec}
+    elif window.rules.open_code:
+        shown = {"salt": salt, "code": batch.publish(entry.to_zip(), "zip")}
+    batch.add(ev.EntryRevealed(window=window.name, name=name, **shown))
+
+
+def _standing(window: Window, name: str) -> ev.EntryCommitted:
+    if name not in window.entries:
+        raise ValueError(f"{name!r} has no commitment in window {window.name}")
+    return window.entries[name].event

@@ -1,0 +1,136 @@
+"""One round of a window on the host's side: reveal the data, run the entries, sign the scores."""
+
+import shutil
+from collections.abc import Collection
+
+import pyarrow as pa
+
+from arena.contest.track import Conditions, Run
+from arena.contest.workers import Workers
+from arena.core import tables
+from arena.core.dataset import Dataset
+from arena.core.models import Json
+from arena.league.host import intake
+from arena.league.host.host import Batch, Host
+from arena.league.host.windows import source_of
+from arena.league.protocol import commitments, forward, judging, labels
+from arena.league.protocol import events as ev
+from arena.league.protocol.order import publishes_data
+from arena.league.protocol.state import Window
+
+
+def reveal_data(
+    host: Host,
+    batch: Batch,
+    window: Window,
+    dataset: Dataset,
+    *,
+    interim: bool = False,
+    gaps: str | None = None,
+    correction: str | None = None,
+) -> None:
+    """Start a round on `dataset`, or raise ValueError if the window cannot be scored on it."""
+    terms, table, salt = window.terms, dataset.table, host.salt(window)
+    source, evidence = terms.source or source_of(dataset), terms.evidence
+    if correction is not None and window.final:
+        previous = window.final.data.event
+        source, evidence, gaps = previous.source, previous.evidence, previous.gaps
+        table = _same_bars(table, host.stored(window, previous.data))
+    elif terms.evidence == "forward" and window.close:
+        if dataset.origin == "generated":
+            raise ValueError("a forward window needs real bars, not generated ones")
+        if not terms.deadline and any(isinstance(e, ev.WindowClosed) for e in batch.events):
+            raise ValueError(
+                f"window {window.name} is still open, so the data has no bar that starts after "
+                "the close: advance without --data to close it, and give later bars once they end"
+            )
+        plan = window.rules.forward
+        table = forward.cut(table, plan, window.close, batch.time, interim=interim, gaps=bool(gaps))
+    elif commitments.table_commitment(salt, tables.digest(table)) != terms.data_commitment:
+        raise ValueError(
+            f"that data does not match the commitment of window {window.name}: "
+            "leave out --data, and the copy kept at the opening is used"
+        )
+    elif evidence == "sealed" and source.origin != "generated":
+        state = batch.state
+        seen = labels.seen_in(state, window.rules, table, host.stored, window.name, state.size)
+        evidence = "backtest" if seen else "sealed"
+    judging.prepare(window, table, salt)  # Once logged, a round has to be finished.
+    fields: Json = {
+        "window": window.name,
+        "source": source,
+        "evidence": evidence,
+        "data": host.store(batch, window, table, publishes_data(window, source)),
+        "salt": None if interim or window.withheld else salt,
+        "interim": interim,
+        "gaps": gaps,
+    }
+    if correction is None:
+        batch.add(ev.DataRevealed.parse(fields, "refused"))
+    else:
+        batch.add(ev.DataCorrected.parse({**fields, "reason": correction.strip()}, "refused"))
+
+
+def finish_round(host: Host, window: Window, trust: Collection[str], workers: Workers) -> None:
+    """Run whoever has not been run, recording each as it ends, and publish the board."""
+    round_ = window.rounds[-1]
+    revealed = round_.data.event
+    salt = None if revealed.interim else host.salt(window)
+    material = judging.prepare(window, host.stored(window, revealed.data), salt)
+    track, _ = window.rules.for_track()
+    scratch = (
+        host.vault.folder / "scratch" / f"{window.terms.seed_commitment[:16]}-{round_.data.seq}"
+    )
+    logged = judging.logged_entries(window, round_)
+    tasks = {}
+    for name in [*window.reveals, *window.house]:
+        if name not in round_.trajectories:
+            entry = logged.get(name) or intake.held_entry(host, window, name)
+            (scratch / name).mkdir(parents=True, exist_ok=True)
+            tasks[name] = entry, Conditions(entry.kind == "code" and name in trust, scratch / name)
+    for name, run in workers.run(track, material, tasks):
+        with host.writing() as batch:
+            _record(host, batch, window, name, run, tasks[name][1].trusted)
+    # Scores come from what was stored, through the same replay that a verifier calls.
+    artifacts = {name: logged.event.trajectory for name, logged in round_.trajectories.items()}
+    stored = ((name, host.stored(window, kept)) for name, kept in artifacts.items() if kept)
+    outcomes = workers.replay(track, material, stored)
+    # Scored before the lock is taken, so that commitments to other windows do not wait.
+    draft = Batch(host.state, host.now())
+    events = judging.judge(window, round_, outcomes, lambda _, t: host.store(draft, window, t))
+    with host.writing() as batch:
+        batch.blobs, batch.secrets = draft.blobs, draft.secrets
+        for event in events:
+            batch.add(event)
+    shutil.rmtree(scratch, ignore_errors=True)
+
+
+def give_up(host: Host, window: Window, names: Collection[str]) -> None:
+    """Record that entries could not be run, so that an endless outage holds up no one else."""
+    with host.writing() as batch:
+        for name in sorted(set(names) & set(window.unrun)):
+            _record(host, batch, window, name, Run(None, "not_run"), trusted=False)
+
+
+def _record(host: Host, batch: Batch, window: Window, name: str, run: Run, trusted: bool) -> None:
+    if run.log:
+        batch.secrets[intake.log_name(window, name)] = run.log.encode(errors="replace")
+    trajectory = None if run.trajectory is None else host.store(batch, window, run.trajectory)
+    batch.add(
+        ev.TrajectoryRecorded(
+            window=window.name,
+            name=name,
+            trajectory=trajectory,
+            failure=run.failure,
+            trusted=trusted,
+        )
+    )
+
+
+def _same_bars(corrected: pa.Table, before: pa.Table) -> pa.Table:
+    table = forward.restricted(corrected, before)
+    if table is None:
+        raise ValueError("a correction changes values only: give every bar that the window had")
+    if table.equals(before):
+        raise ValueError("that data is the same as the window's: there is nothing to correct")
+    return table

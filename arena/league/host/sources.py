@@ -1,0 +1,101 @@
+"""Taking a forward window's data from the source that its opening named."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from arena.core import tables
+from arena.core.home import private_folder
+from arena.core.models import unknown
+from arena.core.times import EPOCH, duration
+from arena.league.protocol.rules import ForwardPlan
+from arena.league.protocol.state import Window
+
+MAX_DOWNLOAD_BYTES = 1 << 30
+_LEAST_HISTORY = 252  # bars
+
+
+def is_automatic(source: str) -> bool:
+    """Say whether a source can be read unattended. Any other is a description for people."""
+    return source.startswith(("folder:", "fetch:", "http://", "https://"))
+
+
+def check(plan: ForwardPlan) -> None:
+    """Refuse a source that could never deliver: an opening cannot be mended later."""
+    if is_automatic(plan.source) and not plan.bars:
+        raise ValueError("a source that is read unattended needs `bars` under [forward]")
+    if plan.source.startswith("fetch:"):
+        from arena.datasets.collect.fetching import COLLECTORS
+
+        collector, _, name = plan.source.removeprefix("fetch:").partition(":")
+        if collector not in COLLECTORS:
+            raise ValueError(f"forward.source: {unknown('collector', collector, list(COLLECTORS))}")
+        if not (name or plan.symbols):
+            raise ValueError(f"the source fetch:{collector} needs `symbols` under [forward]")
+
+
+@contextmanager
+def taken(window: Window, league: Path) -> Iterator[str]:
+    """Yield the path of a file with what the source has now.
+
+    `{window}` stands for the window's name, and `$NAME` for an environment variable, which keeps
+    an access key out of the public ledger.
+    """
+    named = window.rules.forward.source
+    source = os.path.expandvars(named.replace("{window}", window.name))
+    if source.startswith("folder:"):
+        yield str(_newest_file(league / source.removeprefix("folder:"), window.name))
+        return
+    if source.startswith("fetch:"):
+        yield str(_fetched(window, source.removeprefix("fetch:")))
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, Path(urlsplit(named).path).name or "download")
+        _download(source, path, named)
+        yield str(path)
+
+
+def _fetched(window: Window, source: str) -> Path:
+    """Fetch the window's bars and their history, and keep the file: verifiers need a copy."""
+    from arena.datasets import frozen
+    from arena.datasets.collect.collector import Request
+    from arena.datasets.collect.fetching import collect
+
+    plan = window.rules.forward
+    collector, _, name = source.partition(":")
+    names, every = (name,) if name else plan.symbols, duration(plan.every)
+    warmup = max(getattr(window.rules.for_track()[1], "warmup", 0), _LEAST_HISTORY)
+    reach = min(every * warmup * (1.5 if plan.weekdays else 1), window.bars[0] - EPOCH)
+    start, end = window.bars[0] - reach, window.bars[-1] + every
+    # The league cuts off what is not over, by the host's clock.
+    table, provenance = collect(Request(collector, names, start, end, plan.every, "prices"), end)
+    path = private_folder("fetched") / f"{window.name}-{tables.digest(table)[:12]}.parquet"
+    frozen.write(path, table, provenance)
+    return path
+
+
+def _newest_file(folder: Path, window: str) -> Path:
+    found = [path for path in folder.iterdir() if path.is_file() and path.name[0] != "."]
+    own = [path for path in found if path.name.startswith(f"{window}.")]
+    if not found:
+        raise ValueError(f"the source folder {folder} has no file yet")
+    return max(own or found, key=lambda path: path.stat().st_mtime_ns)
+
+
+def _download(url: str, path: Path, shown: str) -> None:
+    import httpx
+
+    try:
+        with httpx.stream("GET", url, timeout=60, follow_redirects=True) as reply:
+            if not reply.is_success:
+                raise OSError(f"the source {shown} answered {reply.status_code}")
+            with path.open("wb") as file:
+                for piece in reply.iter_bytes():
+                    file.write(piece)
+                    if file.tell() > MAX_DOWNLOAD_BYTES:
+                        raise ValueError(f"the source {shown} sent more than 1 GiB")
+    except (httpx.HTTPError, httpx.InvalidURL) as error:
+        raise OSError(f"the source {shown} did not answer ({type(error).__name__})") from None

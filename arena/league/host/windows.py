@@ -1,0 +1,142 @@
+"""Opening, cancelling and retiring a window."""
+
+import secrets
+from dataclasses import dataclass, replace
+from datetime import datetime
+from itertools import count
+from pathlib import Path
+
+from arena.agents.sandbox.view import check_hidden
+from arena.contest.track import Setting
+from arena.core import tables
+from arena.core.dataset import Dataset
+from arena.league.host import sources
+from arena.league.host.host import Host
+from arena.league.protocol import commitments, labels
+from arena.league.protocol import events as ev
+from arena.league.protocol.order import withheld_digests
+from arena.league.protocol.rules import Rules
+from arena.league.protocol.state import State, Window
+from arena.stats.draws import derive_seed
+
+
+@dataclass(frozen=True)
+class Opening:
+    window: Window
+    notes: tuple[str, ...]
+
+
+def open_window(
+    host: Host,
+    data: str | Dataset | None = None,
+    *,
+    sealed: bool = False,
+    deadline: datetime | None = None,
+    name: str | None = None,
+    rules: Rules | None = None,
+    briefing: str = "",
+) -> Opening:
+    """Fix everything about a window. Without `data` it is a forward one.
+
+    `sealed` declares the data private. It is overruled where the data is known to be public.
+    """
+    rules, salt = rules or host.state.rules, secrets.token_hex(32)
+    if name is not None:
+        ev.check_name(name)
+    if sealed and data is None:
+        raise ValueError("--sealed describes the data: give --data too, or leave both out")
+    if data is None:
+        sources.check(rules.forward)
+    track, track_rules = rules.for_track()
+    if briefing and not track.briefs:
+        raise ValueError(f"entries on the {rules.track} track are told no briefing: leave it out")
+    dataset = None if data is None else load(rules, data, salt)
+    if dataset:
+        # Data that cannot be scored is refused now, and not once entries have come in.
+        track.prepare(Setting(dataset.table, track_rules, b"", briefing=briefing))
+        if dataset.tradable and dataset.origin != "generated":
+            dataset = replace(dataset, tradable=labels.is_tradable(rules, dataset.table))
+    evidence, notes = _evidence(host, rules, dataset, sealed)
+    with host.writing() as batch:
+        batch.secrets[f"salt/{commitments.seed_commitment(salt)}"] = bytes.fromhex(salt)
+        commitment = training = None
+        if dataset:
+            commitment = commitments.table_commitment(salt, tables.digest(dataset.table))
+            batch.secrets[f"table/{commitment}"] = tables.to_parquet(dataset.table)
+        if dataset and dataset.training is not None and dataset.origin != "fetched":
+            blob = batch.publish(tables.to_parquet(dataset.training), "parquet")
+            training = ev.Artifact(digest=tables.digest(dataset.training), blob=blob)
+        event = ev.WindowOpened(
+            window=name or _next_name(batch.state),
+            method=ev.METHOD,
+            rules=rules,
+            evidence=evidence,
+            deadline=deadline,
+            house=tuple(track.house(track_rules)),
+            seed_commitment=commitments.seed_commitment(salt),
+            data_commitment=commitment,
+            source=source_of(dataset) if dataset else None,
+            training=training,
+            briefing=briefing,
+        )
+        batch.add(event)
+    return Opening(host.state.windows[event.window], notes)
+
+
+def cancel_window(host: Host, name: str, reason: str) -> None:
+    """Take a window out of the standings. It stays visible, and its trials still count."""
+    with host.writing() as batch:
+        fields = {"window": batch.state.window(name).name, "reason": reason.strip()}
+        batch.add(ev.WindowCancelled.parse(fields, "refused"))
+
+
+def retire_window(host: Host, name: str | None = None) -> Window:
+    """Publish what a window withheld, so that anyone can replay it."""
+    with host.writing() as batch:
+        window = batch.state.choose(
+            name, lambda w: w.withheld and w.finished and not w.cancelled, "is scored and withheld"
+        )
+        released = {
+            digest: batch.publish(host.vault.need(f"table/{digest}", "a withheld table"), "parquet")
+            for digest in (withheld_digests(window) if window.withheld else ())
+        }
+        batch.add(ev.WindowRetired(window=window.name, salt=host.salt(window), released=released))
+    return window
+
+
+def load(rules: Rules, data: str | Dataset, salt: str) -> Dataset:
+    if isinstance(data, Dataset):
+        return data
+    check_unread(data)
+    track, track_rules = rules.for_track()
+    return track.load(data, track_rules, derive_seed(bytes.fromhex(salt), "data"))
+
+
+def check_unread(data: str) -> None:
+    """Refuse a file of data in which entries could look ahead."""
+    if Path(data).exists():
+        check_hidden(Path(data))
+
+
+def source_of(dataset: Dataset) -> ev.Source:
+    return ev.Source(name=dataset.name, origin=dataset.origin, tradable=dataset.tradable)
+
+
+def _evidence(
+    host: Host, rules: Rules, dataset: Dataset | None, sealed: bool
+) -> tuple[ev.WindowEvidence, tuple[str, ...]]:
+    if dataset is None:
+        return "forward", ()
+    if dataset.origin == "generated":
+        return "sealed", dataset.notes
+    if not sealed:
+        return "backtest", dataset.notes
+    state = host.state
+    if seen := labels.seen_in(state, rules, dataset.table, host.stored, "", state.size):
+        return "backtest", (*dataset.notes, f"Not sealed: these bars are also in {seen}.")
+    return "sealed", dataset.notes
+
+
+def _next_name(state: State) -> str:
+    taken = {name.lower() for name in state.windows}
+    return next(f"w{n}" for n in count(len(taken) + 1) if f"w{n}" not in taken)

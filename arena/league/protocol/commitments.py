@@ -1,0 +1,67 @@
+"""Salted hashes and entrants' signatures: what binds someone before the facts are public.
+
+A salted hash is the BLAKE3, keyed with the 32-byte salt, of a JSON list whose first item says
+what is being hashed. An entrant signs `arena-entrant-v1`, the league's id, the event's type and
+its payload without `signature`, one to a line.
+"""
+
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any, TypeVar
+
+from blake3 import blake3
+from nacl.exceptions import CryptoError
+from nacl.signing import SigningKey, VerifyKey
+
+from arena.core.times import to_micros
+from arena.entries import Entry
+from arena.league.protocol.events import SignedByEntrant
+from arena.ledger import canonical_json
+
+SignedT = TypeVar("SignedT", bound=SignedByEntrant)
+
+
+def seed_commitment(salt: str) -> str:
+    return _salted(salt, "seed")
+
+
+def table_commitment(salt: str, digest: str) -> str:
+    return _salted(salt, "table", digest)
+
+
+def entry_commitment(salt: str, league: str, window: str, entrant: str, entry: Entry) -> str:
+    return _salted(salt, "entry", league, window, entrant, entry.digest())
+
+
+def decision_commitment(salt: str, name: str, bar: datetime, weights: Mapping[str, float]) -> str:
+    floats = {symbol: float(weight) for symbol, weight in weights.items()}
+    return _salted(salt, "decision", name, to_micros(bar), floats)
+
+
+def public_key(key: SigningKey) -> str:
+    return bytes(key.verify_key).hex()
+
+
+def signed(kind: type[SignedT], league: str, key: SigningKey, /, **fields: Any) -> SignedT:
+    """Return an event of `kind` as the holder of `key` signs it."""
+    draft = kind.parse({**fields, "entrant": public_key(key), "signature": "0" * 128}, "refused")
+    signature = key.sign(_message(league, draft)).signature.hex()
+    return draft.model_copy(update={"signature": signature})
+
+
+def is_signed(league: str, event: SignedByEntrant) -> bool:
+    try:
+        key = VerifyKey(bytes.fromhex(event.entrant))
+        key.verify(_message(league, event), bytes.fromhex(event.signature))
+    except CryptoError:
+        return False
+    return True
+
+
+def _message(league: str, event: SignedByEntrant) -> bytes:
+    payload = canonical_json(event.model_dump(mode="json", exclude={"signature"}))
+    return f"arena-entrant-v1\n{league}\n{event.type}\n{payload}".encode()
+
+
+def _salted(salt: str, *parts: Any) -> str:
+    return blake3(canonical_json(list(parts)).encode(), key=bytes.fromhex(salt)).hexdigest()

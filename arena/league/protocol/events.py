@@ -1,0 +1,218 @@
+"""The events of a league. `docs/protocol.md` describes each; `protocol.py` gives their order."""
+
+import json
+import re
+from typing import Annotated, ClassVar, Final, Literal
+
+from pydantic import AfterValidator, Field, ValidationError
+
+from arena.core.models import Json, Model, first_fault
+from arena.core.times import Instant
+from arena.entries import Kind
+from arena.entries.failures import Failure
+from arena.league.protocol.rules import Rules
+
+METHOD: Final = 1  # of simulating and scoring; a change to any signed figure needs a new one
+
+
+def check_name(name: str) -> str:
+    # Plain ASCII is safe in a path or a URL, and has no look-alikes from other scripts.
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}", name):
+        raise ValueError(
+            f"{name!r} cannot be a name: use up to 64 ASCII letters, digits, dots, dashes and "
+            "underscores, starting with a letter or digit"
+        )
+    return name
+
+
+Name = Annotated[str, AfterValidator(check_name)]
+Hex32 = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
+Signature = Annotated[str, Field(pattern=r"^[0-9a-f]{128}$")]
+BlobName = Annotated[str, Field(pattern=r"^[0-9a-f]{64}\.[a-z0-9]+$")]
+Reason = Annotated[str, Field(min_length=1, max_length=2_000)]
+WindowEvidence = Literal["forward", "sealed", "backtest"]
+
+
+class Artifact(Model):
+    """A table. While it is withheld it has no blob, and its digest is salted."""
+
+    digest: Hex32
+    blob: BlobName | None = None
+
+
+class Source(Model):
+    name: str
+    origin: Literal["generated", "bundled", "file", "fetched"]
+    tradable: bool
+
+
+class LeagueEvent(Model):
+    type: ClassVar[str]
+
+    def payload(self) -> Json:
+        return self.model_dump(mode="json")
+
+    def blobs(self) -> list[str]:
+        """Return the names of the blobs that this event makes public."""
+        return [v.blob for v in vars(self).values() if isinstance(v, Artifact) and v.blob]
+
+
+class LeagueCreated(LeagueEvent):
+    type = "league_created"
+    format: Literal[1]
+    origin: str
+    key: str
+    rules: Rules
+
+
+class KeyRotated(LeagueEvent, extra="allow"):
+    """The ledger checks this one itself."""
+
+    type = "key_rotated"
+
+
+class CheckpointAttested(LeagueEvent):
+    type = "checkpoint_attested"
+    checkpoint: str  # an earlier checkpoint's note, with any witnesses' lines
+    timestamp: str | None = None  # an RFC 3161 reply on its text, in base64
+
+
+class WindowEvent(LeagueEvent):
+    window: Name
+
+
+class WindowOpened(WindowEvent):
+    type = "window_opened"
+    method: Literal[1]
+    rules: Rules
+    evidence: WindowEvidence
+    deadline: Instant | None
+    house: tuple[str, ...]
+    seed_commitment: Hex32
+    data_commitment: Hex32 | None  # with `source`, None in a forward window
+    source: Source | None
+    training: Artifact | None = None
+    briefing: str = ""
+
+
+class SignedByEntrant(WindowEvent):
+    name: Name
+    entrant: Hex32  # an Ed25519 public key
+    digest: Hex32
+    signature: Signature
+
+
+class EntryCommitted(SignedByEntrant):
+    type = "entry_committed"
+    kind: Kind
+    trials: int = Field(ge=1, le=10**12)
+    held: bool  # the host has the entry, and so must reveal it
+    carry: bool  # it also enters each later window of its track
+
+
+class WindowClosed(WindowEvent):
+    type = "window_closed"
+
+
+class EntryRevealed(WindowEvent):
+    """Private code has only its name here: the host vouches that it matches."""
+
+    type = "entry_revealed"
+    name: Name
+    salt: Hex32 | None = None
+    spec: str | None = None
+    code: BlobName | None = None
+
+    def blobs(self) -> list[str]:
+        return [self.code] if self.code else []
+
+
+class DecisionPosted(SignedByEntrant):
+    type = "decision_posted"
+    bar: Instant  # its start, which is the cutoff
+
+
+class DecisionOpened(WindowEvent):
+    type = "decision_opened"
+    name: Name
+    bar: Instant
+    weights: dict[str, float]
+    salt: Hex32
+
+
+class DataRevealed(WindowEvent):
+    """Starts a round: trajectories, scores and a board on this data."""
+
+    type = "data_revealed"
+    source: Source
+    evidence: WindowEvidence
+    data: Artifact
+    salt: Hex32 | None  # None while withheld, and in an interim round
+    interim: bool = False
+    gaps: Reason | None = None  # why scheduled bars are missing
+
+
+class DataCorrected(DataRevealed):
+    type = "data_corrected"
+    reason: Reason
+
+
+class TrajectoryRecorded(WindowEvent):
+    type = "trajectory_recorded"
+    name: str
+    trajectory: Artifact | None
+    failure: Failure | None
+    trusted: bool  # it ran outside the sandbox
+
+
+class ScoreRecorded(WindowEvent):
+    type = "score_recorded"
+    name: str
+    data: Hex32
+    trajectory: Hex32 | None
+    outcome: Artifact | None
+    row: Json
+
+
+class BoardPublished(WindowEvent):
+    type = "board_published"
+    evidence: WindowEvidence
+    commitments: int
+    order: tuple[str, ...]
+    summary: Json
+    results: Artifact | None  # the whole rows, where the scores show only part
+
+
+class WindowRetired(WindowEvent):
+    type = "window_retired"
+    salt: Hex32
+    released: dict[Hex32, BlobName]  # by salted digest
+
+    def blobs(self) -> list[str]:
+        return list(self.released.values())
+
+
+class WindowCancelled(WindowEvent):
+    type = "window_cancelled"
+    reason: Reason
+
+
+def _kinds(base: type[LeagueEvent]) -> dict[str, type[LeagueEvent]]:
+    found = {base.type: base} if "type" in vars(base) else {}
+    for kind in base.__subclasses__():
+        found |= _kinds(kind)
+    return found
+
+
+KINDS = _kinds(LeagueEvent)
+
+
+def parse_event(kind: str, payload: str) -> LeagueEvent:
+    if kind not in KINDS:
+        raise ValueError(f"{kind!r} is no event of this release")
+    try:
+        return KINDS[kind].model_validate(json.loads(payload))
+    except ValidationError as error:
+        raise ValueError(f"its payload is malformed: {first_fault(error)}") from None
+    except RecursionError:
+        raise ValueError("its payload is nested too deeply") from None

@@ -1,0 +1,119 @@
+"""Which of a table's bars a forward window scores. The host cuts; the verifier cuts again."""
+
+from collections.abc import Iterator
+from datetime import datetime
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from arena.core.times import duration, from_micros, show, to_micros
+from arena.league.protocol.calendar import bar_starts
+from arena.league.protocol.rules import ForwardPlan
+
+_DAY = 86_400_000_000  # microseconds
+
+
+def has_bars(table: pa.Table) -> bool:
+    return {"time", "symbol"} <= set(table.column_names)
+
+
+def until(table: pa.Table, time: datetime) -> pa.Table:
+    """Return the bars that had started by `time`."""
+    return table.filter(_micros(table) <= to_micros(time)) if has_bars(table) else table
+
+
+def cut(
+    table: pa.Table,
+    plan: ForwardPlan,
+    close: datetime,
+    now: datetime,
+    *,
+    interim: bool = False,
+    gaps: bool = False,
+) -> pa.Table:
+    """Keep the planned symbols' history, and the bars that start after `close` and are over.
+
+    Raises:
+        ValueError: If there is no such bar, or if a scheduled one is missing or not yet over.
+    """
+    if not has_bars(table):
+        raise ValueError("a forward window needs bars with a time and a symbol")
+    table = _of_symbols(table, plan.symbols)
+    times, start, end = _micros(table), last_unscored(table, plan, close), to_micros(now)
+    if not (times > start).any():
+        raise ValueError(
+            f"the data has no bar that starts after the close ({show(close)}): give later data"
+        )
+    if plan.bars:
+        due = _scheduled(plan, close, now, interim)
+        table = table.filter((times <= start) | np.isin(times, due))
+        if not gaps:
+            _require_every_bar(table, due)
+        return table
+    distinct = np.unique(times)
+    length = _bar_length(distinct)
+    if distinct[-1] > end or not ((distinct > start) & (distinct + length <= end)).any():
+        last = show(from_micros(int(distinct[-1])))
+        raise ValueError(f"the data's bar at {last} is not over yet: advance once it is")
+    return table.filter(times + length <= end)
+
+
+def last_unscored(table: pa.Table, plan: ForwardPlan, close: datetime) -> int:
+    """Return the time, in microseconds, up to which a bar may have started before the close."""
+    length = 0 if plan.bars else _bar_length(np.unique(_micros(table)))
+    # With no calendar to say, a week or a month may be dated at its end.
+    return to_micros(close) + (length + 3 * _DAY if length > 4 * _DAY else 0)
+
+
+def _bar_length(distinct: NDArray[np.int64]) -> int:
+    return int(np.diff(distinct).min()) if len(distinct) > 1 else 0
+
+
+def restricted(table: pa.Table, model: pa.Table) -> pa.Table | None:
+    """Return the rows of `table` with the times and symbols of `model`'s, if it has them all."""
+    if not (has_bars(table) and has_bars(model)):
+        return None
+    wanted = set(_keys(model))
+    table = table.filter([key in wanted for key in _keys(table)])
+    return table if table.num_rows == len(wanted) else None
+
+
+def _keys(table: pa.Table) -> Iterator[tuple[int, str]]:
+    return zip(_micros(table).tolist(), table["symbol"].to_pylist(), strict=True)
+
+
+def _scheduled(
+    plan: ForwardPlan, close: datetime, now: datetime, interim: bool
+) -> NDArray[np.int64]:
+    starts, every = bar_starts(plan, close), duration(plan.every)
+    needed = starts[0 if interim else -1] + every
+    if needed > now:
+        raise ValueError(f"the scheduled bars are not over until {show(needed)}: advance then")
+    return np.array([to_micros(start) for start in starts if start + every <= now], np.int64)
+
+
+def _of_symbols(table: pa.Table, symbols: tuple[str, ...]) -> pa.Table:
+    if not symbols:
+        return table
+    column = table["symbol"].to_numpy()
+    if missing := sorted(set(symbols) - set(column)):
+        raise ValueError(f"the data has no {', '.join(missing)}, which the window names")
+    return table.filter(np.isin(column, symbols))
+
+
+def _require_every_bar(table: pa.Table, due: NDArray[np.int64]) -> None:
+    times, symbols = _micros(table), table["symbol"].to_numpy()
+    for symbol in sorted(set(symbols)) or ["every symbol"]:
+        missing = np.setdiff1d(due, times[symbols == symbol])
+        if len(missing):
+            raise ValueError(
+                f"{len(missing)} scheduled bars of {symbol} are missing, the first at "
+                f"{show(from_micros(int(missing[0])))}: give complete data or, if they never "
+                "traded, say why with --gaps REASON"
+            )
+
+
+def _micros(table: pa.Table) -> NDArray[np.int64]:
+    times: NDArray[np.int64] = table["time"].to_numpy().astype("M8[us]").astype(np.int64)
+    return times

@@ -1,0 +1,279 @@
+"""Whether an event may follow a state. Commands, readers and the verifier all ask here.
+
+Each check yields its objections in order, and only the first is ever read.
+"""
+
+from collections.abc import Iterator
+from datetime import datetime
+
+from arena.core.times import duration, show
+from arena.entries import Entry
+from arena.league.protocol import commitments
+from arena.league.protocol import events as ev
+from arena.league.protocol.state import State, Window, takes_live_entries
+from arena.ledger import VerificationError, parse_checkpoint
+
+Objections = Iterator[str]
+
+
+def objection(state: State, time: datetime, event: ev.LeagueEvent) -> str | None:
+    """Return why `event` may not come next at `time`, or None if it may."""
+    return next(_objections(state, time, event), None)
+
+
+def reveals_end(window: Window) -> datetime | None:
+    """Return until when the data must wait for entries that their owners have yet to reveal."""
+    deadline = window.terms.deadline
+    return deadline + duration(window.rules.reveal_within) if deadline else None
+
+
+def _objections(state: State, time: datetime, event: ev.LeagueEvent) -> Objections:
+    if isinstance(event, ev.LeagueCreated):
+        yield "the league exists already"
+    elif isinstance(event, ev.CheckpointAttested):
+        yield from _attestation(state, event)
+    elif isinstance(event, ev.WindowOpened):
+        yield from _opening(state, time, event)
+    elif isinstance(event, ev.WindowEvent):
+        window = state.windows.get(event.window)
+        if window is None:
+            yield f"unknown window {event.window!r}"
+        elif window.cancelled or window.retired:
+            yield f"window {window.name} is {window.stage(time)}"
+        else:
+            yield from _in_window(state, window, time, event)
+
+
+def _in_window(state: State, window: Window, time: datetime, event: ev.WindowEvent) -> Objections:
+    if isinstance(event, ev.SignedByEntrant):
+        yield from _authorship(state, window, event)
+    match event:
+        case ev.EntryCommitted():
+            yield from _commitment(window, time, event)
+        case ev.WindowClosed():
+            yield from _closing(window, time)
+        case ev.EntryRevealed():
+            yield from _reveal(state, window, event)
+        case ev.DecisionPosted():
+            yield from _posting(window, time, event)
+        case ev.DecisionOpened():
+            yield from _decision(window, time, event)
+        case ev.DataRevealed():
+            yield from _start_of_round(window, time, event)
+            yield from _data(window, event)
+        case ev.TrajectoryRecorded() | ev.ScoreRecorded() | ev.BoardPublished():
+            yield from _result(window, event)
+        case ev.WindowRetired():
+            yield from _retirement(window, event)
+
+
+def _attestation(state: State, event: ev.CheckpointAttested) -> Objections:
+    """Its root is left to the verifier, which has the tree."""
+    try:
+        checkpoint = parse_checkpoint(event.checkpoint)
+    except VerificationError as error:
+        yield error.reason
+        return
+    if checkpoint.origin != state.created.event.origin or not 0 < checkpoint.size <= state.size:
+        yield "its checkpoint is not an earlier one of this log"
+
+
+def _opening(state: State, time: datetime, event: ev.WindowOpened) -> Objections:
+    if any(name.lower() == event.window.lower() for name in state.windows):
+        yield f"there is already a window {event.window}: choose another name"
+    if event.deadline and event.deadline <= time:
+        yield f"the deadline, {show(event.deadline)}, has passed: choose a later one"
+    forward = event.evidence == "forward"
+    if forward != (event.data_commitment is None) or forward != (event.source is None):
+        yield "a window commits to its data, unless it is a forward one"
+    if event.training and not event.training.blob:
+        yield "training data is public from the opening on"
+
+
+def _authorship(state: State, window: Window, event: ev.SignedByEntrant) -> Objections:
+    if not commitments.is_signed(state.id, event):
+        yield "the entrant's signature is not valid for this league"
+    name, owner = state.owners.get(event.name.lower(), (event.name, event.entrant))
+    if owner != event.entrant:
+        yield f"the name {name} belongs to another entrant's key: choose another name"
+    if name != event.name:
+        yield f"this entry's name is spelt {name}"
+    if event.digest in window.signed:
+        yield f"it repeats event {window.signed[event.digest]}"
+
+
+def _commitment(window: Window, time: datetime, event: ev.EntryCommitted) -> Objections:
+    if window.close and not window.takes_entries(time):
+        yield f"too late: window {window.name} closed at {show(window.close)}; enter the next one"
+    if event.carry and not event.held:
+        yield "only an entry that the host keeps can be carried forward"
+    if event.kind == "live" and not takes_live_entries(window.terms):
+        yield "a live entry needs a forward window whose rules give the number of bars"
+
+
+def _closing(window: Window, time: datetime) -> Objections:
+    if window.closed:
+        yield f"window {window.name} is closed already"
+    if window.terms.deadline and time < window.terms.deadline:
+        yield f"window {window.name} is open until {show(window.terms.deadline)}"
+
+
+def _reveal(state: State, window: Window, event: ev.EntryRevealed) -> Objections:
+    if event.name not in window.entries:
+        yield f"{event.name} has no commitment in window {window.name}"
+    if not window.closed:
+        yield f"window {window.name} is still open"
+    if window.rounds:
+        yield f"too late: the data of window {window.name} is revealed"
+    if event.name in window.reveals:
+        yield f"{event.name} is revealed already"
+    committed = window.entries[event.name].event
+    if committed.kind == "code":
+        public = window.rules.open_code
+        if (bool(event.code), bool(event.salt), event.spec) != (public, public, None):
+            yield "code and its salt are published under the rule open_code, and only then"
+    elif event.salt is None or event.spec is None or event.code:
+        yield "an entry that is not code is revealed by its spec and salt"
+    elif not opens(state, committed, Entry(committed.kind, event.spec), event.salt):
+        yield f"{event.name} does not match its commitment"
+
+
+def opens(state: State, committed: ev.EntryCommitted, entry: Entry, salt: str) -> bool:
+    """Say whether `entry` is what was committed to."""
+    digest = commitments.entry_commitment(
+        salt, state.id, committed.window, committed.entrant, entry
+    )
+    return digest == committed.digest and entry.kind == committed.kind
+
+
+def _posting(window: Window, time: datetime, event: ev.DecisionPosted) -> Objections:
+    committed = window.entries.get(event.name)
+    if committed is None or committed.event.kind != "live":
+        yield f"{event.name} is not a live entry of window {window.name}: commit `live:` first"
+    if event.bar not in window.bars:
+        yield f"no bar of window {window.name} is known to start at {show(event.bar)}"
+    if time >= event.bar:
+        yield f"too late: the cutoff for that bar was {show(event.bar)}"
+
+
+def _decision(window: Window, time: datetime, event: ev.DecisionOpened) -> Objections:
+    decision = window.decisions.get(event.name, {}).get(event.bar)
+    digest = commitments.decision_commitment(event.salt, event.name, event.bar, event.weights)
+    if decision is None or decision.opened:
+        yield f"{event.name} has no unopened decision for that bar"
+    elif digest != decision.posted.event.digest:
+        yield "the weights do not match the hash that was posted"
+    if time < event.bar:
+        yield "a decision stays hidden until its cutoff"
+
+
+def _start_of_round(window: Window, time: datetime, event: ev.DataRevealed) -> Objections:
+    if not window.closed:
+        yield f"window {window.name} is still open"
+    if window.running:
+        yield f"window {window.name} is still being scored: advance it first"
+    if isinstance(event, ev.DataCorrected):
+        if not window.final or event.interim:
+            yield f"window {window.name} has no final board to correct"
+        elif event.source.origin == "generated":
+            yield "generated data has no true values to be corrected to"
+        elif (event.source, event.evidence) != _labels(window.final.data.event):
+            yield "a correction keeps the source and the evidence"
+    elif window.final:
+        yield f"the data of window {window.name} is revealed already"
+    if event.interim and (window.withheld or not takes_live_entries(window.terms)):
+        yield "only a forward window with a calendar and public results has interim boards"
+    end = reveals_end(window)
+    for name, committed in window.entries.items():
+        if name not in window.reveals and committed.event.held:
+            yield f"the host holds {name}, and has not revealed it"
+        if name not in window.reveals and end and time < end:
+            yield f"{name} may still be revealed until {show(end)}"
+
+
+def _labels(event: ev.DataRevealed) -> tuple[ev.Source, str]:
+    return event.source, event.evidence
+
+
+def _data(window: Window, event: ev.DataRevealed) -> Objections:
+    terms = window.terms
+    if event.evidence != terms.evidence and (terms.evidence, event.evidence) != _UNSEALED:
+        yield f"a {terms.evidence} window cannot give {event.evidence} evidence"
+    # Standings never look for overlap in generated data, and only sealed data is checked as new.
+    if event.source.origin == "generated" and event.evidence != "sealed":
+        yield "generated data gives sealed evidence, and no other"
+    if terms.source and event.source != terms.source:
+        yield "the data's source is not the one named at the opening"
+    if bool(event.data.blob) != (publishes_data(window, event.source) and not window.withheld):
+        yield "the data is published when the rules say so, and only then"
+    if (event.salt is None) != (window.withheld or event.interim):
+        yield "the salt is revealed with the final data, unless results are withheld"
+    if event.salt and commitments.seed_commitment(event.salt) != terms.seed_commitment:
+        yield "the salt does not match its commitment"
+    digest = event.data.digest
+    salted = commitments.table_commitment(event.salt, digest) if event.salt else digest
+    if terms.data_commitment not in (None, salted) and not isinstance(event, ev.DataCorrected):
+        yield f"the data does not match the commitment of window {window.name}"
+
+
+_UNSEALED = ("sealed", "backtest")  # another window made the data public in the meantime
+
+
+def publishes_data(window: Window, source: ev.Source) -> bool:
+    return window.rules.publish_data and source.origin != "fetched"
+
+
+def _result(
+    window: Window, event: ev.TrajectoryRecorded | ev.ScoreRecorded | ev.BoardPublished
+) -> Objections:
+    round_ = window.running
+    if round_ is None:
+        yield f"window {window.name} is not being scored"
+        return
+    for artifact in vars(event).values():
+        if isinstance(artifact, ev.Artifact) and bool(artifact.blob) == window.withheld:
+            yield "results are public at once, unless the rules withhold them"
+    house = window.house
+    if isinstance(event, ev.TrajectoryRecorded):
+        if event.name in round_.trajectories or not (
+            event.name in window.reveals or event.name in house
+        ):
+            yield f"{event.name} is not waiting to be run"
+        if (event.trajectory is None) == (event.failure is None):
+            yield "a run has either a trajectory or a failure"
+        if event.failure == "not_run" and (
+            event.name in house or window.entries[event.name].event.kind in ("builtin", "live")
+        ):
+            yield f"{event.name} needs nothing but arena to be run"
+    elif len(round_.trajectories) < len(window.reveals) + len(house):
+        yield "some entries have not been run"
+    elif isinstance(event, ev.ScoreRecorded):
+        if event.name in round_.scores or not (event.name in window.entries or event.name in house):
+            yield f"{event.name} is not waiting to be scored"
+    elif not sorted(event.order) == sorted(round_.scores) == sorted([*window.entries, *house]):
+        yield "a board lists every entry and house agent, each with its score"
+    elif event.commitments != window.trials:
+        yield f"it counts {event.commitments} commitments, and the log has {window.trials}"
+
+
+def _retirement(window: Window, event: ev.WindowRetired) -> Objections:
+    if not window.withheld:
+        yield f"window {window.name} withholds nothing, so there is nothing to retire"
+    if not window.finished:
+        yield f"window {window.name} is not scored yet: advance it first"
+    if commitments.seed_commitment(event.salt) != window.terms.seed_commitment:
+        yield "the salt does not match its commitment"
+    if set(event.released) != withheld_digests(window):
+        yield "retiring releases all that was withheld, and nothing else"
+
+
+def withheld_digests(window: Window) -> set[str]:
+    """Return the digests of the tables that retiring a window makes public."""
+    artifacts: list[ev.Artifact | None] = []
+    for round_ in window.rounds:
+        revealed = round_.data.event
+        artifacts += [revealed.data] if publishes_data(window, revealed.source) else []
+        artifacts += [logged.event.trajectory for logged in round_.trajectories.values()]
+        artifacts += [logged.event.outcome for logged in round_.scores.values()]
+        artifacts += [round_.board.event.results] if round_.board else []
+    return {artifact.digest for artifact in artifacts if artifact}

@@ -1,0 +1,57 @@
+"""What an entrant sends a host, whether across a folder or a network."""
+
+from typing import Protocol
+
+from pydantic import ConfigDict
+
+from arena.core.models import Json, Model
+from arena.league.protocol import events as ev
+from arena.ledger import Receipt
+
+
+class Envelope(Model):
+    """An entry, with the salt that opens its commitment."""
+
+    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
+
+    salt: ev.Hex32
+    archive: bytes  # as `Entry.to_zip` writes it
+
+
+class Commit(Model, defer_build=False):
+    event: ev.EntryCommitted
+    envelope: Envelope | None  # None if the entrant keeps the entry for now
+
+
+class Reveal(Model, defer_build=False):
+    """It needs no signature: only the entrant knows what opens the commitment."""
+
+    window: ev.Name
+    name: ev.Name
+    envelope: Envelope
+
+
+class Post(Model, defer_build=False):
+    event: ev.DecisionPosted
+    salt: ev.Hex32
+    weights: dict[str, float]
+
+
+Request = Commit | Reveal | Post
+
+
+class Client(Protocol):
+    """Where entrants hand things in."""
+
+    def status(self) -> Json: ...
+
+    def standing_commitment(self, window: str, name: str) -> ev.EntryCommitted: ...
+
+    def sealed_log(self, window: str, name: str) -> bytes: ...
+
+    def submit(self, request: Request) -> Receipt | None:
+        """Return the receipt of the event that was logged. A repeat gets the same event's.
+
+        There is none for a reveal before the close, which the host only keeps until then.
+        """
+        ...

@@ -1,0 +1,142 @@
+"""A league's rules. In TOML they are one flat file; the keys that a track owns are split off."""
+
+import tomllib
+from datetime import date, timedelta
+from importlib.resources import files
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from arena.core.models import Json, Model, unknown
+from arena.core.times import Duration, Instant, duration
+from arena.core.user_files import parse_toml, read_bytes
+from arena.ledger.notes import COSIGNATURE, parse_key
+from arena.tracks import find_track
+
+if TYPE_CHECKING:
+    from arena.contest.track import Track
+
+MAX_RULES_BYTES = 256 << 10
+_URL = r"^https?://\S+$"
+
+
+class ForwardPlan(Model):
+    """What a forward window will be scored on. Without `bars`, the host picks the span later."""
+
+    source: str = Field("", max_length=2_000)
+    symbols: tuple[str, ...] = ()
+    bars: int | None = Field(None, ge=1, le=100_000)
+    every: Duration = "1d"
+    weekdays: bool = False
+    holidays: tuple[date, ...] = ()
+    interim: Duration | None = None  # the least time between interim boards
+
+    @model_validator(mode="after")
+    def _has_a_bar_length(self) -> Self:
+        if not timedelta(0) < duration(self.every) <= timedelta(weeks=4):
+            raise ValueError("`every` must be from 1s to 4w")
+        if (self.bars or 0) * duration(self.every) > timedelta(weeks=5_200):
+            raise ValueError("`bars` times `every` must be under 100 years")
+        if self.interim and not self.bars:
+            raise ValueError("`interim` needs `bars`, to know when the window is over")
+        return self
+
+
+class Schedule(Model):
+    """A window opens at `first`, and again after each `every`."""
+
+    first: Instant
+    every: Duration
+    open_for: Duration
+    windows: int | None = Field(None, ge=1)  # how many in all; endless without it
+    data: str | None = None  # as for `open --data`; forward without it
+
+    @model_validator(mode="after")
+    def _moves_on(self) -> Self:
+        if not (duration(self.every) and duration(self.open_for)):
+            raise ValueError("`every` and `open_for` must be at least 1s")
+        return self
+
+
+class Intake(Model):
+    """What a server takes from strangers. The host's own commands are not limited."""
+
+    open: bool = False  # anyone may join, with no invitation
+    commitments: int = Field(3, ge=1)  # for each entrant and window
+    posts: int = Field(5, ge=1)  # for each live entry and bar
+    entry_mb: int = Field(8, ge=1, le=64)
+    requests_per_minute: int = Field(300, ge=1)  # from each address
+
+
+class NamedWitness(Model):
+    """A C2SP witness that the host asks. A verifier trusts only keys that it got elsewhere."""
+
+    url: str = Field(pattern=_URL, max_length=2_000)
+    key: str
+
+    @model_validator(mode="after")
+    def _has_a_key(self) -> Self:
+        parse_key(self.key, COSIGNATURE)
+        return self
+
+    @property
+    def name(self) -> str:
+        return parse_key(self.key, COSIGNATURE).name
+
+
+class Rules(Model):
+    """Every rule, with the defaults filled in, so that a later release reads the same ones."""
+
+    title: str = Field("", max_length=200)
+    track: str = "bars"
+    open_code: bool = False
+    publish_data: bool = True
+    reveal: Literal["score", "retire"] = "score"
+    reveal_within: Duration = "1d"
+    forward: ForwardPlan = ForwardPlan()
+    schedule: Schedule | None = None
+    intake: Intake = Intake()
+    witnesses: tuple[NamedWitness, ...] = Field((), max_length=32)
+    timestamp_url: str | None = Field(None, pattern=_URL, max_length=2_000)  # RFC 3161
+    track_rules: Json = Field(default_factory=dict)
+
+    @classmethod
+    def from_flat(cls, values: Json, where: str) -> Self:
+        own = [key for key in cls.model_fields if key != "track_rules"]
+        rules = cls.parse({key: values[key] for key in own if key in values}, where)
+        model = find_track(rules.track).rules_model
+        known = [*own, *(field.alias or key for key, field in model.model_fields.items())]
+        for key in values:
+            if key not in known:
+                raise ValueError(f"{where}: {unknown('key', key, known)}")
+        played = model.parse({key: values[key] for key in values if key not in own}, where)
+        resolved = played.model_dump(mode="json", by_alias=True)
+        return rules.model_copy(update={"track_rules": resolved})
+
+    @classmethod
+    def read(cls, path: str | Path) -> Self:
+        values = parse_toml(read_bytes(path, MAX_RULES_BYTES), str(path))
+        return cls.from_flat(values, str(path))
+
+    @classmethod
+    def template(cls, name: str) -> Self:
+        texts = templates()
+        if name not in texts:
+            raise ValueError(unknown("template", name, list(texts)))
+        return cls.from_flat(tomllib.loads(texts[name]), f"template {name}")
+
+    def for_track(self) -> "tuple[Track[Any, Any], Any]":
+        """Return the track, and its own rules as its model."""
+        track = find_track(self.track)
+        return track, track.rules_model.parse(self.track_rules, "the track's rules")
+
+
+def templates() -> dict[str, str]:
+    """Return the text of each template that ships, by name."""
+    found = sorted(files("arena.leagues").iterdir(), key=lambda file: file.name)
+    return {
+        file.name.removesuffix(".toml"): file.read_text("utf-8")
+        for file in found
+        if file.name.endswith(".toml")
+    }

@@ -1,0 +1,1 @@
+"""Folds over a public folder. They need no key, and write nothing to it."""

@@ -1,0 +1,198 @@
+"""A league's boards and standings, rebuilt from the log and its blobs."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from arena.contest.boards import Board, present
+from arena.contest.track import house_names
+from arena.league.protocol import events as ev
+from arena.league.protocol import judging
+from arena.league.protocol.claims import timely_witnesses
+from arena.league.protocol.state import Round, State, Window
+from arena.league.readers import copies
+from arena.league.readers.reader import LeagueReader
+from arena.scoring.field import Competitor, Field, Scores
+
+
+def board(league: LeagueReader, window: str | None = None, version: int | None = None) -> Board:
+    """Return a window's board: by default the latest version, of the latest window with one.
+
+    Interim boards and corrections are versions, counted from 1.
+    """
+    chosen = league.state.window(window) if window else _latest_scored(league.state)
+    versions = chosen.published
+    if not versions:
+        raise ValueError(f"window {chosen.name} has no board yet: `arena status` says what is due")
+    if version is not None and not 1 <= version <= len(versions):
+        raise ValueError(f"window {chosen.name} has versions 1 to {len(versions)} of its board")
+    round_ = versions[(version or 0) - 1]
+    assert round_.board
+    published, revealed = round_.board.event, round_.data.event
+    scores = Scores([round_.scores[name].event.row for name in published.order], published.summary)
+    if (results := league.table(chosen, published.results)) is not None:
+        scores = judging.released_scores(results)
+    track, rules = chosen.rules.for_track()
+    field = None
+    if not chosen.withheld:
+        field = judging.field_of(chosen, round_, league.outcomes(chosen, round_))
+    flags = copies.near_copies(league, chosen, round_, field) if field else {}
+    return Board(
+        track,
+        rules,
+        field,
+        published.evidence,
+        copies.flagged(present(track, rules, field, scores), flags),
+        scores.summary,
+        title=f"Window {chosen.name} on {revealed.source.name}",
+        data=revealed.source.name,
+        windows=(chosen.name,),
+        interim=revealed.interim,
+        caveats=[*_caveats(league.state, chosen, round_), *copies.caveats(chosen, flags)],
+    )
+
+
+def standings(league: LeagueReader) -> list[Board]:
+    """Return a pooled board for each track and kind of evidence.
+
+    Left out are windows that were cancelled, are still withheld, or ran on untradable data.
+    """
+    groups: dict[tuple[str, str], list[tuple[Window, Round]]] = defaultdict(list)
+    for window in league.state.windows.values():
+        round_ = window.final
+        if round_ and round_.data.event.source.tradable and not window.cancelled:
+            groups[window.rules.track, round_.data.event.evidence].append((window, round_))
+    public = ([pair for pair in group if not pair[0].withheld] for group in groups.values())
+    return [_pooled(league, group) for group in public if group]
+
+
+def _latest_scored(state: State) -> Window:
+    scored = [window for window in state.windows.values() if window.published]
+    if not scored:
+        raise ValueError("no window has a board yet: `arena status` says what is due")
+    return next((window for window in reversed(scored) if not window.cancelled), scored[-1])
+
+
+def _pooled(league: LeagueReader, group: Sequence[tuple[Window, Round]]) -> Board:
+    latest, last_round = group[-1]
+    track, rules = latest.rules.for_track()
+    evidence, names = last_round.data.event.evidence, tuple(window.name for window, _ in group)
+    field = Field(
+        _pooled_competitors(league, group),
+        evidence,
+        commitments=max(window.trials for window, _ in group),
+        pooled=True,
+        generated=frozenset(w.name for w, r in group if r.data.event.source.origin == "generated"),
+    )
+    scores = track.score(field, rules)
+    rows = present(track, rules, field, scores)
+    for row in rows:
+        ties = [judging.provenance(w, r, row["name"]) for w, r in group if row["name"] in r.scores]
+        kinds = {tie["provenance"] for tie in ties} or {"rerunnable"}
+        # A pooled row is only as well founded as its weakest window.
+        row["provenance"] = "host-asserted" if "host-asserted" in kinds else min(kinds)
+        row["trusted"] = any(tie["trusted"] for tie in ties)
+    caveats = [
+        caveat for window, round_ in group for caveat in _doubts(league.state, window, round_)
+    ]
+    return Board(
+        track,
+        rules,
+        field,
+        evidence,
+        rows,
+        scores.summary,
+        title=f"Standings: {latest.rules.track} track, {evidence} windows",
+        windows=names,
+        caveats=list(dict.fromkeys([*caveats, *_left_out(league.state, group)])),
+    )
+
+
+def _left_out(state: State, group: Sequence[tuple[Window, Round]]) -> Iterator[str]:
+    """Name the like windows that the host kept out of a pool, perhaps knowing how they went."""
+    latest, last_round = group[-1]
+    pooled = {window.name for window, _ in group}
+    for window in state.windows.values():
+        evidence = (window.final.data.event if window.final else window.terms).evidence
+        alike = (window.rules.track, evidence) == (
+            latest.rules.track,
+            last_round.data.event.evidence,
+        )
+        if alike and window.name not in pooled and (why := _why_left_out(window, latest)):
+            yield f"Window {window.name} is left out: {why}"
+
+
+def _why_left_out(window: Window, latest: Window) -> str | None:
+    if not window.entries:
+        return None
+    if window.cancelled:
+        return f"it was cancelled ({window.cancelled.event.reason})."
+    if not window.final:
+        overtaken = window.opened.seq < latest.opened.seq
+        return "it has no final board, though a later window has." if overtaken else None
+    return "its results are withheld." if window.withheld else "its data is marked untradable."
+
+
+def _pooled_competitors(
+    league: LeagueReader, group: Sequence[tuple[Window, Round]]
+) -> list[Competitor]:
+    names = tuple(window.name for window, _ in group)
+    entrants = {name for window, _ in group for name in window.entries}
+    pooled: dict[str, Competitor] = {}
+    for index, (window, round_) in enumerate(group):
+        shown = {own: name for name, own in house_names(window.terms.house, entrants).items()}
+        renamed = {name: shown[own] for name, own in window.house.items()}
+        for one in judging.competitors(window, round_, league.outcomes(window, round_)):
+            name = renamed.get(one.name, one.name)
+            so_far = pooled.get(name) or Competitor(name, one.role, names[index:], {})
+            pooled[name] = replace(
+                so_far,
+                outcomes={**so_far.outcomes, **one.outcomes},
+                failures=so_far.failures + tuple(f for f in one.failures if f != "not_run"),
+                declared_trials=max(so_far.declared_trials, one.declared_trials),
+            )
+    return [pooled[name] for name in sorted(pooled)]
+
+
+def _caveats(state: State, window: Window, round_: Round) -> Iterator[str]:
+    revealed = round_.data.event
+    if window.cancelled:
+        yield f"This window was cancelled: {window.cancelled.event.reason}"
+    if revealed.interim:
+        yield "Interim: the window is still running, and this board decides nothing."
+    if round_ is not window.published[-1]:
+        yield "A later version of this board replaces it."
+    if window.withheld:
+        yield "Data and raw results are withheld until the host retires this window."
+    elif not window.blob_of(revealed.data):
+        yield "Only the data's hash is public: a verifier needs a copy of the data."
+    if not revealed.source.tradable:
+        yield "Nobody could have traded at these prices, so nothing is certified."
+    yield from _doubts(state, window, round_)
+
+
+def _doubts(state: State, window: Window, round_: Round) -> Iterator[str]:
+    """Yield what weakens a round's evidence, and so also that of standings that pool it."""
+    revealed, plan = round_.data.event, window.rules.forward
+    if revealed.source.origin == "generated":
+        yield "The market is synthetic: skill here says nothing about real prices."
+    elif revealed.evidence == "sealed":
+        yield "Sealed on the host's word that the data was private."
+    if revealed.evidence == "forward":
+        if witnesses := ", ".join(timely_witnesses(state, window)):
+            yield (
+                f"Forward, and cosigned in time by {witnesses}. The host named these witnesses: "
+                "to rely on them, bring their keys to `arena verify --witness`."
+            )
+        else:
+            yield "Forward by the host's clock."
+        if not (plan.symbols and plan.bars):
+            yield "The opening did not fix both symbols and span: the host chose after the close."
+    if unrun := [
+        name for name, run in round_.trajectories.items() if run.event.failure == "not_run"
+    ]:
+        yield f"In window {window.name} the host gave up running {', '.join(unrun)}."
+    if revealed.gaps:
+        yield f"Scheduled bars of window {window.name} are missing: {revealed.gaps}"
+    if isinstance(revealed, ev.DataCorrected):
+        yield f"The data of window {window.name} was corrected: {revealed.reason}"

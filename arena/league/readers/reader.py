@@ -1,0 +1,94 @@
+"""A league folder as anyone may read it: no key, no write access, and nothing but the log."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from pathlib import Path
+from time import time_ns
+from typing import TYPE_CHECKING
+
+from arena.core.times import from_micros
+from arena.league.protocol import events as ev
+from arena.league.protocol.order import objection
+from arena.league.protocol.state import Logged, Round, State, Window
+from arena.league.readers import snapshots
+from arena.ledger import Event, Reader, VerificationError
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+SNAPSHOT_EVERY = 1_000  # events
+
+
+class LeagueReader:
+    """The state and tables of a league. `boards` and `status`, beside this module, build on it.
+
+    Reading checks the order of events. Only `arena.verify` checks the chain and the scores.
+    """
+
+    def __init__(self, folder: str | Path) -> None:
+        self.folder = Path(folder)
+        self.log = Reader(self.folder)
+        self._state: State | None = None
+
+    @property
+    def state(self) -> State:
+        return self._state or self.refresh()
+
+    @property
+    def title(self) -> str:
+        return self.state.rules.title or self.state.created.event.origin
+
+    def refresh(self) -> State:
+        """Fold in whatever was appended since the last look."""
+        state, self._state = self._state, None
+        if state is None and self.log.size > SNAPSHOT_EVERY:
+            state = snapshots.load(self.log)
+        start = state.size if state else 0
+        for event in self.log.events(start):
+            state, _ = follow(state, event)
+        assert state, "a ledger is never empty"
+        if state.size - start > SNAPSHOT_EVERY:
+            snapshots.save(self.log, state)
+        self._state = state
+        return state
+
+    def forget(self) -> None:
+        """Drop the state, which no longer matches the log."""
+        self._state = None
+
+    def timeline(self) -> Iterator[Logged[ev.LeagueEvent]]:
+        return map(_typed, self.log.events(0, self.state.size))
+
+    def table(self, window: Window, artifact: ev.Artifact | None) -> "pa.Table | None":
+        """Return a window's table, or None if it is not public."""
+        from arena.core.tables import from_parquet
+
+        blob = window.blob_of(artifact) if artifact else None
+        return from_parquet(self.log.read_blob(blob)) if blob else None
+
+    def outcomes(self, window: Window, round_: Round) -> "dict[str, pa.Table]":
+        found = {name: self.table(window, s.event.outcome) for name, s in round_.scores.items()}
+        return {name: table for name, table in found.items() if table is not None}
+
+    def now(self) -> datetime:
+        return from_micros(time_ns() // 1000)
+
+
+def follow(state: State | None, event: Event) -> tuple[State, Logged[ev.LeagueEvent]]:
+    """Fold one event into a state, or raise VerificationError if it may not come next."""
+    logged = _typed(event)
+    if state is None:
+        if not isinstance(logged.event, ev.LeagueCreated):
+            raise VerificationError("a league starts with league_created", event.seq)
+        return State(event.hash, Logged(0, logged.time, logged.event)), logged
+    if reason := objection(state, logged.time, logged.event):
+        raise VerificationError(f"{event.type}: {reason}", event.seq)
+    state.apply(logged.time, logged.event)
+    return state, logged
+
+
+def _typed(event: Event) -> Logged[ev.LeagueEvent]:
+    try:
+        return Logged(event.seq, from_micros(event.time), ev.parse_event(event.type, event.payload))
+    except ValueError as error:
+        raise VerificationError(f"{event.type}: {error}", event.seq) from None

@@ -1,0 +1,62 @@
+"""Who is on a board, and what scoring makes of them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from arena.core.models import Json
+from arena.entries.failures import Failure
+
+Evidence = Literal["forward", "sealed", "backtest", "self-reported"]
+Role = Literal["entrant", "reference", "luck"]
+Fingerprint = tuple[NDArray[np.int64], NDArray[np.float64]]  # times, and a value for each
+
+
+@dataclass(frozen=True)
+class Competitor:
+    """One row to be. A window in `windows` with no outcome was skipped or failed."""
+
+    name: str
+    role: Role
+    windows: tuple[str, ...]  # those that it answers for, oldest first
+    outcomes: Mapping[str, pa.Table]  # by window
+    failures: tuple[Failure, ...] = ()
+    declared_trials: int = 1
+
+
+@dataclass(frozen=True)
+class Field:
+    """Everyone on one board: a single window's, or the standings over several."""
+
+    competitors: Sequence[Competitor]
+    evidence: Evidence
+    commitments: int  # in the league so far, replaced and unrevealed ones too
+    pooled: bool = False
+    tradable: bool = True
+    generated: frozenset[str] = frozenset()  # windows whose bars are their own, whatever the dates
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Rows in board order, and facts about the whole field. Both hold only finite JSON values.
+
+    Each row has `name`, `role`, `rank` (None unless eligible), `eligible`, `failed_gates` and
+    `score`.
+    """
+
+    rows: list[Json]
+    summary: Json = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Curves:
+    """One line for each competitor, and the band that the luck floor spans."""
+
+    label: str
+    x: NDArray[np.datetime64] | NDArray[np.int64]
+    lines: Mapping[str, NDArray[np.float64]]
+    luck_band: tuple[NDArray[np.float64], NDArray[np.float64]] | None = None

@@ -1,0 +1,80 @@
+"""What a window's page says beside its board: its timeline and its rules."""
+
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from arena.core.models import Json
+from arena.league.protocol import events as ev
+from arena.league.protocol.state import Logged, Round, Window
+
+
+@dataclass(frozen=True)
+class Step:
+    """One event, or all the events of one kind."""
+
+    text: str
+    first: Logged[Any]
+    last: Logged[Any]
+    count: int
+
+
+def timeline(window: Window) -> list[Step]:
+    # A commitment that was carried in from an earlier window is no event of this one.
+    commitments = [each for each in window.commitments if each.event.window == window.name]
+    decisions = [each for by_bar in window.decisions.values() for each in by_bar.values()]
+    kinds: list[tuple[str, Iterable[Logged[Any] | None]]] = [
+        ("Opened, with its rules fixed", [window.opened]),
+        ("Entries committed", commitments),
+        ("Closed to entries", [window.closed]),
+        ("Entries revealed", window.reveals.values()),
+        ("Live decisions posted", (each.posted for each in decisions)),
+        ("Live decisions opened", (each.opened for each in decisions)),
+        ("Interim boards published", (r.board for r in window.rounds if r.data.event.interim)),
+        *(kind for round_ in window.rounds for kind in _final_steps(round_)),
+        ("Retired: data and results released", [window.retired]),
+        ("Cancelled", [window.cancelled]),
+    ]
+    steps = [step for text, events in kinds if (step := _step(text, events))]
+    return sorted(steps, key=lambda step: step.first.seq)
+
+
+def _final_steps(round_: Round) -> Iterator[tuple[str, Iterable[Logged[Any] | None]]]:
+    if round_.data.event.interim:
+        return
+    if isinstance(round_.data.event, ev.DataCorrected):
+        yield f"Data corrected: {round_.data.event.reason}", [round_.data]
+    else:
+        yield (
+            "Data revealed" if round_.data.event.data.blob else "Data logged by hash",
+            [round_.data],
+        )
+    yield "Runs recorded", round_.trajectories.values()
+    yield "Scores recorded", round_.scores.values()
+    yield "Board published", [round_.board]
+
+
+def _step(text: str, events: Iterable[Logged[Any] | None]) -> Step | None:
+    logged = sorted(filter(None, events), key=lambda each: each.seq)
+    return Step(text, logged[0], logged[-1], len(logged)) if logged else None
+
+
+def flat_rules(window: Window) -> dict[str, str]:
+    """Return the rules that bear on a window, under the keys that a rules file gives them."""
+    left_out = {"title", "schedule", "track_rules"}
+    if window.terms.evidence != "forward":
+        left_out.add("forward")
+    own = window.rules.model_dump(mode="json", exclude=left_out)
+    return dict(_flatten(own | window.rules.track_rules))
+
+
+def _flatten(values: Json, prefix: str = "") -> Iterator[tuple[str, str]]:
+    for key, value in values.items():
+        if value in (None, "", [], {}):
+            yield prefix + key, "none"
+        elif isinstance(value, dict):
+            yield from _flatten(value, f"{prefix}{key}.")
+        else:
+            text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+            yield prefix + key, text

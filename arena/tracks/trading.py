@@ -1,0 +1,79 @@
+"""The scoring half of every track whose outcomes follow `arena.scoring.outcome`."""
+
+from collections.abc import Mapping, Sequence
+from typing import ClassVar, TypeVar
+
+import numpy as np
+
+from arena.contest.track import MaterialT, Track
+from arena.core.columns import Column
+from arena.core.models import Json
+from arena.scoring import diagnostics, pooling, reasons
+from arena.scoring.board import score_records
+from arena.scoring.columns import COLUMNS, DIAGNOSTIC_COLUMNS
+from arena.scoring.field import Curves, Field, Fingerprint, Scores
+from arena.scoring.gates import GATES
+from arena.scoring.rules import ScoringRules
+from arena.scoring.sharing import Bars
+from arena.stats.arrays import Floats
+from arena.stats.risk import equity_of_rows
+
+RulesT = TypeVar("RulesT", bound=ScoringRules)
+
+_OWN_SHARE = 0.05  # of its deviation: an entry whose edge has less only holds the market
+
+
+class TradingTrack(Track[RulesT, MaterialT]):
+    """A subclass loads data, runs entries and replays them; this class judges the outcomes."""
+
+    gates = GATES
+    columns: ClassVar[Sequence[Column]] = COLUMNS
+    diagnostic_columns: ClassVar[Sequence[Column]] = DIAGNOSTIC_COLUMNS
+
+    def score(self, field: Field, rules: RulesT) -> Scores:
+        records = [pooling.record_of(*track, field) for track in pooling.tracks(field)]
+        return score_records(records, rules, pooling.shared_trials(field))
+
+    def explain(self, row: Json) -> list[str]:
+        return reasons.explain(row)
+
+    def diagnose(self, field: Field, rules: RulesT, rows: Sequence[Json]) -> Mapping[str, Json]:
+        entries = {}
+        for competitor, parts in pooling.tracks(field):
+            if performance := pooling.record_of(competitor, parts, field).performance:
+                entries[competitor.name] = performance, pooling.conduct_of(parts, performance)
+        return diagnostics.diagnose(entries, rows, rules)
+
+    def fingerprints(self, field: Field) -> Mapping[str, Fingerprint]:
+        """Return edges, since the returns of all who hold the market are alike."""
+        found = {}
+        for who, parts in pooling.tracks(field):
+            own = pooling.record_of(who, parts, field).performance
+            if own and own.edge.std() > _OWN_SHARE * own.returns.std():
+                found[who.name] = _clock(parts), own.edge
+        return found
+
+    def curves(self, field: Field, rules: RulesT) -> Curves | None:
+        """Return the growth of 1 in each track. A line is NaN before its entry joined."""
+        tracks = [(who, parts) for who, parts in pooling.tracks(field) if who.outcomes and parts]
+        if not tracks:
+            return None
+        times = max((_clock(parts) for _, parts in tracks), key=len)
+        lines = {who.name: _equity(parts, len(times)) for who, parts in tracks}
+        luck = [lines[who.name] for who, _ in tracks if who.role == "luck"]
+        in_order = (np.diff(times) > 0).all()
+        return Curves(
+            label="Growth of 1, after costs",
+            x=times.astype("M8[us]") if in_order else np.arange(1, len(times) + 1),
+            lines=lines,
+            luck_band=(np.fmin.reduce(luck), np.fmax.reduce(luck)) if luck else None,
+        )
+
+
+def _clock(parts: Sequence[pooling.Part]) -> Bars:
+    return np.concatenate([part.window.times[part.counted] for part in parts])
+
+
+def _equity(parts: Sequence[pooling.Part], bars: int) -> Floats:
+    equity = equity_of_rows(pooling.average_seeds([part.grid("return") for part in parts]))
+    return np.concatenate([np.full(bars - len(equity), np.nan), equity])

@@ -1,0 +1,64 @@
+"""The `arena` command: it lists its commands, and turns errors into exit codes."""
+
+import json
+import os
+from typing import Any
+
+import click
+
+from arena.cli.output import plain
+from arena.ledger.errors import VerificationError
+
+SECTIONS = {
+    "Start here": "demo check run verify",
+    "Host a league": "init open advance publish retire cancel correct serve invite",
+    "Enter a league": "new try commit reveal post",
+    "Read a league": "status board log sql",
+    "Score and audit": "score import disqualify audit evidence stress capture verify-trajectory",
+    "Other tracks": "book research exam portfolio",
+    "Data": "data realism seal unseal canary rediscover audit-briefing",
+    "Keys and witnesses": "key witness sign",
+    "Analysis": "regime select uncertainty decay-prior score-allocation greeks memory",
+    "Integrations": "mcp completion",
+}
+
+
+class Arena(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        wants_json = "--json" in ctx.args  # also where the command's own parsing fails
+        try:
+            return super().invoke(ctx)
+        except click.UsageError as error:
+            if wants_json:
+                click.echo(json.dumps({"error": error.format_message()}))
+            raise
+        except BrokenPipeError:
+            raise  # click ends quietly when a pager closes
+        except (ValueError, OSError, VerificationError) as error:
+            if os.environ.get("ARENA_DEBUG"):
+                raise
+            message = _describe(error)
+            if wants_json:
+                click.echo(json.dumps({"error": message}))
+            click.echo(f"Error: {plain(message)}", err=True)
+            ctx.exit(1 if isinstance(error, VerificationError) else 2)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, names in SECTIONS.items():
+            present = [name for name in names.split() if name in self.commands]
+            rows = [(f"{name:17}", self.commands[name].get_short_help_str(58)) for name in present]
+            if rows:
+                with formatter.section(title):
+                    formatter.write_dl(rows)
+
+
+def _describe(error: Exception) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    return str(error)
+
+
+@click.group(cls=Arena, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="arena-ledger")
+def main() -> None:
+    """Rank trading agents by the skill that survives deflation, and keep the proof."""
