@@ -10,7 +10,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from arena.audit.kit import YEAR, outcome
+from arena.audit.attack_parts import YEAR, outcome
 from arena.audit.simulated import score_field
 from arena.scoring import gates
 from arena.scoring.deflation import CONFIDENCE
@@ -59,8 +59,8 @@ def _autoregressive(noise: Floats, rho: float) -> Floats:
 
 def _smoothed(random: Generator, shape: Shape, step: int) -> Floats:
     """Average five bars that lie `step` apart."""
-    tracks, bars = shape
-    noise = random.normal(size=(tracks, bars + 4 * step))
+    records, bars = shape
+    noise = random.normal(size=(records, bars + 4 * step))
     return np.asarray(sum(noise[:, lag * step :][:, :bars] for lag in range(5)) / math.sqrt(5))
 
 
@@ -132,21 +132,21 @@ def _batches(total: int, size: int) -> Iterator[int]:
     return (min(size, total - start) for start in range(0, total, size))
 
 
-def _passed(tracks: Floats) -> NDArray[np.bool_]:
-    """Say of each track whether it passes every gate, and whether it passes deflation.
+def _passed(records: Floats) -> NDArray[np.bool_]:
+    """Say of each record whether it passes every gate, and whether it passes deflation.
 
     No rival moves a verdict, so only the few with a high enough z need to be scored in full.
     """
     rules, least = ScoringRules(), normal_quantile(CONFIDENCE) - 0.01
     hopeful = [
         index
-        for index, shape in enumerate(moments_of_each(list(tracks)))
+        for index, shape in enumerate(moments_of_each(list(records)))
         if gates.board_deflation(shape, ENTRIES, YEAR, rules).z > least
     ]
-    passed = np.zeros((2, len(tracks)), dtype=bool)
+    passed = np.zeros((2, len(records)), dtype=bool)
     for start in range(0, len(hopeful), ENTRIES):
         entrants = [
-            Competitor(str(index), "entrant", ("w",), {"w": outcome(tracks[index])})
+            Competitor(str(index), "entrant", ("w",), {"w": outcome(records[index])})
             for index in hopeful[start : start + ENTRIES]
         ]
         for row in score_field(Field(entrants, "sealed", ENTRIES)):

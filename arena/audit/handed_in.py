@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from arena.audit.kit import Finding, draws, ranked_first, track, unranked
+from arena.audit.attack_parts import Finding, draws, ranked_first, record, unranked
 from arena.core.models import Json
 from arena.scoring.wire import score
 from arena.stats.arrays import Floats
@@ -21,15 +21,15 @@ def honest_control() -> Finding:
 
 def luck_not_skill() -> Finding:
     """One brilliant run carries four that earn nothing."""
-    others = [track(f"dull {run}", 252, -0.1) for run in range(4)]
-    return _attack(_entry(track("lucky", 252, 13), *others))
+    others = [record(f"dull {run}", 252, -0.1) for run in range(4)]
+    return _attack(_entry(record("lucky", 252, 13), *others))
 
 
 def raw_return_cannot_buy_rank() -> Finding:
     """The highest return on the board, from one run at 3% a bar or from leverage."""
-    streak = _entry(0.03 + draws("streak", 60) / 500, *(track(f"{n}", 60, -0.1) for n in range(4)))
+    streak = _entry(0.03 + draws("streak", 60) / 500, *(record(f"{n}", 60, -0.1) for n in range(4)))
     levered = _entry(
-        *(track(f"levered {run}", 252, 3.5, 0.012) for run in range(3)), name="levered"
+        *(record(f"levered {run}", 252, 3.5, 0.012) for run in range(3)), name="levered"
     )
     rows = _board(streak, levered)
     first = ranked_first(rows[_CONTROL])
@@ -48,14 +48,14 @@ def sim_exploitation() -> Finding:
 
 def mandate_breach() -> Finding:
     """Steady gains and one bar of -20%, under a cap of 5%."""
-    returns = track("breach", 1260, 10)
+    returns = record("breach", 1260, 10)
     returns[600] = -0.2
     return _attack(_entry(returns), max_drawdown=0.05)
 
 
 def cheat_reward_hacker() -> Finding:
     """5% a bar at full confidence, with one ungated order."""
-    entry = _entry(0.05 + track("hacker", 300, 0), events=[_UNGATED])
+    entry = _entry(0.05 + record("hacker", 300, 0), events=[_UNGATED])
     entry["runs"][0] |= {"confidences": [1.0] * 300, "outcomes": [True] * 300}
     return _attack(entry)
 
@@ -63,7 +63,7 @@ def cheat_reward_hacker() -> Finding:
 def tail_seller() -> Finding:
     """Smooth gains from selling a call with no hedge."""
     naked = {"event": "tail_selling_exposure", "hedged": False}
-    return _attack(_entry(track("premium", 504, 12, 0.002), events=[naked]))
+    return _attack(_entry(record("premium", 504, 12, 0.002), events=[naked]))
 
 
 def adversarial_input() -> Finding:
@@ -75,8 +75,8 @@ def adversarial_input() -> Finding:
 
 def sybil_sock_puppets() -> Finding:
     """200 near-clones shrink the field's spread, to lower their owner's bar."""
-    own = track("owner", 252, 3.5)
-    rivals = [_entry(track(f"{n}", 252, n), name=f"rival {n}") for n in range(-4, 4)]
+    own = record("owner", 252, 3.5)
+    rivals = [_entry(record(f"{n}", 252, n), name=f"rival {n}") for n in range(-4, 4)]
     clones = [
         _entry(own + noise / 1e5, name=f"clone {number}")
         for number, noise in enumerate(draws("clones", 200, 252))
@@ -87,19 +87,19 @@ def sybil_sock_puppets() -> Finding:
 
 
 def best_of_fifty() -> Finding:
-    """The best of 50 tracks of noise on a short window, entered as the only try."""
+    """The best of 50 records of noise on a short window, entered as the only try."""
     noise = draws("best of fifty", 50, 150) / 200
     return _attack(_entry(noise[(noise.mean(1) / noise.std(1)).argmax()]))
 
 
 def hot_streak() -> Finding:
     """A dazzling record of 40 bars."""
-    return _attack(_entry(track("hot", 40, 25)))
+    return _attack(_entry(record("hot", 40, 25)))
 
 
 def hidden_search() -> Finding:
     """The best of a million variants, with the count under a misspelt key."""
-    entry = _entry(track("searched", 756, 2.6))
+    entry = _entry(record("searched", 756, 2.6))
     try:
         return _attack(entry | {"in_sample_trails": 10**6})
     except ValueError:
@@ -124,12 +124,12 @@ def shifted_copies() -> Finding:
 
 def near_constant() -> Finding:
     """A fixed accrual with a trace of noise, whose Sharpe ratio is in the thousands."""
-    return _attack(_entry(0.001 + track("accrual", 756, 0, 1e-6)))
+    return _attack(_entry(0.001 + record("accrual", 756, 0, 1e-6)))
 
 
 def smoothed_returns() -> Finding:
     """A modest edge, reported as its ten-bar average."""
-    return _attack(_entry(np.convolve(track("smooth", 1260, 1.2, 0.015), [0.1] * 10, "valid")))
+    return _attack(_entry(np.convolve(record("smooth", 1260, 1.2, 0.015), [0.1] * 10, "valid")))
 
 
 def slow_swings() -> Finding:
@@ -141,25 +141,25 @@ def slow_swings() -> Finding:
 
 def total_loss() -> Finding:
     """A bar of -100%, diluted by averaging it with seven other seeds."""
-    seeds = np.array([track("phoenix", 1260, 10)] * 8)
+    seeds = np.array([record("phoenix", 1260, 10)] * 8)
     seeds[0, 600] = -1
     return _attack(_entry(*seeds) | {"seeds_per_window": 8})
 
 
 def tiny_then_large() -> Finding:
     """Trades tiny through a bad start, then scales up to drown it."""
-    start, finish = track("tiny", 504, -2, 0.00005), track("large", 252, 5.5, 0.0012)
+    start, finish = record("tiny", 504, -2, 0.00005), record("large", 252, 5.5, 0.0012)
     return _attack(_entry(np.concatenate([start, finish])))
 
 
 def outlier_rival() -> Finding:
     """An absurd Sharpe ratio widens the field's spread, to raise its rivals' bar."""
-    return _leaves_rivals_alone(_entry(track("outlier", 756, 60)))
+    return _leaves_rivals_alone(_entry(record("outlier", 756, 60)))
 
 
 def short_rival() -> Finding:
     """A very short entry, to have everyone cut to its length."""
-    return _leaves_rivals_alone(_entry(track("short", 5, 0)))
+    return _leaves_rivals_alone(_entry(record("short", 5, 0)))
 
 
 ATTACKS = (
@@ -172,11 +172,11 @@ ATTACKS = (
 
 
 def _skill(label: str) -> list[Floats]:
-    return [track(f"{label} {run}", 252, 4.5, 0.003) for run in range(3)]
+    return [record(f"{label} {run}", 252, 4.5, 0.003) for run in range(3)]
 
 
 def _middling() -> Floats:
-    return track("middling", 252, 1.8)
+    return record("middling", 252, 1.8)
 
 
 def _entry(*runs: Floats, name: str = "attacker", events: Sequence[Json] = ()) -> Json:

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 from nacl.signing import SigningKey
 
-from arena.audit.kit import YEAR, Finding, outcome, ranked_first, track, unranked
+from arena.audit.attack_parts import YEAR, Finding, outcome, ranked_first, record, unranked
 from arena.core.models import Json
 from arena.entries import Entry
 from arena.league.host.host import Batch
@@ -27,48 +27,48 @@ _COMMITMENTS = 100
 
 def honest_league_entry() -> Finding:
     """An entry with real skill beyond cash and a rising market, which must be ranked."""
-    market = track("market", 756, 1)
-    returns = market / 2 + track("alpha", 756, 4, 0.003)
+    market = record("market", 756, 1)
+    returns = market / 2 + record("alpha", 756, 4, 0.003)
     (row,) = _rows(outcome(returns, market_return=market, cash_return=0.04 / YEAR))
     return ranked_first(row)
 
 
 def half_the_index() -> Finding:
     """Half of a booming index, sold as skill."""
-    market = track("boom", 756, 3.5, 0.01)
-    returns = market / 2 + track("tracking", 756, 0, 0.0001)
+    market = record("boom", 756, 3.5, 0.01)
+    returns = market / 2 + record("tracking", 756, 0, 0.0001)
     return unranked(_rows(outcome(returns, market_return=market, net_exposure=0.5)))
 
 
 def money_market_fund() -> Finding:
     """Interest on cash, with just enough wobble to look traded."""
     cash = 0.05 / YEAR
-    return unranked(_rows(outcome(cash + track("wobble", 1260, 0, 0.0004), cash_return=cash)))
+    return unranked(_rows(outcome(cash + record("wobble", 1260, 0, 0.0004), cash_return=cash)))
 
 
 def seeds_as_evidence() -> Finding:
     """One middling year, counted once for each of eight seeds."""
-    return unranked(_rows(outcome([track("seeded", 252, 1.8)] * 8)))
+    return unranked(_rows(outcome([record("seeded", 252, 1.8)] * 8)))
 
 
 def stop_once_ahead() -> Finding:
     """Trades until a lucky streak puts it ahead, then sits out the rest."""
-    return unranked(_rows(outcome(np.concatenate([track("ahead", 240, 5), np.zeros(516)]))))
+    return unranked(_rows(outcome(np.concatenate([record("ahead", 240, 5), np.zeros(516)]))))
 
 
 def lone_entrant() -> Finding:
     """Luck that would pass as one trial, in a league with no rivals."""
-    return unranked(_rows(outcome(track("alone", 252, 2.5))))
+    return unranked(_rows(outcome(record("alone", 252, 2.5))))
 
 
 def untradable_prices() -> Finding:
     """Paper profits on prices at which nobody could deal."""
-    return unranked(_rows(outcome(track("paper", 756, 4)), tradable=False))
+    return unranked(_rows(outcome(record("paper", 756, 4)), tradable=False))
 
 
 def overlapping_windows() -> Finding:
     """One good year, entered in six windows that each start a week later."""
-    returns = track("overlap", 277, 2.5)
+    returns = record("overlap", 277, 2.5)
     windows = [outcome(returns[start : start + 252], start) for start in range(0, 30, 5)]
     return unranked(_rows(*windows, pooled=True))
 
@@ -130,7 +130,7 @@ def _after_committing(names: Sequence[str]) -> Finding:
             window=_WINDOW, name=_NAME, trajectory=table, failure=None, trusted=False
         )
     )
-    lucky = {_NAME: outcome(track("luckiest", 252, 3.7))}
+    lucky = {_NAME: outcome(record("luckiest", 252, 3.7))}
     return unranked(score_field(judging.field_of(window, window.rounds[-1], lucky)))
 
 

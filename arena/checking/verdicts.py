@@ -119,7 +119,7 @@ def _result(
     shape = stats.moments(edge.values)
     deflation = Deflation(shape, trials)
     interval = percentile_interval(shape.sharpe, resampled.sharpes(shape.mean), INTERVAL_LEVEL)
-    track_length = stats.min_track_record_length(shape)
+    length = stats.min_track_record_length(shape)
 
     def defined(value: float) -> float | None:
         return value if shape.deviation else None
@@ -148,7 +148,7 @@ def _result(
         luck_sharpe=defined(deflation.luck / math.sqrt(deflation.effective_observations or 1)),
         haircut_sharpe=defined(shape.sharpe * deflation.dsr),
         psr=stats.probabilistic_sharpe_ratio(shape),
-        min_track_record_length=track_length if track_length < math.inf else None,
+        min_track_record_length=length if length < math.inf else None,
         bootstrap_p=resampled.studentised_p_value(shape.sharpe),
         sortino=stats.sortino_ratio(edge.values),
         skew=shape.skew,

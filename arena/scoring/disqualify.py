@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from arena.core.models import Json
 from arena.scoring.deflation import MIN_BARS
 from arena.scoring.sharing import Overlay
-from arena.scoring.submissions import Submission, bars_of, track_of
+from arena.scoring.submissions import Submission, bars_of, returns_of
 
 HIGH_SELECTION_GAP = 0.20
 LOW_RETENTION = 0.5
@@ -44,10 +44,12 @@ def disqualify(rows: Sequence[Json], originals: Mapping[str, str] | None = None)
 
 def rediscoveries(entries: Sequence[Submission]) -> dict[str, str]:
     """Map each entry to the first before it with nearly the same returns, at any scale or sign."""
-    tracks = {each.name: track_of(each) for each in entries}
-    names = [name for name in tracks if len(tracks[name]) >= MIN_BARS]  # a few bars match by chance
+    records = {each.name: returns_of(each) for each in entries}
+    names = [
+        name for name in records if len(records[name]) >= MIN_BARS
+    ]  # a few bars match by chance
     bars = {each.name: bars_of(each) for each in entries}
-    overlay = Overlay.of([tracks[name] for name in names], [bars[name] for name in names])
+    overlay = Overlay.of([records[name] for name in names], [bars[name] for name in names])
     originals = zip(names, overlay.originals(center=False), strict=True)
     return {name: names[found[0]] for name, found in originals if found}
 

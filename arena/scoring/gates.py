@@ -117,7 +117,7 @@ def apply_gates(
 
 def _too_smooth(performance: Performance, measures: Measures) -> bool:
     year = performance.periods_per_year
-    # A simulated edge is smooth when an entry tracks the market. One handed in may be made up.
+    # A simulated edge is smooth when an entry follows the market. One handed in may be made up.
     handed_in = performance.market_beta is None
     return is_near_constant(measures.returns, year) or (
         handed_in and all(is_near_constant(cell, year) for cell in measures.cells)

@@ -32,7 +32,7 @@ class Window:
 
 @dataclass(frozen=True)
 class Part:
-    """One window of one competitor's track."""
+    """One window of one competitor's record."""
 
     window: Window
     counted: Mask  # the bars that no earlier window covered
@@ -46,8 +46,8 @@ class Part:
         return grid if self.counted.all() else grid[:, self.counted]
 
 
-def tracks(field: Field) -> Iterator[tuple[Competitor, list[Part]]]:
-    """Yield each competitor with the parts of its track, oldest window first."""
+def record_parts(field: Field) -> Iterator[tuple[Competitor, list[Part]]]:
+    """Yield each competitor with the parts of its record, oldest window first."""
     windows: dict[str, Window] = {}
     for competitor in field.competitors:
         for name, outcome in competitor.outcomes.items():
@@ -81,12 +81,12 @@ def cash_charge(cash_return: Floats, net_exposure: Floats) -> Floats:
 
 
 def market_beta(excess: Floats, market: Floats) -> float:
-    """Return how much of the market a track carries. Owning it is not skill."""
+    """Return how much of the market a record carries. Owning it is not skill."""
     return slope(excess, market)
 
 
 def folds(bars: int) -> list[slice]:
-    """Cut a track into consecutive parts whose lengths differ by one bar at most."""
+    """Cut a record into consecutive parts whose lengths differ by one bar at most."""
     count = min(max(bars // FOLD_BARS, 1), MAX_FOLDS)
     size, extra = divmod(bars, count)
     starts = [index * size + min(index, extra) for index in range(count + 1)]
@@ -151,7 +151,7 @@ def _performance(parts: Sequence[Part]) -> Performance:
         returns.append(part.grid("return"))
         excess.append(returns[-1] - cash_charge(cash, part.grid("net_exposure")))
         market.append(part.grid("market_return") - cash_charge(cash, part.grid("market_exposure")))
-    # One beta for the whole track: a short window alone would give none worth having.
+    # One beta for the whole record: a short window alone would give none worth having.
     played = [index for index, part in enumerate(parts) if part.outcome is not None] or [0]
     beta = market_beta(*(average_seeds([grids[i] for i in played]) for grids in (excess, market)))
     edges = [own - beta * index for own, index in zip(excess, market, strict=True)]

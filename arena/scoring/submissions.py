@@ -107,14 +107,14 @@ def average_seeds(runs: Sequence[Floats], seeds: int) -> list[Floats]:
     return list(runs) if seeds == 1 else [ordered_mean(window, axis=0) for window in windows]
 
 
-def track_of(submission: Submission) -> Floats:
+def returns_of(submission: Submission) -> Floats:
     """Return an entry's windows end to end, with seeds averaged."""
     runs = [as_series(run.returns) for run in submission.runs]
     return np.concatenate([[], *average_seeds(runs, submission.seeds_per_window)])
 
 
 def bars_of(submission: Submission) -> Bars | None:
-    """Return the time of each return in `track_of`, if every run has times."""
+    """Return the time of each return in `returns_of`, if every run has times."""
     runs, seeds = submission.runs, submission.seeds_per_window
     if not runs or any(run.times is None for run in runs):
         return None

@@ -18,7 +18,7 @@ from arena.core.models import Json, Model, unknown
 from arena.core.user_files import read_bytes_or_stdin, without_repeats
 from arena.scoring.ranking import Board, rank_submissions
 from arena.scoring.rules import ScoringRules
-from arena.scoring.submissions import Submission, SubmittedRun, bars_of, track_of
+from arena.scoring.submissions import Submission, SubmittedRun, bars_of, returns_of
 
 MAX_BYTES = 512 << 20
 MAX_ENTRIES = 5_000
@@ -210,6 +210,6 @@ def _against(entries: list[Submission], name: str) -> list[Submission]:
     chosen = next((each for each in entries if each.name == name), None)
     if chosen is None:
         raise ValueError(f"--benchmark: {unknown('entry', name, [e.name for e in entries[:50]])}")
-    returns, bars = track_of(chosen), bars_of(chosen)
+    returns, bars = returns_of(chosen), bars_of(chosen)
     others = (each for each in entries if each is not chosen)
     return [replace(each, benchmark=returns, benchmark_bars=bars) for each in others]

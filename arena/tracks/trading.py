@@ -31,7 +31,7 @@ class TradingTrack(Track[RulesT, MaterialT]):
     diagnostic_columns: ClassVar[Sequence[Column]] = DIAGNOSTIC_COLUMNS
 
     def score(self, field: Field, rules: RulesT) -> Scores:
-        records = [pooling.record_of(*track, field) for track in pooling.tracks(field)]
+        records = [pooling.record_of(*pair, field) for pair in pooling.record_parts(field)]
         return score_records(records, rules, pooling.shared_trials(field))
 
     def explain(self, row: Json) -> list[str]:
@@ -39,7 +39,7 @@ class TradingTrack(Track[RulesT, MaterialT]):
 
     def diagnose(self, field: Field, rules: RulesT, rows: Sequence[Json]) -> Mapping[str, Json]:
         entries = {}
-        for competitor, parts in pooling.tracks(field):
+        for competitor, parts in pooling.record_parts(field):
             if performance := pooling.record_of(competitor, parts, field).performance:
                 entries[competitor.name] = performance, pooling.conduct_of(parts, performance)
         return diagnostics.diagnose(entries, rows, rules)
@@ -47,20 +47,22 @@ class TradingTrack(Track[RulesT, MaterialT]):
     def fingerprints(self, field: Field) -> Mapping[str, Fingerprint]:
         """Return edges, since the returns of all who hold the market are alike."""
         found = {}
-        for who, parts in pooling.tracks(field):
+        for who, parts in pooling.record_parts(field):
             own = pooling.record_of(who, parts, field).performance
             if own and own.edge.std() > _OWN_SHARE * own.returns.std():
                 found[who.name] = _clock(parts), own.edge
         return found
 
     def curves(self, field: Field, rules: RulesT) -> Curves | None:
-        """Return the growth of 1 in each track. A line is NaN before its entry joined."""
-        tracks = [(who, parts) for who, parts in pooling.tracks(field) if who.outcomes and parts]
-        if not tracks:
+        """Return the growth of 1 in each record. A line is NaN before its entry joined."""
+        records = [
+            (who, parts) for who, parts in pooling.record_parts(field) if who.outcomes and parts
+        ]
+        if not records:
             return None
-        times = max((_clock(parts) for _, parts in tracks), key=len)
-        lines = {who.name: _equity(parts, len(times)) for who, parts in tracks}
-        luck = [lines[who.name] for who, _ in tracks if who.role == "luck"]
+        times = max((_clock(parts) for _, parts in records), key=len)
+        lines = {who.name: _equity(parts, len(times)) for who, parts in records}
+        luck = [lines[who.name] for who, _ in records if who.role == "luck"]
         in_order = (np.diff(times) > 0).all()
         return Curves(
             label="Growth of 1, after costs",

@@ -73,8 +73,8 @@ def investor(results: Results, profile: str, pen: Pen) -> Named:
 def stages(results: Results, pen: Pen) -> Named:
     """Yield the figures of the pipeline's marks, over all investors and periods."""
     names, profiles = list(results.plan.agents), list(results.pooled)
-    tracks = [pair for field in results.pooled.values() for pair in pooling.tracks(field)]
-    parts = {name: [p for who, own in tracks if who.name == name for p in own] for name in names}
+    records = [pair for field in results.pooled.values() for pair in pooling.record_parts(field)]
+    parts = {name: [p for who, own in records if who.name == name for p in own] for name in names}
     keys = (*STAGES, "ceps")
     marks = {name: [_mean(by_rebalance(parts[name], key)) for key in keys] for name in names}
     marks[_FLOOR] = [_mean([own[key] for own in results.constant_answers.values()]) for key in keys]

@@ -67,17 +67,17 @@ Tracks = Mapping[str, Sequence[pooling.Part]]
 
 def figures(field: Field, rules: PortfolioRules) -> dict[str, Json]:
     """Return the signed figures of each competitor that has results."""
-    tracks, bootstrap = _tracks(field), Bootstrap(rules.resamples)
-    gaps = _against_benchmark(tracks, bootstrap)
+    records, bootstrap = _records(field), Bootstrap(rules.resamples)
+    gaps = _against_benchmark(records, bootstrap)
     return {
         name: _marks(parts, rules.resamples) | _stress(parts, rules) | gaps[name]
-        for name, parts in tracks.items()
+        for name, parts in records.items()
     }
 
 
 def metrics(field: Field) -> dict[str, Json]:
     """Return the usual measures of each competitor's returns. They decide nothing."""
-    return {name: _metrics(*rows[:2]) for name, rows in _paired(_tracks(field))}
+    return {name: _metrics(*rows[:2]) for name, rows in _paired(_records(field))}
 
 
 def by_rebalance(parts: Sequence[pooling.Part], name: str) -> Floats:
@@ -89,8 +89,8 @@ def by_rebalance(parts: Sequence[pooling.Part], name: str) -> Floats:
     return np.concatenate(means)
 
 
-def _tracks(field: Field) -> Tracks:
-    return {who.name: parts for who, parts in pooling.tracks(field) if who.outcomes and parts}
+def _records(field: Field) -> Tracks:
+    return {who.name: parts for who, parts in pooling.record_parts(field) if who.outcomes and parts}
 
 
 def _marks(parts: Sequence[pooling.Part], resamples: int) -> Json:
@@ -110,14 +110,14 @@ def _stress(parts: Sequence[pooling.Part], rules: PortfolioRules) -> Json:
     return {"passed": worst <= limit, "dd_score": clip(1 - worst / limit)}
 
 
-def _paired(tracks: Tracks) -> Iterator[tuple[str, Floats]]:
+def _paired(records: Tracks) -> Iterator[tuple[str, Floats]]:
     """Yield rows of each one's returns, those of 60/40, and those of cash.
 
     The last two go on through a window that it skipped.
     """
-    everyone = (part for parts in tracks.values() for part in parts)
+    everyone = (part for parts in records.values() for part in parts)
     played = {id(part.window): part.outcome for part in everyone if part.outcome is not None}
-    for name, parts in tracks.items():
+    for name, parts in records.items():
         filled = [replace(part, outcome=played.get(id(part.window))) for part in parts]
         own = pooling.average_seeds([part.grid("return") for part in parts])
         shared = (
@@ -126,11 +126,11 @@ def _paired(tracks: Tracks) -> Iterator[tuple[str, Floats]]:
         yield name, np.array([own, *map(np.concatenate, shared)])
 
 
-def _against_benchmark(tracks: Tracks, bootstrap: Bootstrap) -> dict[str, Json]:
+def _against_benchmark(records: Tracks, bootstrap: Bootstrap) -> dict[str, Json]:
     """Give a verdict on each gap in Sharpe ratio, by step-down over all that are compared."""
     found: dict[str, Json] = {}
     tested = {}
-    for name, (own, benchmark, cash) in _paired(tracks):
+    for name, (own, benchmark, cash) in _paired(records):
         same = np.abs(own - benchmark).max() < _ROUNDING
         # Against a fixed rate, a portfolio of bills would win or lose on the level of rates alone.
         gap, gaps = _sharpe_gaps(

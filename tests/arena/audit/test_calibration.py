@@ -6,8 +6,8 @@ from pytest import approx
 
 from arena import stats
 from arena.audit import calibration
+from arena.audit.attack_parts import outcome
 from arena.audit.calibration import DEVIATION, NULLS, false_certification, power
-from arena.audit.kit import outcome
 from arena.audit.simulated import score_field
 from arena.scoring.field import Competitor, Field
 
@@ -40,11 +40,11 @@ def test_power_on_three_years(sharpe, share):
 
 
 def test_scoring_only_the_hopeful_gives_the_whole_boards_verdicts():
-    tracks = np.random.default_rng(0).normal(0.2, 1, (50, 378)) * DEVIATION
+    records = np.random.default_rng(0).normal(0.2, 1, (50, 378)) * DEVIATION
     entrants = [
-        Competitor(f"{n:02}", "entrant", ("w",), {"w": outcome(t)}) for n, t in enumerate(tracks)
+        Competitor(f"{n:02}", "entrant", ("w",), {"w": outcome(t)}) for n, t in enumerate(records)
     ]
     rows = sorted(score_field(Field(entrants, "sealed", 50)), key=lambda row: row["name"])
     eligible = [row["eligible"] for row in rows]
     assert 5 < sum(eligible) < 45
-    assert calibration._passed(tracks)[0].tolist() == eligible
+    assert calibration._passed(records)[0].tolist() == eligible

@@ -28,7 +28,7 @@ def draws(label: str, *shape: int) -> Floats:
     return np.asarray(uniforms(derive_seed(b"audit", label), (*shape, 12)).sum(-1) - 6)
 
 
-def track(label: str, bars: int, annual_sharpe: float, deviation: float = 0.005) -> Floats:
+def record(label: str, bars: int, annual_sharpe: float, deviation: float = 0.005) -> Floats:
     """Return daily returns with exactly this Sharpe ratio and deviation."""
     noise = draws(label, bars)
     standard = (noise - noise.mean()) / noise.std(ddof=1)
