@@ -141,7 +141,7 @@ def _trials(league: LeagueReader) -> pa.Table:
 def _decisions(league: LeagueReader) -> pa.Table:
     parts = []
     for window, round_ in _current(league):
-        track, _ = window.rules.for_track()
+        track = window.track
         for name, logged in round_.trajectories.items():
             if (trajectory := league.table(window, logged.event.trajectory)) is not None:
                 parts.append(_labelled(window, name, track.decisions(trajectory)))

@@ -9,6 +9,7 @@ import pyarrow as pa
 from nacl.signing import SigningKey
 
 from arena.audit.attack_parts import YEAR, Finding, outcome, ranked_first, record, unranked
+from arena.contest.methods import NEWEST_METHOD
 from arena.core.models import Json
 from arena.entries import Entry
 from arena.league.host.host import Batch
@@ -141,7 +142,7 @@ def _open_league() -> Batch:
     league.add(
         ev.WindowOpened(
             window=_WINDOW,
-            method=ev.METHOD,
+            method=NEWEST_METHOD,
             rules=rules,
             evidence="sealed",
             deadline=None,

@@ -17,6 +17,7 @@ from typing import ClassVar, Generic, TypeVar
 import numpy as np
 import pyarrow as pa
 
+from arena.contest.methods import NEWEST_METHOD, AddedRule
 from arena.core.columns import Column
 from arena.core.dataset import Dataset, Origin
 from arena.core.models import Json, Model
@@ -67,13 +68,35 @@ class HouseAgent:
 class Track(ABC, Generic[RulesT, MaterialT]):
     """One kind of contest. Bad input raises ValueError; a fault of the machine, OSError."""
 
-    rules_model: type[RulesT]
+    rules_model: type[RulesT]  # with the newest method's defaults
+    added_rules: ClassVar[Sequence[AddedRule]] = ()
     gates: ClassVar[Mapping[str, str]]  # each gate's name, and when it passes
     columns: ClassVar[Sequence[Column]]
     diagnostic_columns: ClassVar[Sequence[Column]] = ()
     public_keys: ClassVar[Sequence[str]] = ()  # shown beside the score while results are withheld
     runs_code: ClassVar[bool] = True  # an entry's files are a program, and so need the sandbox
     briefs: ClassVar[bool] = False  # its entries are told the window's briefing
+
+    def __init__(self, method: int = NEWEST_METHOD) -> None:
+        self.method = method
+
+    def read_rules(self, values: Json, where: str = "the track's rules") -> RulesT:
+        """Return the rules that `values` amount to under this method."""
+        for rule in self._later_rules():
+            if rule.left_out_of(values) != values:
+                raise ValueError(f"{where}: method {self.method} has no rule `{rule.key}`")
+            values = rule.assumed_in(values)
+        return self.rules_model.parse(values, where)
+
+    def write_rules(self, rules: RulesT) -> Json:
+        """Spell out every rule that this method has, so that a later default changes nothing."""
+        values = rules.model_dump(mode="json", by_alias=True)
+        for rule in self._later_rules():
+            values = rule.left_out_of(values)
+        return values
+
+    def _later_rules(self) -> list[AddedRule]:
+        return [rule for rule in self.added_rules if rule.since > self.method]
 
     @abstractmethod
     def load(self, source: str, rules: RulesT, secret: bytes) -> Dataset:

@@ -52,7 +52,7 @@ def start_in_league(
     deadline = chosen.terms.deadline
     seat = Seat(league=league.resolve(), window=chosen.name, name=name, deadline=deadline)
     check_seat(seat, public.name)
-    _, rules = chosen.rules.for_track()
+    rules = chosen.track_rules
     return _create(folder, public, Record(task=public.name, rules=rules, seat=seat))
 
 

@@ -74,7 +74,7 @@ class OwnData:
                     )
 
     def _copies(self, window: Window) -> Iterator[tuple[str, pa.Table]]:
-        track, rules = window.rules.for_track()
+        track, rules = window.track, window.track_rules
         for file, copy in self.files.items():
             try:
                 yield file, (track.load(copy, rules, b"") if isinstance(copy, str) else copy).table

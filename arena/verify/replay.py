@@ -52,7 +52,7 @@ class Replay:
                 self._check_round(state, window, round_)
 
     def _check_opening(self, window: Window) -> None:
-        track, rules = window.rules.for_track()
+        track, rules = window.track, window.track_rules
         if window.terms.house != tuple(track.house(rules)):
             raise ValueError("its house agents are not those of its rules")
         training = window.terms.training
@@ -98,27 +98,31 @@ class Replay:
         return table
 
     def _check_labels(self, state: State, window: Window, round_: Round, data: pa.Table) -> None:
-        revealed, rules = round_.data.event, window.rules
+        revealed, track, rules = round_.data.event, window.track, window.track_rules
         if isinstance(revealed, ev.DataCorrected):
             if not self.own_data.keeps_bars(window, data):
                 raise ValueError("a correction changes values only, and this one changes the bars")
         elif revealed.evidence == "forward" and window.close:
             options = {"interim": revealed.interim, "gaps": bool(revealed.gaps)}
-            kept = forward.cut(data, rules.forward, window.close, round_.data.time, **options)
+            kept = forward.cut(
+                data, window.rules.forward, window.close, round_.data.time, **options
+            )
             if kept.num_rows != data.num_rows:
                 raise ValueError("it has bars that were not planned, or were not over yet")
         else:
-            if revealed.source.tradable and not labels.is_tradable(rules, data):
+            if revealed.source.tradable and not labels.is_tradable(track, rules, data):
                 raise ValueError("it is called tradable, and repeats data that is not")
             fetch, seq = self.league.table, round_.data.seq
             sealed = revealed.evidence == "sealed"
-            if seen := sealed and labels.seen_in(state, rules, data, fetch, window.name, seq):
+            if seen := sealed and labels.seen_in(
+                state, track, rules, data, fetch, window.name, seq
+            ):
                 raise ValueError(f"it is called sealed, and its bars are also in {seen}")
 
     def _outcomes(
         self, state: State, window: Window, round_: Round, material: Any, salt: str | None
     ) -> dict[str, pa.Table]:
-        track, _ = window.rules.for_track()
+        track = window.track
         entries = judging.logged_entries(window, round_)
 
         def trajectories() -> Iterator[tuple[str, pa.Table]]:

@@ -46,7 +46,7 @@ class Rerun:
         material: Any,
     ) -> None:
         """Raise ValueError if the agent, run again, does not do what was recorded."""
-        track, _ = window.rules.for_track()
+        track = window.track
         name, claimed = recorded.name, Run(trajectory, recorded.failure)
         if logged_entry and logged_entry.kind in ("builtin", "live"):
             if found := _difference(claimed, track.run(name, logged_entry, material, Conditions())):

@@ -87,7 +87,7 @@ def correct(host: Host, orders: Orders, reason: str) -> None:
         chosen = host.refresh().window(orders.window)
         if not chosen.final:
             raise ValueError(f"window {chosen.name} has no final board to correct")
-        dataset = load(chosen.rules, orders.data, host.salt(chosen))
+        dataset = load(chosen.track, chosen.track_rules, orders.data, host.salt(chosen))
         _require_sandbox(host, chosen, orders.trust)
         with host.writing() as batch:
             rounds.reveal_data(host, batch, chosen, dataset, correction=reason)
@@ -160,7 +160,9 @@ def _data_for(host: Host, window: Window, orders: Orders) -> tuple[Dataset | Non
     """Return the data for a round that is due, and whether that round is interim."""
     now, end, terms = host.now(), reveals_end(window), window.terms
     if orders.data is not None:
-        return load(window.rules, orders.data, host.salt(window)), orders.interim
+        return load(
+            window.track, window.track_rules, orders.data, host.salt(window)
+        ), orders.interim
     if len(window.reveals) < len(window.entries) and end and now < end:
         return None, False
     if terms.source:
@@ -175,7 +177,7 @@ def _data_for(host: Host, window: Window, orders: Orders) -> tuple[Dataset | Non
         return None, False
     _require_sandbox(host, window, orders.trust)
     with sources.taken(window, host.folder) as path:
-        return load(window.rules, path, host.salt(window)), interim
+        return load(window.track, window.track_rules, path, host.salt(window)), interim
 
 
 def _wants_interim(window: Window, now: datetime) -> bool:
@@ -188,7 +190,7 @@ def _wants_interim(window: Window, now: datetime) -> bool:
 
 
 def _require_sandbox(host: Host, window: Window, trust: Collection[str]) -> None:
-    track, _ = window.rules.for_track()
+    track = window.track
     code = {name for name, committed in window.entries.items() if committed.event.kind == "code"}
     done = window.running.trajectories if window.running else {}
     if track.runs_code and code - {*trust, *done}:

@@ -118,7 +118,7 @@ def _check_entry(
         raise ValueError(f"that is not the entry that {committed.name} committed to")
     if entry.kind != "code" and (entry.files or len(entry.spec) > 200):
         raise ValueError(f"a {entry.kind} entry is only a short name")
-    track, rules = window.rules.for_track()
+    track, rules = window.track, window.track_rules
     track.admit(entry, rules)
     return {f"entry/{committed.digest}": envelope.model_dump_json().encode()}
 

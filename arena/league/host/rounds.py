@@ -53,7 +53,9 @@ def reveal_data(
         )
     elif evidence == "sealed" and source.origin != "generated":
         state = batch.state
-        seen = labels.seen_in(state, window.rules, table, host.stored, window.name, state.size)
+        seen = labels.seen_in(
+            state, window.track, window.track_rules, table, host.stored, window.name, state.size
+        )
         evidence = "backtest" if seen else "sealed"
     judging.prepare(window, table, salt)  # Once logged, a round has to be finished.
     fields: Json = {
@@ -77,7 +79,7 @@ def finish_round(host: Host, window: Window, trust: Collection[str], workers: Wo
     revealed = round_.data.event
     salt = None if revealed.interim else host.salt(window)
     material = judging.prepare(window, host.stored(window, revealed.data), salt)
-    track, _ = window.rules.for_track()
+    track = window.track
     scratch = (
         host.vault.folder / "scratch" / f"{window.terms.seed_commitment[:16]}-{round_.data.seq}"
     )

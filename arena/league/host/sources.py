@@ -67,7 +67,7 @@ def _fetched(window: Window, source: str) -> Path:
     plan = window.rules.forward
     collector, _, name = source.partition(":")
     names, every = (name,) if name else plan.symbols, duration(plan.every)
-    warmup = max(getattr(window.rules.for_track()[1], "warmup", 0), _LEAST_HISTORY)
+    warmup = max(getattr(window.track_rules, "warmup", 0), _LEAST_HISTORY)
     reach = min(every * warmup * (1.5 if plan.weekdays else 1), window.bars[0] - EPOCH)
     start, end = window.bars[0] - reach, window.bars[-1] + every
     # The league cuts off what is not over, by the host's clock.

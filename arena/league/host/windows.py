@@ -5,9 +5,11 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 from arena.agents.sandbox.view import check_hidden
-from arena.contest.track import Setting
+from arena.contest.methods import NEWEST_METHOD
+from arena.contest.track import Setting, Track
 from arena.core import tables
 from arena.core.dataset import Dataset
 from arena.league.host import sources
@@ -18,6 +20,7 @@ from arena.league.protocol.order import withheld_digests
 from arena.league.protocol.rules import Rules
 from arena.league.protocol.state import State, Window
 from arena.stats.draws import derive_seed
+from arena.tracks import find_track
 
 
 @dataclass(frozen=True)
@@ -35,28 +38,32 @@ def open_window(
     name: str | None = None,
     rules: Rules | None = None,
     briefing: str = "",
+    method: int = NEWEST_METHOD,
 ) -> Opening:
     """Fix everything about a window. Without `data` it is a forward one.
 
     `sealed` declares the data private. It is overruled where the data is known to be public.
     """
-    rules, salt = rules or host.state.rules, secrets.token_hex(32)
+    rules, salt = (rules or host.state.rules).for_method(method), secrets.token_hex(32)
     if name is not None:
         ev.check_name(name)
     if sealed and data is None:
         raise ValueError("--sealed describes the data: give --data too, or leave both out")
     if data is None:
         sources.check(rules.forward)
-    track, track_rules = rules.for_track()
+    track = find_track(rules.track, method)
+    track_rules = track.read_rules(rules.track_rules)
     if briefing and not track.briefs:
         raise ValueError(f"entries on the {rules.track} track are told no briefing: leave it out")
-    dataset = None if data is None else load(rules, data, salt)
+    dataset = None if data is None else load(track, track_rules, data, salt)
     if dataset:
         # Data that cannot be scored is refused now, and not once entries have come in.
         track.prepare(Setting(dataset.table, track_rules, b"", briefing=briefing))
         if dataset.tradable and dataset.origin != "generated":
-            dataset = replace(dataset, tradable=labels.is_tradable(rules, dataset.table))
-    evidence, notes = _evidence(host, rules, dataset, sealed)
+            dataset = replace(
+                dataset, tradable=labels.is_tradable(track, track_rules, dataset.table)
+            )
+    evidence, notes = _evidence(host, track, track_rules, dataset, sealed)
     with host.writing() as batch:
         batch.secrets[f"salt/{commitments.seed_commitment(salt)}"] = bytes.fromhex(salt)
         commitment = training = None
@@ -68,7 +75,7 @@ def open_window(
             training = ev.Artifact(digest=tables.digest(dataset.training), blob=blob)
         event = ev.WindowOpened(
             window=name or _next_name(batch.state),
-            method=ev.METHOD,
+            method=method,
             rules=rules,
             evidence=evidence,
             deadline=deadline,
@@ -104,12 +111,11 @@ def retire_window(host: Host, name: str | None = None) -> Window:
     return window
 
 
-def load(rules: Rules, data: str | Dataset, salt: str) -> Dataset:
+def load(track: Track[Any, Any], rules: Any, data: str | Dataset, salt: str) -> Dataset:
     if isinstance(data, Dataset):
         return data
     check_unread(data)
-    track, track_rules = rules.for_track()
-    return track.load(data, track_rules, derive_seed(bytes.fromhex(salt), "data"))
+    return track.load(data, rules, derive_seed(bytes.fromhex(salt), "data"))
 
 
 def check_unread(data: str) -> None:
@@ -123,7 +129,7 @@ def source_of(dataset: Dataset) -> ev.Source:
 
 
 def _evidence(
-    host: Host, rules: Rules, dataset: Dataset | None, sealed: bool
+    host: Host, track: Track[Any, Any], rules: Any, dataset: Dataset | None, sealed: bool
 ) -> tuple[ev.WindowEvidence, tuple[str, ...]]:
     if dataset is None:
         return "forward", ()
@@ -132,7 +138,7 @@ def _evidence(
     if not sealed:
         return "backtest", dataset.notes
     state = host.state
-    if seen := labels.seen_in(state, rules, dataset.table, host.stored, "", state.size):
+    if seen := labels.seen_in(state, track, rules, dataset.table, host.stored, "", state.size):
         return "backtest", (*dataset.notes, f"Not sealed: these bars are also in {seen}.")
     return "sealed", dataset.notes
 

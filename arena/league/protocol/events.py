@@ -2,17 +2,16 @@
 
 import json
 import re
-from typing import Annotated, ClassVar, Final, Literal
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import AfterValidator, Field, ValidationError
 
+from arena.contest.methods import NEWEST_METHOD
 from arena.core.models import Json, Model, first_fault
 from arena.core.times import Instant
 from arena.entries import Kind
 from arena.entries.failures import Failure
 from arena.league.protocol.rules import Rules
-
-METHOD: Final = 1  # of simulating and scoring; a change to any signed figure needs a new one
 
 
 def check_name(name: str) -> str:
@@ -83,7 +82,7 @@ class WindowEvent(LeagueEvent):
 
 class WindowOpened(WindowEvent):
     type = "window_opened"
-    method: Literal[1]
+    method: int = Field(ge=1, le=NEWEST_METHOD, strict=True)
     rules: Rules
     evidence: WindowEvidence
     deadline: Instant | None

@@ -39,7 +39,7 @@ def prepare(window: Window, data: pa.Table, salt: str | None) -> Any:
 
     The seed depends on the salt and on every commitment, so no entrant can know it.
     """
-    track, rules = window.rules.for_track()
+    track, rules = window.track, window.track_rules
     digests = [logged.event.digest for logged in window.commitments]
     seed = derive_seed(bytes.fromhex(salt or ""), "window", *digests)
     scored_from = None
@@ -51,7 +51,7 @@ def prepare(window: Window, data: pa.Table, salt: str | None) -> Any:
 
 def logged_entries(window: Window, round_: Round) -> dict[str, Entry]:
     """Return the entries that the log spells out in full: all but entrants' files."""
-    track, rules = window.rules.for_track()
+    track, rules = window.track, window.track_rules
     agents = track.house(rules)
     entries = {name: agents[own].entry for name, own in window.house.items()}
     for name, logged in window.reveals.items():
@@ -78,7 +78,7 @@ def _live_entry(window: Window, round_: Round, name: str) -> Entry:
 def competitors(
     window: Window, round_: Round, outcomes: Mapping[str, pa.Table]
 ) -> list[Competitor]:
-    track, rules = window.rules.for_track()
+    track, rules = window.track, window.track_rules
     agents, house = track.house(rules), window.house
     return [
         Competitor(
@@ -112,7 +112,7 @@ def provenance(window: Window, round_: Round, name: str) -> Json:
         published = name in window.reveals and window.reveals[name].event.code is not None
         public = kind == "builtin" or published
     else:
-        track, rules = window.rules.for_track()
+        track, rules = window.track, window.track_rules
         kind = track.house(rules)[window.house[name]].entry.kind
         public = kind == "builtin" and track.house_is_public(rules, round_.data.event.source.origin)
     tie = "rerunnable" if public else "host-asserted"
@@ -133,7 +133,7 @@ def judge(
 
     `keep` stores an entry's outcome, or under no name the rows that are withheld.
     """
-    track, rules = window.rules.for_track()
+    track, rules = window.track, window.track_rules
     field = field_of(window, round_, outcomes)
     scores = track.score(field, rules)
     rows = [row | provenance(window, round_, row["name"]) for row in scores.rows]

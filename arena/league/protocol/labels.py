@@ -1,39 +1,44 @@
 """Whether data is what a host calls it: unseen, and tradable. Host and verifier both ask."""
 
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import pyarrow as pa
 
+from arena.contest.track import Track
 from arena.league.protocol import events as ev
-from arena.league.protocol.rules import Rules
 from arena.league.protocol.state import State, Window
 
 Fetch = Callable[[Window, ev.Artifact], pa.Table | None]
 
 
 def seen_in(
-    state: State, rules: Rules, data: pa.Table, fetch: Fetch, own: str, before: int
+    state: State,
+    track: Track[Any, Any],
+    rules: Any,
+    data: pa.Table,
+    fetch: Fetch,
+    own: str,
+    before: int,
 ) -> str | None:
     """Say where the data of window `own` was to be seen before event `before`, if anywhere."""
-    track, track_rules = rules.for_track()
     for dataset in track.shipped():
-        if track.overlaps(data, dataset.table, track_rules):
+        if track.overlaps(data, dataset.table, rules):
             return f"the dataset {dataset.name}, which ships with arena"
     for window in state.windows.values():
         for artifact in _shown(window, before) if window.name != own else ():
             known = fetch(window, artifact)
             # Another track's data may be of another kind altogether.
             alike = known is not None and known.column_names[:2] == data.column_names[:2]
-            if alike and track.overlaps(data, known, track_rules):
+            if alike and track.overlaps(data, known, rules):
                 return f"window {window.name}"
     return None
 
 
-def is_tradable(rules: Rules, data: pa.Table) -> bool:
+def is_tradable(track: Track[Any, Any], rules: Any, data: pa.Table) -> bool:
     """Say whether data is clear of every shipped dataset that nobody could have traded."""
-    track, track_rules = rules.for_track()
     untradable = (dataset.table for dataset in track.shipped() if not dataset.tradable)
-    return not any(track.overlaps(data, known, track_rules) for known in untradable)
+    return not any(track.overlaps(data, known, rules) for known in untradable)
 
 
 def _shown(window: Window, before: int) -> Iterator[ev.Artifact]:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from arena.contest.methods import NEWEST_METHOD
 from arena.core.models import Json, Model, unknown
 from arena.core.times import Duration, Instant, duration
 from arena.core.user_files import parse_toml, read_bytes
@@ -127,9 +128,17 @@ class Rules(Model):
         return cls.from_flat(tomllib.loads(texts[name]), f"template {name}")
 
     def for_track(self) -> "tuple[Track[Any, Any], Any]":
-        """Return the track, and its own rules as its model."""
+        """Return the track and its own rules as a new window would have them."""
         track = find_track(self.track)
-        return track, track.rules_model.parse(self.track_rules, "the track's rules")
+        return track, track.read_rules(self.track_rules)
+
+    def for_method(self, method: int = NEWEST_METHOD) -> Self:
+        """Return these rules as a window of `method` states them.
+
+        What they state stays, and rules that are newer than they are take their defaults.
+        """
+        stated = find_track(self.track, method).write_rules(self.for_track()[1])
+        return self.model_copy(update={"track_rules": stated})
 
 
 def templates() -> dict[str, str]:

@@ -6,11 +6,12 @@ from datetime import datetime
 from functools import cached_property
 from typing import Any, Generic, TypeVar
 
-from arena.contest.track import house_names
+from arena.contest.track import Track, house_names
 from arena.core.models import unknown
 from arena.league.protocol import events as ev
 from arena.league.protocol.calendar import bar_starts
 from arena.league.protocol.rules import Rules
+from arena.tracks import find_track
 
 EventT = TypeVar("EventT", bound=ev.LeagueEvent, covariant=True)
 
@@ -67,6 +68,15 @@ class Window:
     @property
     def rules(self) -> Rules:
         return self.terms.rules
+
+    @cached_property
+    def track(self) -> Track[Any, Any]:
+        """The track, under the method that this window opened with."""
+        return find_track(self.rules.track, self.terms.method)
+
+    @cached_property
+    def track_rules(self) -> Any:
+        return self.track.read_rules(self.rules.track_rules)
 
     @property
     def close(self) -> datetime | None:

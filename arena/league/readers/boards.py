@@ -32,7 +32,7 @@ def board(league: LeagueReader, window: str | None = None, version: int | None =
     scores = Scores([round_.scores[name].event.row for name in published.order], published.summary)
     if (results := league.table(chosen, published.results)) is not None:
         scores = judging.released_scores(results)
-    track, rules = chosen.rules.for_track()
+    track, rules = chosen.track, chosen.track_rules
     field = None
     if not chosen.withheld:
         field = judging.field_of(chosen, round_, league.outcomes(chosen, round_))
@@ -75,7 +75,7 @@ def _latest_scored(state: State) -> Window:
 
 def _pooled(league: LeagueReader, group: Sequence[tuple[Window, Round]]) -> Board:
     latest, last_round = group[-1]
-    track, rules = latest.rules.for_track()
+    track, rules = latest.track, latest.track_rules
     evidence, names = last_round.data.event.evidence, tuple(window.name for window, _ in group)
     field = Field(
         _pooled_competitors(league, group),

@@ -66,7 +66,7 @@ def _flag(name: str | None, window: str | None, similarity: float | None) -> Jso
 
 
 def _known(window: Window, field: Field) -> Iterator[_Known]:
-    track, _ = window.rules.for_track()
+    track = window.track
     strategies = replace(field, competitors=[c for c in field.competitors if c.role != "luck"])
     for name, fingerprint in track.fingerprints(strategies).items():
         seq = window.entries[name].seq if name in window.entries else -1
