@@ -10,12 +10,13 @@ from arena.agents.limits import MB, Limits
 from arena.agents.protocol import Stage
 from arena.agents.sandbox import Child, launch
 from arena.agents.sandbox.child import out_of_time
+from arena.core import http
 from arena.entries.failures import EntryFailedError
 
 if TYPE_CHECKING:
     import httpx
 
-_HTTP_ATTEMPTS = 3
+_RETRIES = http.Retries(3, first_wait=0.1)
 
 
 class Processes:
@@ -77,17 +78,25 @@ class Server:
         import httpx
 
         (observation,) = observations
-        for attempt in range(_HTTP_ATTEMPTS):
-            time.sleep(0.1 * attempt)
-            try:
-                return [self._post(observation)]
-            except httpx.HTTPError as error:
-                fault = error
-            if isinstance(fault, httpx.ReadTimeout | httpx.WriteTimeout):
-                raise self._late()
-        if isinstance(fault, httpx.ConnectError | httpx.ConnectTimeout) and not self._reached:
-            raise ValueError(f"no agent answers at {self._url} ({fault}): start it first")
-        raise EntryFailedError("crashed", str(fault).partition("\n")[0])
+        try:
+            return [_RETRIES.run(lambda: self._try(observation))]
+        except http.Busy as busy:
+            absent = isinstance(busy.__cause__, httpx.ConnectError | httpx.ConnectTimeout)
+            if absent and not self._reached:
+                raise ValueError(
+                    f"no agent answers at {self._url} ({busy}): start it first"
+                ) from None
+            raise EntryFailedError("crashed", str(busy).partition("\n")[0]) from None
+
+    def _try(self, observation: bytes) -> bytes:
+        import httpx
+
+        try:
+            return self._post(observation)
+        except (httpx.ReadTimeout, httpx.WriteTimeout):
+            raise self._late() from None
+        except httpx.HTTPError as error:  # No Retry-After: an entry cannot ask for more time.
+            raise http.Busy(str(error)) from error
 
     def _post(self, observation: bytes) -> bytes:
         deadline, reply = time.monotonic() + self._limits.decision_seconds, bytearray()
@@ -120,5 +129,5 @@ def server(address: str, limits: Limits) -> Iterator[Server]:
         raise ValueError(f"{address!r} is not an address: give HOST:PORT or a URL")
     headers = {"Content-Type": "application/json", "Accept-Encoding": "identity"}
     # A proxy from the environment would carry the market data somewhere that nobody named.
-    with httpx.Client(headers=headers, timeout=limits.decision_seconds, trust_env=False) as client:
+    with http.client(headers=headers, timeout=limits.decision_seconds, trust_env=False) as client:
         yield Server(client, url.copy_with(path="/decide") if url.path == "/" else url, limits)

@@ -1,13 +1,11 @@
 """Ask a model one question, with retries. A failed call is a reply, never an exception."""
 
 import json
-import random
 import time
-from collections.abc import Callable, Mapping
 from contextlib import nullcontext, suppress
-from email.utils import parsedate_to_datetime
-from typing import Self
+from typing import Self, cast
 
+from arena.core import http
 from arena.llm.budget import Budget, CapReachedError
 from arena.llm.dialects import DIALECTS, billed, request_body
 from arena.llm.endpoints import Endpoint
@@ -16,7 +14,6 @@ from arena.llm.transport import Response, Transport
 
 FIRST_WAIT = 0.5  # seconds, doubled on each retry
 LONGEST_BACKOFF = 8.0
-LONGEST_WAIT = 120.0  # however long a provider asks for
 MAX_ANSWER_CHARACTERS = 2 << 20
 ERRORS_BEFORE_GIVING_UP = 10  # alike and in a row: a wrong key is not tried a thousand times
 
@@ -58,16 +55,24 @@ class Client:
     def _ask_with_retries(self, prompt: Prompt) -> Reply:
         body = request_body(self.endpoint, prompt)
         usages: list[Usage] = []
-        while True:
+
+        def attempt() -> Reply:
             start = time.perf_counter()
             response = self._transport.post(body)
             latency = round(time.perf_counter() - start, 4)
             reply, transient = self._read(response)
             usages.append(reply.usage)
-            if not transient or len(usages) > self.endpoint.generation.max_retries:
-                totals = {"usage": Usage.total(usages), "latency": latency, "attempts": len(usages)}
-                return reply.model_copy(update=totals)
-            time.sleep(wait_before_retry(response.headers, len(usages)))
+            totals = {"usage": Usage.total(usages), "latency": latency, "attempts": len(usages)}
+            reply = reply.model_copy(update=totals)
+            if transient:
+                raise http.Busy(str(reply.error), http.retry_after(response.headers), reply)
+            return reply
+
+        tries = 1 + self.endpoint.generation.max_retries
+        try:
+            return http.Retries(tries, FIRST_WAIT, LONGEST_BACKOFF).run(attempt)
+        except http.Busy as busy:
+            return cast(Reply, busy.reply)
 
     def _read(self, response: Response) -> tuple[Reply, bool]:
         """Return one attempt's reply, and whether another attempt might do better."""
@@ -111,17 +116,3 @@ def _is_the_requests_fault(code: int | None, message: str) -> bool:
     if code in (400, 413, 422):
         return not any(words in message for words in ("api key", "credit balance"))
     return (code == 404 and "model" in message) or (code == 403 and "moderation" in message)
-
-
-def wait_before_retry(headers: Mapping[str, str], attempts: int) -> float:
-    """Return the seconds that the provider asks for, or else a jittered exponential backoff."""
-    readings: tuple[Callable[[], float], ...] = (
-        lambda: float(headers["retry-after-ms"]) / 1000,
-        lambda: float(headers["retry-after"]),
-        lambda: parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time(),
-    )
-    for read in readings:
-        with suppress(KeyError, ValueError, OverflowError):
-            if (seconds := read()) >= 0:
-                return min(seconds, LONGEST_WAIT)
-    return min(FIRST_WAIT * 2.0 ** (attempts - 1), LONGEST_BACKOFF) * random.uniform(0.75, 1)

@@ -1,15 +1,14 @@
 """One request through the maker's SDK. This is the only place where a key is attached."""
 
 import re
-import ssl
 import threading
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cache
 from importlib import import_module
 from typing import Any
 
 from arena.core.extras import require
+from arena.core.http import ssl_context
 from arena.core.models import Json
 from arena.llm.dialects import DIALECTS
 from arena.llm.providers import Provider
@@ -77,7 +76,7 @@ class Transport:
             http = self._sdk.DefaultHttpxClient(
                 follow_redirects=False,
                 event_hooks={"request": [self._authorise]},
-                verify=self._provider.base_url.startswith("https:") and _trust_store(),
+                verify=self._provider.base_url.startswith("https:") and ssl_context(),
                 trust_env=not self._provider.on_this_machine,  # no proxy for a local server
             )
             self._clients[thread] = getattr(self._sdk, self._dialect.sdk_class)(
@@ -103,11 +102,3 @@ def _as_echoed(character: str) -> str:
         return character
     code = ord(character)
     return rf"(?:\\?{re.escape(character)}|(?:\\u00|%){code:x}|&#(?:x{code:x}|{code});)"
-
-
-@cache
-def _trust_store() -> ssl.SSLContext:
-    """Loading the certificates is slow, so all connections share them."""
-    import httpx
-
-    return httpx.create_ssl_context()

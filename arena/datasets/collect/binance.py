@@ -7,8 +7,9 @@ import numpy as np
 import pyarrow as pa
 
 from arena.core.extras import require
+from arena.core.http import Busy
 from arena.core.times import to_micros
-from arena.datasets.collect.collector import TIMEOUT, Busy, Collector, Missing, bars
+from arena.datasets.collect.collector import TIMEOUT, Collector, Missing, bars
 
 PAGE = 1_000  # the most candles in one answer
 _INVALID_SYMBOL = -1121
@@ -46,7 +47,7 @@ class Binance(Collector):
         except errors.RateLimitBanError as error:
             raise Busy("has banned this address for now", error.retry_after or 3600) from None
         except (errors.ServerError, errors.NetworkError) as error:
-            raise Busy(f"gave no whole answer ({type(error).__name__})") from None
+            raise Busy(f"did not answer ({type(error).__name__})") from None
         except errors.Error as error:
             if getattr(error, "status_code", None) == _INVALID_SYMBOL:
                 raise Missing(f"no such pair; write it like {self.example}") from None

@@ -18,6 +18,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import ArrayLike, NDArray
 
+from arena.core import http
 from arena.core.times import instant
 from arena.datasets.frozen import Content
 from arena.llm.providers import variable
@@ -25,8 +26,7 @@ from arena.sim.market import Market
 from arena.sim.reading import DEFAULTS, ReadOptions
 
 T = TypeVar("T")
-TRIES = 3
-LONGEST_WAIT = 120  # seconds; a service that asks for more has banned us for now
+RETRIES = http.Retries(3, first_wait=5)
 MAX_BYTES = 1 << 30
 TIMEOUT = 60
 
@@ -61,14 +61,6 @@ class Refused(ValueError):
     def __init__(self, service: str, status: int, reason: str) -> None:
         super().__init__(f"{service} answered {status}: {reason}")
         self.status = status
-
-
-class Busy(Exception):
-    """A try has failed, and another may not."""
-
-    def __init__(self, reason: str, wait: float | None = None) -> None:
-        super().__init__(reason)
-        self.wait = wait
 
 
 class Collector(ABC):
@@ -126,18 +118,18 @@ class Collector(ABC):
 
     def patiently(self, call: Callable[[], T]) -> T:
         """Make a request at the service's pace, and again while it raises Busy."""
-        for attempt in range(1, TRIES + 1):
+
+        def paced() -> T:
             sleep(max(0, self._ready - monotonic()))
             try:
                 return call()
-            except Busy as busy:
-                reason, wait = self.redact(str(busy)), busy.wait or 4**attempt
             finally:
                 self._ready = monotonic() + self.pause
-            if wait > LONGEST_WAIT:
-                raise OSError(f"{self.title} {reason}: try again in {wait:.0f} seconds")
-            self._ready += wait
-        raise OSError(f"{self.title} {reason}, on the last of {TRIES} tries: try again later")
+
+        try:
+            return RETRIES.run(paced)
+        except http.Busy as busy:
+            raise busy.given_up(self.title) from None
 
     def get(self, url: str, query: Mapping[str, Any] | None = None, **options: Any) -> bytes:
         """Return a page. `options` are those of httpx, which redirects no login to another host."""
@@ -148,17 +140,11 @@ class Collector(ABC):
 
     def _get(self, url: str, **options: Any) -> bytes:
         body = bytearray()
-        try:
-            with self._client.stream("GET", url, **options) as reply:
-                for piece in reply.iter_bytes():
-                    body += piece
-                    if len(body) > MAX_BYTES:
-                        raise ValueError(f"{self.title} sent over 1 GiB: ask for less")
-        except (httpx.HTTPError, httpx.InvalidURL) as error:
-            raise Busy(f"gave no whole answer ({type(error).__name__})") from None
-        if reply.status_code == 429 or reply.is_server_error:
-            wait = reply.headers.get("Retry-After", "")
-            raise Busy(f"answered {reply.status_code}", int(wait) if wait.isdecimal() else None)
+        with http.stream(self._client, "GET", url, **options) as reply:
+            for piece in reply.iter_bytes():
+                body += piece
+                if len(body) > MAX_BYTES:
+                    raise ValueError(f"{self.title} sent over 1 GiB: ask for less")
         if not reply.is_success:
             words = re.sub(r"<[^<>]*>", " ", self.redact(body[:5_000].decode(errors="replace")))
             raise Refused(self.title, reply.status_code, " ".join(words.split())[:300])
@@ -169,7 +155,7 @@ class Collector(ABC):
         log = logging.getLogger("httpx")  # which notes every address, query and all
         log.addFilter(self._redact_record)
         self.resources.callback(log.removeFilter, self._redact_record)
-        return self.resources.enter_context(httpx.Client(timeout=TIMEOUT, follow_redirects=True))
+        return self.resources.enter_context(http.client(timeout=TIMEOUT, follow_redirects=True))
 
     def _redact_record(self, record: logging.LogRecord) -> bool:
         record.msg, record.args = self.redact(record.getMessage()), ()

@@ -9,7 +9,8 @@ import pyarrow as pa
 
 from arena.core.extras import require
 from arena.core.home import private_folder
-from arena.datasets.collect.collector import TIMEOUT, Busy, Collector, Missing, bars
+from arena.core.http import Busy
+from arena.datasets.collect.collector import TIMEOUT, Collector, Missing, bars
 from arena.datasets.loading import universe
 
 _FIELDS = ("close", "open", "high", "low", "volume")
@@ -50,7 +51,7 @@ class Yahoo(Collector):
         except exceptions.YFRateLimitError:
             raise Busy("answered 429", wait=30) from None
         except (exceptions.YFException, OSError, ValueError) as error:
-            raise Busy(f"gave no whole answer ({type(error).__name__})") from None
+            raise Busy(f"did not answer ({type(error).__name__})") from None
 
     @cached_property
     def _session(self) -> Any:

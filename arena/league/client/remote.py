@@ -1,12 +1,12 @@
 """The client of `arena serve`."""
 
-import time
 from base64 import b64decode
 from functools import cache
 from typing import Any
 
 import httpx
 
+from arena.core import http
 from arena.core.models import Json
 from arena.league.protocol import events as ev
 from arena.league.protocol.requests import Commit, Post, Request, Reveal
@@ -14,8 +14,7 @@ from arena.ledger import Receipt
 
 ROUTES = {Commit: "commitments", Reveal: "reveals", Post: "decisions"}
 MARK = "arena-api"  # a header on every reply of the API, which no static host or proxy sends
-PAUSES = (0.2, 0.5, 1.0, 2.0, 4.0)  # seconds before each further attempt
-_PASSING = (429, 500, 502, 503, 504)
+RETRIES = http.Retries(6, first_wait=0.25)
 
 
 class NoServerError(ValueError):
@@ -24,7 +23,7 @@ class NoServerError(ValueError):
 
 @cache
 def _client() -> httpx.Client:
-    return httpx.Client(timeout=60)
+    return http.client(timeout=60)
 
 
 class HttpClient:
@@ -53,7 +52,12 @@ class HttpClient:
         return self._call("GET", route, params={k: v for k, v in query.items() if v is not None})
 
     def _call(self, method: str, route: str, **options: Any) -> Any:
-        reply = self._send(method, f"{self.url}/api/{route}", options)
+        try:
+            reply = RETRIES.run(lambda: self._send(method, f"{self.url}/api/{route}", options))
+        except http.Busy as busy:
+            if busy.reply is None or MARK not in busy.reply.headers:
+                raise busy.given_up(self.url) from None
+            reply = busy.reply  # the host's own words say more
         if MARK not in reply.headers:
             moved = f": try {reply.headers['location']}" if reply.has_redirect_location else ""
             raise NoServerError(
@@ -64,15 +68,11 @@ class HttpClient:
         return reply.json()
 
     def _send(self, method: str, url: str, options: Json) -> httpx.Response:
-        for pause in (*PAUSES, None):
-            try:
-                reply = _client().request(method, url, **options)
-                if reply.status_code not in _PASSING or pause is None:
-                    break
-            except httpx.InvalidURL as error:
-                raise ValueError(f"{self.url} is not a URL: {error}") from None
-            except httpx.RequestError as error:
-                if pause is None:
-                    raise OSError(f"no answer from {self.url}: {error}") from None
-            time.sleep(pause)
+        try:
+            reply = _client().request(method, url, **options)
+        except httpx.InvalidURL as error:
+            raise ValueError(f"{self.url} is not a URL: {error}") from None
+        except httpx.RequestError as error:
+            raise http.Busy(f"gave no answer ({error})") from None
+        http.raise_if_busy(reply)
         return reply

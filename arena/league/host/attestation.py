@@ -9,10 +9,10 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import datetime
-from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 from weakref import WeakKeyDictionary
 
+from arena.core import http
 from arena.core.times import from_micros, show
 from arena.league.host.host import Host
 from arena.league.protocol import claims
@@ -24,8 +24,6 @@ from arena.ledger.layout import EVENTS
 from arena.witness import stamps
 
 if TYPE_CHECKING:
-    from ssl import SSLContext
-
     import httpx
 
 Attestor = NamedWitness | str  # a witness, or the URL of a timestamp authority
@@ -123,10 +121,8 @@ def _is_by(event: ev.CheckpointAttested, who: Attestor) -> bool:
 def _ask_all(
     host: Host, owed: list[Attestor], head: Checkpoint
 ) -> tuple[dict[Attestor, _Answer], dict[Attestor, str]]:
-    import httpx
-
     answers, faults = {}, {}
-    with httpx.Client(verify=_certificates()) as client, ThreadPoolExecutor(len(owed)) as pool:
+    with http.client() as client, ThreadPoolExecutor(len(owed)) as pool:
         asked = {who: pool.submit(_ask, client, host, who, head) for who in owed}
         for who, answer in asked.items():
             try:
@@ -136,23 +132,18 @@ def _ask_all(
     return answers, faults
 
 
-@cache
-def _certificates() -> "SSLContext":
-    import httpx
-
-    return httpx.create_ssl_context()  # Loading them takes longer than asking a witness.
-
-
-def _ask(http: "httpx.Client", host: Host, who: Attestor, head: Checkpoint) -> _Answer:
+def _ask(session: "httpx.Client", host: Host, who: Attestor, head: Checkpoint) -> _Answer:
     from arena.witness import client
 
     if isinstance(who, str):
-        reply = client.timestamp(http, who, head)
+        reply = client.timestamp(session, who, head)
         sighting = claims.Sighting(
             claims.AUTHORITY, head.size, stamps.stated_time(reply, head.text)
         )
         return _Answer(sighting, stamp=notes.to_base64(reply))
-    line = client.cosignature(http, who.url, who.key, host.log, head, _size_seen(host.state, who))
+    line = client.cosignature(
+        session, who.url, who.key, host.log, head, _size_seen(host.state, who)
+    )
     (sighting,) = claims.cosignatures(head.note + line, [who.key])
     return _Answer(sighting, line)
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from arena.core import tables
+from arena.core import http, tables
 from arena.core.home import private_folder
 from arena.core.models import unknown
 from arena.core.times import EPOCH, duration
@@ -86,10 +86,9 @@ def _newest_file(folder: Path, window: str) -> Path:
 
 
 def _download(url: str, path: Path, shown: str) -> None:
-    import httpx
-
-    try:
-        with httpx.stream("GET", url, timeout=60, follow_redirects=True) as reply:
+    client = http.client(timeout=60, follow_redirects=True)
+    try:  # once only: a window that cannot go on is tried again as a whole
+        with client, http.stream(client, "GET", url) as reply:
             if not reply.is_success:
                 raise OSError(f"the source {shown} answered {reply.status_code}")
             with path.open("wb") as file:
@@ -97,5 +96,5 @@ def _download(url: str, path: Path, shown: str) -> None:
                     file.write(piece)
                     if file.tell() > MAX_DOWNLOAD_BYTES:
                         raise ValueError(f"the source {shown} sent more than 1 GiB")
-    except (httpx.HTTPError, httpx.InvalidURL) as error:
-        raise OSError(f"the source {shown} did not answer ({type(error).__name__})") from None
+    except http.Busy as busy:
+        raise OSError(f"the source {shown} {busy}") from None

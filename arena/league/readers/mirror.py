@@ -11,6 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from arena.core import http
 from arena.league.protocol.events import parse_event
 from arena.ledger import Reader
 from arena.ledger.layout import BLOB_NAME, BLOBS, MAX_FILE_BYTES, segment_name
@@ -23,6 +24,7 @@ MAX_BYTES = 16 << 30
 MAX_FILES = 200_000
 PATIENCE_SECONDS = 30
 MIN_BYTES_PER_SECOND = 10_000
+RETRIES = http.Retries(3, first_wait=0.1)
 
 
 @contextmanager
@@ -42,10 +44,8 @@ def mirrored(url: str, blobs: bool = True) -> Iterator[Path]:
 
 @contextmanager
 def opened(url: str) -> Iterator["Mirror"]:
-    import httpx
-
     # Files are taken as they are sent, so that none can unpack to more than was counted.
-    client = httpx.Client(timeout=PATIENCE_SECONDS, headers={"Accept-Encoding": "identity"})
+    client = http.client(timeout=PATIENCE_SECONDS, headers={"Accept-Encoding": "identity"})
     with client, tempfile.TemporaryDirectory(prefix="arena-") as folder:
         yield Mirror(client, url, Path(folder))
 
@@ -72,16 +72,18 @@ class Mirror(Reader):
 
     def _fetch(self, name: str) -> bool:
         """Download a file, and say whether there is one."""
-        import httpx
-
         url = f"{self._url}/{name}"
-        try:
-            with self._client.stream("GET", url) as reply:
+
+        def download() -> bool:
+            with http.stream(self._client, "GET", url) as reply:
                 if found := _has_file(reply, url):
                     self._save(reply.iter_raw(), name)
                 return found
-        except (httpx.HTTPError, httpx.InvalidURL) as error:
-            raise OSError(f"{url} did not answer ({type(error).__name__})") from None
+
+        try:
+            return RETRIES.run(download)
+        except http.Busy as busy:
+            raise busy.given_up(url) from None
 
     def _save(self, pieces: Iterator[bytes], name: str) -> None:
         path, started = self.folder / name, time.monotonic()

@@ -223,4 +223,5 @@ def serving(monkeypatch):
         monkeypatch.setenv("KAGGLE_API_TOKEN", KAGGLE_TOKEN)
         monkeypatch.setenv("EDGAR_USER_AGENT", CONTACT)
         monkeypatch.setattr("arena.datasets.collect.collector.sleep", state.waits.append)
+        monkeypatch.setattr("arena.core.http.sleep", state.waits.append)
         yield state

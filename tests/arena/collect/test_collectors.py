@@ -51,7 +51,8 @@ def test_yahoo_names_a_missing_symbol_and_an_index_is_untradable():
 @pytest.mark.parametrize("status", [429, 503])
 def test_yahoo_is_asked_afresh_after_a_failure(services, status):
     services.faults += [(status, "Too Many Requests")] * 99
-    assert "last of 3 tries" in refused("yahoo", f"S{status}", *JANUARY)
+    assert "try again" in refused("yahoo", f"S{status}", *JANUARY)
+    assert sum(wait > 2 for wait in services.waits) == 2  # between three tries
     services.faults.clear()
     assert fetch("yahoo", f"S{status}", *JANUARY)["rows"] == 5
 

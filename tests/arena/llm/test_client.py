@@ -1,10 +1,9 @@
 import time
-from email.utils import formatdate
 
 import pytest
 
 from arena.llm import client as client_module
-from arena.llm.client import Client, wait_before_retry
+from arena.llm.client import Client
 from arena.llm.replies import Prompt
 from tests.model_server import (
     DROP,
@@ -146,19 +145,14 @@ def test_a_retried_attempt_keeps_its_tokens():
 
 def test_retry_after_is_obeyed(monkeypatch):
     waits = []
-    monkeypatch.setattr(client_module.time, "sleep", waits.append)
+    monkeypatch.setattr("arena.core.http.sleep", waits.append)
     ask(failure(429, headers={"Retry-After": "7"}), "42")
     assert waits == [7]
 
 
-def test_waits():
-    assert wait_before_retry({"retry-after-ms": "250", "retry-after": "9"}, 1) == 0.25
-    assert wait_before_retry({"retry-after": "9999"}, 1) == 120
-    assert (
-        55 < wait_before_retry({"retry-after": formatdate(time.time() + 60, usegmt=True)}, 1) < 61
-    )
-    for nonsense in ("soon", "nan", "-1"):
-        assert 0.003 <= wait_before_retry({"retry-after": nonsense}, 3) <= 0.004
+def test_a_provider_that_asks_for_a_long_wait_is_not_asked_again():
+    reply, _ = ask(failure(429, headers={"Retry-After": "9999"}), "42")
+    assert (reply.status, reply.attempts) == ("error", 1)
 
 
 def test_a_client_gives_up_on_a_provider_that_only_fails():
