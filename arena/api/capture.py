@@ -6,6 +6,7 @@ them or when.
 """
 
 import json
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal
 
@@ -17,6 +18,7 @@ from arena.contest.boards import Board
 from arena.core import tables
 from arena.core.dataset import Origin
 from arena.core.models import Json, Model
+from arena.core.user_files import Source, check_output
 from arena.datasets.loading import bundled
 from arena.ledger.files import write_file
 from arena.sim.reading import DEFAULTS, ReadOptions
@@ -44,10 +46,11 @@ class Claim(Model):
     row: Json
 
 
-def check_destination(path: Path) -> None:
+def check_destination(path: Path, inputs: Iterable[Source | None]) -> None:
     """Raise ValueError unless a capture can go to `path`, replacing at most an earlier one."""
     if not path.parent.is_dir():
         raise ValueError(f"there is no folder {path.parent}: make it, or choose another --out")
+    check_output(path, inputs)
     if path.exists():
         try:
             _read(path)

@@ -15,6 +15,7 @@ from arena.core.models import Model
 from arena.core.tables import first_difference
 from arena.entries import Entry
 from arena.entries.failures import Failure
+from arena.entries.secrets import check_no_secrets
 from arena.league.protocol.rules import Rules
 
 _GENERATED = {"book": "core"}  # what each track calls its generated data, if not `synthetic`
@@ -58,6 +59,7 @@ def dry_run(
     track, played = rules.for_track()
     if entry.kind in ("llm", "live") or not track.runs_code:
         raise ValueError("a dry run is for code; for a model, see `arena exam run --help`")
+    check_no_secrets(entry)
     track.admit(entry, played)
     if data:
         dataset = data if isinstance(data, Dataset) else track.load(data, played, _SEED)

@@ -4,6 +4,7 @@ import json
 import os
 import sys
 import tomllib
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -74,6 +75,31 @@ def write_new(target: Source, content: bytes, mode: int) -> None:
 
     check_new(target)
     write_file(target, content, mode)
+
+
+def check_output(target: Source, inputs: Iterable[Source | None]) -> None:
+    """Refuse to write over an input, by any name or link. A folder stands for all that is in it."""
+    path = Path(target)
+    if not path.exists():
+        return
+    if not path.is_file():
+        raise ValueError(
+            f"{target} is a folder, a pipe or a device: choose an ordinary file to write"
+        )
+    for given in map(Path, filter(None, inputs)):
+        for file in given.rglob("*") if given.is_dir() else [given]:
+            if file.exists() and path.samefile(file):
+                raise ValueError(
+                    f"{target} is an input, and would be lost: choose another file to write"
+                )
+
+
+def write_output(target: Source, content: bytes, inputs: Iterable[Source | None]) -> None:
+    """Write a command's result whole, but never over a file that it was made from."""
+    from arena.ledger.files import write_file
+
+    check_output(target, inputs)
+    write_file(Path(target).resolve(), content)  # through a link, and not over it
 
 
 def _check_size(source: Source, size: int, limit: int, remedy: str) -> None:

@@ -115,7 +115,10 @@ def run(
         raise ValueError("give a day with --prices FILE, or a task's folder with --task")
     terms = _terms(task, limits, anonymous)
     play = partial(_player(sandbox), terms=terms, match=match, keep_printed=bool(log))
-    days = read_days(prices or [Path(task or "", "training")], trades, observations)
+    prices = prices or (Path(task or "", "training"),)
+    days = read_days(prices, trades, observations)
+    if report or log:
+        _check_outputs(strategies, prices, [*trades, *observations], task, report, log)
     runs, kept = [], []
     for name, session in run_all(strategies, days, play):
         runs.append({"strategy": name, **summarise(session)})
@@ -181,6 +184,27 @@ def _print_run(run: dict[str, Any]) -> None:
         say("Conversions: " + ", ".join(f"{k} {v:,.0f}" for k, v in run["conversions"].items()))
 
 
+def _check_outputs(
+    strategies: Sequence[str],
+    prices: Sequence[Path],
+    others: list[Path],
+    task: Path | None,
+    report: Path | None,
+    log: Path | None,
+) -> None:
+    from arena.core.user_files import check_output
+    from arena.sim.book.backtests import files_read, named
+    from arena.sim.book.visualiser import log_paths
+
+    logs = log_paths(list(named(strategies)), log).values() if log else ()
+    if report and report.resolve() in map(Path.resolve, logs):
+        raise ValueError(f"{report} cannot be both the report and the log: name two files")
+    if task:
+        others += [task / "task.toml", task / "held-out"] if task.is_dir() else [task]
+    for target in filter(None, [report, *logs]):
+        check_output(target, [*files_read(strategies, prices), *others])
+
+
 def _write(kept: list[tuple[str, "Session"]], report: Path | None, log: Path | None) -> list[Path]:
     if not kept:
         return []
@@ -193,7 +217,7 @@ def _write(kept: list[tuple[str, "Session"]], report: Path | None, log: Path | N
         **(logs(kept, log) if log else {}),
     }
     for path, text in texts.items():
-        write_file(path, text.encode(errors="replace"))
+        write_file(path.resolve(), text.encode(errors="replace"))
     return list(texts)
 
 

@@ -9,7 +9,8 @@ import click
 
 from arena.cli.output import json_option, print_json, print_table, say, say_next
 from arena.cli.reading import reading_options
-from arena.cli.scoring import hurdle_options, save
+from arena.cli.scoring import hurdle_options
+from arena.core.user_files import write_output
 
 if TYPE_CHECKING:
     from arena.checking.report import Report
@@ -67,7 +68,7 @@ def check(
         risk_free=risk_free,
     )
     if html:
-        save(html, report.to_html().encode(), [file, benchmark or file])
+        write_output(html, report.to_html().encode(), [file, benchmark])
     if as_json:
         return print_json(report.to_json())
     _print_report(report)

@@ -243,7 +243,9 @@ def prepare(
     class_of = loading.load_classes(classes, loaded.market.symbols, options)
     known = loading.load_known(macro, documents, options)
     summary, contents = prepared.prepare(loaded, class_of, known)
-    files = prepared.write_folder(folder, contents, force=force)
+    files = prepared.write_folder(
+        folder, contents, [source, classes, *macro, *documents], force=force
+    )
     if as_json:
         return print_json(summary | {"data": loaded.name, "notes": loaded.notes, "files": files})
     _print_written(folder, files, loaded)
@@ -307,7 +309,7 @@ def questions(
     known = loading.load_known(macro, documents, options)
     panel = Panel(loaded.market, class_of, known, Wording(**wording))
     stats, texts = export(panel, seed.encode(), templates.replace(",", " ").split(), count, sat)
-    files = prepared.write_folder(folder, texts, force=force)
+    files = prepared.write_folder(folder, texts, [source, classes, *macro, *documents], force=force)
     if as_json:
         return print_json(stats | {"data": loaded.name, "notes": loaded.notes, "files": files})
     _print_written(folder, files, loaded)

@@ -85,7 +85,10 @@ def commit(
         step = f"arena post {there} WEIGHTS --name {name}, before each bar starts"
     if digest_only:
         step = f"arena reveal {there} --name {name}, before the host reveals the data"
-    _report(accepted, f"Committed {name} to window {accepted.window['name']}.", step, as_json)
+    done = f"Committed {name} to window {accepted.window['name']}."
+    if accepted.files:
+        done += "\nIts files:" + "".join(f"\n  {file}" for file in accepted.files)
+    _report(accepted, done, step, as_json)
 
 
 @click.command()
@@ -159,6 +162,7 @@ def _report(accepted: "Accepted", done: str, step: str, as_json: bool) -> None:
     if as_json:
         receipt = accepted.receipt.to_json() if accepted.receipt else {}
         facts = {"window": accepted.window["name"], "name": accepted.name}
+        facts |= {"files": accepted.files} if accepted.files else {}
         return print_json({**facts, "receipt": accepted.saved, **receipt})
     say(done)
     if accepted.receipt:

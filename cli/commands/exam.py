@@ -30,9 +30,10 @@ Command = Callable[..., Any]
 PATH = click.Path(path_type=Path)
 
 
-def _run_plugins(_: click.Context, __: click.Parameter, files: tuple[Path, ...]) -> None:
+def _run_plugins(context: click.Context, __: click.Parameter, files: tuple[Path, ...]) -> None:
     import runpy
 
+    context.meta["plugins"] = files
     for file in files:
         runpy.run_path(str(file))
 
@@ -178,10 +179,12 @@ def generate(file: Path, options: "ReadOptions", force: bool, as_json: bool, **k
 
     Example: arena exam generate cases.yaml --data btc.csv --seed 7
     """
+    from arena.core.user_files import check_output
     from arena.tracks.exam.case_files import write_cases
     from arena.tracks.exam.config import Config
     from arena.tracks.exam.runs import questions
 
+    check_output(file, [keys["data"], *click.get_current_context().meta["plugins"]])
     if file.exists() and not force:
         raise ValueError(f"{file} exists: name another file, or replace it with --force")
     cases, origin = questions(Config().with_run(**keys).run, options)

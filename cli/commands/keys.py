@@ -144,8 +144,8 @@ def sign(
 
     Example: arena sign board.json --out signed.json
     """
-    from arena.core.home import own_key, read_key
-    from arena.ledger.files import write_file
+    from arena.core.home import home, own_key, read_key
+    from arena.core.user_files import write_output
     from arena.tools import signing
 
     if key_file and hmac is not None:
@@ -158,7 +158,9 @@ def sign(
         signed = signing.sign_board(document, signing.read_secret(hmac))
     if output is None:
         return print_json(signed)
-    write_file(output, json.dumps(signed, indent=2).encode() + b"\n")
+    secret = hmac.removeprefix("file:") if hmac and hmac.startswith("file:") else None
+    inputs = [board, key_file, secret, home() / "keys"]
+    write_output(output, json.dumps(signed, indent=2).encode() + b"\n", inputs)
     if as_json:
         return print_json({"file": output, **signed["signature"]})
     say(f"Signed {len(signed['rows'])} rows into {output}.")

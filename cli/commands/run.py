@@ -202,7 +202,7 @@ def capture(out: Path | None, as_json: bool, **settings: Any) -> None:
             raise ValueError("name exactly one entry: a file, a folder, --cmd or --http")
         (name,) = entrants.names
         out = out or Path(f"{name}.trajectory.parquet")
-        check_destination(out)
+        check_destination(out, [settings["data"], settings["rules"]])
         board = backtest.run(entrants, workers)
     _show_logs(board)
     claim = save(out, backtest, board, name)

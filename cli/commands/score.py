@@ -18,7 +18,8 @@ from arena.cli.output import (
     say_next,
 )
 from arena.cli.reading import reading_options
-from arena.cli.scoring import hurdle_options, rate, save
+from arena.cli.scoring import hurdle_options, rate
+from arena.core.user_files import write_output
 
 if TYPE_CHECKING:
     from arena.scoring.importing import Imported
@@ -201,7 +202,7 @@ def _write(imported: "Imported", out: Path, trials: int, as_json: bool) -> None:
     from arena.scoring.importing import NOTE
 
     lines = ",\n".join(json.dumps(entry, allow_nan=False) for entry in imported.to_json(trials))
-    save(out, f"[\n{lines}\n]\n".encode(), imported.files)
+    write_output(out, f"[\n{lines}\n]\n".encode(), imported.files)
     entries: list[dict[str, Any]] = [
         {"name": name, "runs": len(runs), "bars": sum(len(run.returns) for run in runs)}
         for name, runs in imported.entries.items()

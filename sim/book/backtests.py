@@ -5,7 +5,9 @@ from pathlib import Path
 
 from arena.sim.book.day import Day
 from arena.sim.book.files import prices_in, read_day
-from arena.sim.book.session import Session
+from arena.sim.book.session import MAIN, Session
+
+_REPORTS = (".html", ".log")  # what an earlier run left beside a strategy
 
 
 def read_days(
@@ -25,6 +27,16 @@ def read_days(
 
 def expand(prices: Sequence[Path]) -> list[Path]:
     return [path for each in prices for path in (prices_in(each) if each.is_dir() else [each])]
+
+
+def files_read(strategies: Sequence[str], prices: Sequence[Path]) -> Iterator[Path]:
+    """Yield the days' files, and each strategy with all that it may import or open."""
+    for path in expand(prices):
+        yield from (path, *path.parent.glob("*.[cC][sS][vV]"))
+    for path in map(Path, strategies):
+        beside = path.rglob("*") if path.is_dir() else path.parent.glob("*.py")
+        yield path if path.is_file() else path / MAIN
+        yield from (file for file in beside if file.is_file() and file.suffix not in _REPORTS)
 
 
 def named(strategies: Sequence[str]) -> dict[str, str]:

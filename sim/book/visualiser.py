@@ -20,14 +20,20 @@ from arena.sim.book.session import Session, rerun
 _compact = json.JSONEncoder(separators=(",", ":")).encode
 
 
-def logs(sessions: Sequence[tuple[str, Session]], path: Path) -> dict[Path, str]:
-    """Return a log for each strategy: at `path` or, for several, beside it with a number added."""
-    names = list(dict.fromkeys(name for name, _ in sessions))
+def log_paths(names: Sequence[str], path: Path) -> dict[str, Path]:
+    """Return where each strategy's log goes: `path` or, for several, beside it with a number."""
     return {
-        path.with_stem(f"{path.stem}-{number}") if len(names) > 1 else path: _log(
-            [session for played_by, session in sessions if played_by == name]
-        )
+        name: path.with_stem(f"{path.stem}-{number}") if len(names) > 1 else path
         for number, name in enumerate(names, 1)
+    }
+
+
+def logs(sessions: Sequence[tuple[str, Session]], path: Path) -> dict[Path, str]:
+    """Return a log for each strategy, by its path."""
+    paths = log_paths(list(dict(sessions)), path)
+    return {
+        paths[name]: _log([session for played_by, session in sessions if played_by == name])
+        for name in paths
     }
 
 

@@ -14,6 +14,7 @@ from arena.core import tables
 from arena.core.dataset import Origin
 from arena.core.models import Json, Model
 from arena.core.times import from_micros
+from arena.core.user_files import Source, check_output
 from arena.datasets.loading import LoadedMarket
 from arena.ledger.files import write_file
 from arena.sim.calendar import iso
@@ -93,9 +94,15 @@ def load(folder: Path) -> tuple[LoadedMarket, Path, Known]:
 
 
 def write_folder(
-    folder: Path, files: Mapping[str, str | bytes], *, force: bool = False
+    folder: Path,
+    files: Mapping[str, str | bytes],
+    inputs: Sequence[Source | None] = (),
+    *,
+    force: bool = False,
 ) -> list[str]:
     """Write the files that hold anything, remove earlier ones that do not, and name the first."""
+    for name in files:
+        check_output(folder / name, inputs)
     if not force and (taken := [name for name in files if (folder / name).exists()]):
         raise ValueError(f"{folder / taken[0]} exists: name another folder, or pass --force")
     for name, content in files.items():

@@ -4,7 +4,7 @@ import json
 import math
 import secrets
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from nacl.signing import SigningKey
 from arena.core.home import Vault, own_key, private_folder
 from arena.core.models import Json, unknown
 from arena.entries import Entry
+from arena.entries.secrets import check_no_secrets
 from arena.league.protocol import commitments
 from arena.league.protocol import events as ev
 from arena.league.protocol.requests import Client, Commit, Envelope, Post, Reveal
@@ -31,6 +32,7 @@ class Accepted:
     name: str
     receipt: Receipt | None
     saved: Path | None
+    files: tuple[str, ...] = ()  # of a committed entry
 
 
 def commit(
@@ -47,6 +49,7 @@ def commit(
     """Commit to an entry. With `digest_only` it stays with the entrant until `reveal`."""
     entry = entry if isinstance(entry, Entry) else Entry.load(entry)
     key, league, salt = key or own_key("entrant"), client.status(), secrets.token_hex(32)
+    check_no_secrets(entry, bytes(key))
     taking = [w["name"] for w in league["windows"] if w["stage"] == "open"]
     # With none open, the host says why the latest is not.
     latest = [w["name"] for w in league["windows"][-1:]]
@@ -67,7 +70,7 @@ def commit(
     envelope = Envelope(salt=salt, archive=entry.to_zip())
     _vault().put({event.digest: envelope.model_dump_json().encode()})
     receipt = client.submit(Commit(event=event, envelope=None if digest_only else envelope))
-    return _accepted(league, chosen, name, receipt, event)
+    return replace(_accepted(league, chosen, name, receipt, event), files=tuple(entry.files))
 
 
 def reveal(client: Client, name: str, *, window: str | None = None) -> Accepted:

@@ -7,6 +7,7 @@ from nacl.signing import VerifyKey
 
 from arena.core.models import Json
 from arena.entries import Entry
+from arena.entries.secrets import check_no_secrets
 from arena.league.host.host import Batch, Host
 from arena.league.protocol import commitments
 from arena.league.protocol import events as ev
@@ -118,6 +119,8 @@ def _check_entry(
         raise ValueError(f"that is not the entry that {committed.name} committed to")
     if entry.kind != "code" and (entry.files or len(entry.spec) > 200):
         raise ValueError(f"a {entry.kind} entry is only a short name")
+    if committed.held or window.rules.open_code:
+        check_no_secrets(entry)
     track, rules = window.track, window.track_rules
     track.admit(entry, rules)
     return {f"entry/{committed.digest}": envelope.model_dump_json().encode()}
