@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
@@ -11,7 +11,7 @@ from threading import Timer
 import duckdb
 import pyarrow as pa
 
-from arena.core.models import Json
+from arena.core.tables import from_rows
 from arena.league.protocol.state import Round, Window
 from arena.league.readers import boards
 from arena.league.readers.reader import LeagueReader
@@ -98,7 +98,7 @@ def _windows(league: LeagueReader) -> pa.Table:
         )
     ]
     known = {"window_name": _TEXT, "track": _TEXT, "stage": _TEXT, "evidence": _TEXT}
-    return _table(rows, **known, opened=_TIME, deadline=_TIME, closed=_TIME)
+    return from_rows(rows, **known, opened=_TIME, deadline=_TIME, closed=_TIME)
 
 
 def _commitments(league: LeagueReader) -> pa.Table:
@@ -115,7 +115,7 @@ def _commitments(league: LeagueReader) -> pa.Table:
         for window in league.state.windows.values()
         for logged in window.commitments
     ]
-    return _table(rows, seq=_COUNT, time=_TIME, **_WHO, trials=_COUNT)
+    return from_rows(rows, seq=_COUNT, time=_TIME, **_WHO, trials=_COUNT)
 
 
 def _trials(league: LeagueReader) -> pa.Table:
@@ -135,7 +135,7 @@ def _trials(league: LeagueReader) -> pa.Table:
             for name, logged in window.entries.items()
         ]
     counts = dict.fromkeys(("commitments", "declared", "league_commitments", "trials"), _COUNT)
-    return _table(rows, **_WHO, **counts)
+    return from_rows(rows, **_WHO, **counts)
 
 
 def _decisions(league: LeagueReader) -> pa.Table:
@@ -165,7 +165,7 @@ def _scores(league: LeagueReader) -> pa.Table:
         for version, round_ in enumerate(window.published, 1)
         for logged in round_.scores.values()
     ]
-    return _table(rows, seq=_COUNT, **_WHO, version=_COUNT, **_ROW)
+    return from_rows(rows, seq=_COUNT, **_WHO, version=_COUNT, **_ROW)
 
 
 def _leaderboard(league: LeagueReader) -> pa.Table:
@@ -176,7 +176,7 @@ def _leaderboard(league: LeagueReader) -> pa.Table:
         for board in shown
         for row in board.rows
     ]
-    return _table(rows, **_WHO, **_ROW, evidence=_TEXT)
+    return from_rows(rows, **_WHO, **_ROW, evidence=_TEXT)
 
 
 def _standings(league: LeagueReader) -> pa.Table:
@@ -186,7 +186,7 @@ def _standings(league: LeagueReader) -> pa.Table:
         for board in boards.standings(league)
         for row in board.rows
     ]
-    return _table(rows, track=_TEXT, evidence=_TEXT, name=_TEXT, **_ROW)
+    return from_rows(rows, track=_TEXT, evidence=_TEXT, name=_TEXT, **_ROW)
 
 
 VIEWS = {
@@ -215,12 +215,4 @@ def _labelled(window: Window, name: str, table: pa.Table) -> pa.Table:
 
 
 def _stacked(parts: list[pa.Table]) -> pa.Table:
-    return pa.concat_tables([_table([], **_WHO), *parts], promote_options="permissive")
-
-
-def _table(rows: list[Json], **known: pa.DataType) -> pa.Table:
-    """Return rows whose keys may differ as a table that, even if empty, has the `known` columns."""
-    types: Mapping[str, pa.DataType | None] = known | {
-        key: known.get(key) for row in rows for key in row
-    }
-    return pa.table({key: pa.array([row.get(key) for row in rows], types[key]) for key in types})
+    return pa.concat_tables([from_rows([], **_WHO), *parts], promote_options="permissive")

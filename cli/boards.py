@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from arena.cli.output import print_json, print_reasons, print_rows, say
+from arena.cli.output import print_json, say_lines
 
 if TYPE_CHECKING:
+    from arena.api.board import Board as Shown
     from arena.contest.boards import Board
-    from arena.core.models import Json
 
 CommandT = TypeVar("CommandT", bound=Callable[..., Any])
 
@@ -26,19 +26,8 @@ def worker_options(command: CommandT) -> CommandT:
     return jobs(scheduler(command))
 
 
-def print_board(board: "Board | Json", as_json: bool = False, reasons: bool = True) -> None:
-    """Print a board, or the JSON of one, as a server gives it."""
-    from arena.contest.boards import EVIDENCE
-    from arena.core.columns import Column
+def print_board(board: "Board | Shown", as_json: bool = False, reasons: bool = True) -> None:
+    from arena.api.board import Board as Shown
 
-    shown = board if isinstance(board, dict) else board.to_json()
-    if as_json:
-        return print_json(shown)
-    say(shown["title"], bold=True)
-    say(f"Evidence: {shown['evidence']}. {EVIDENCE[shown['evidence']]}")
-    for caveat in shown["caveats"]:
-        say(caveat, fg="yellow")
-    say()
-    print_rows(shown["rows"], [Column(**column) for column in shown["columns"]])
-    if reasons:
-        print_reasons(shown["rows"])
+    document = board.to_json()
+    print_json(document) if as_json else say_lines(Shown(document).lines(reasons))

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from arena.cli.output import plain
+from arena.core.text import plain
 from arena.ledger.errors import VerificationError
 
 SECTIONS = {

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import click
 
 if TYPE_CHECKING:
-    from arena.core.dataset import Dataset
-    from arena.sim.reading import ReadOptions
+    pass
 
 Command = Callable[..., Any]
 
@@ -70,14 +69,3 @@ def reading_options(
         return decorated
 
     return decorate
-
-
-def source_or_prices(source: str, options: "ReadOptions") -> "str | Dataset":
-    """Leave a source for a window's track to load, unless the options say that it is prices."""
-    from arena.sim.reading import DEFAULTS
-
-    if options == DEFAULTS:
-        return source
-    from arena.tracks.bars.track import read_dataset
-
-    return read_dataset(source, options)

@@ -8,6 +8,7 @@ from typing import Any, Self
 import pyarrow as pa
 
 from arena.agents.launch import command_agent, http_agent
+from arena.api.inputs import Data, RulesLike, as_data, as_rules
 from arena.contest.boards import Board
 from arena.contest.playing import run_contest
 from arena.contest.track import Run
@@ -15,7 +16,6 @@ from arena.contest.workers import Workers
 from arena.core.dataset import Dataset
 from arena.core.models import Json, unknown
 from arena.entries import Entry
-from arena.league.protocol.rules import Rules
 from arena.llm.providers import SHIPPED
 from arena.sim.market import Market
 from arena.sim.reading import DEFAULTS, ReadOptions
@@ -30,11 +30,11 @@ STRESS_RULES: Json = {"synthetic": {"symbols": 6, "bars": 180}, "warmup": 20, "m
 """A market short enough for one shock to show."""
 
 
-def read_rules(path: str | Path | None = None, **changes: Any) -> BarsRules:
-    """Return a league's rules file, or the defaults, with those `changes` that are not None."""
-    league = Rules.read(path) if path else Rules()
+def read_rules(rules: RulesLike | None = None, **changes: Any) -> BarsRules:
+    """Return a league's rules, or the defaults, with those `changes` that are not None."""
+    league = as_rules({} if rules is None else rules)
     if league.track != "bars":
-        raise ValueError(f"{path} has rules for the {league.track} track: give rules for bars")
+        raise ValueError(f"those are rules for the {league.track} track: give rules for bars")
     stated = {key: value for key, value in changes.items() if value is not None}
     return BarsRules.parse(league.track_rules | stated, "rules")
 
@@ -97,14 +97,17 @@ class Backtest:
     @classmethod
     def on(
         cls,
-        data: str,
+        data: Data,
         rules: BarsRules,
         seed: int = 0,
         trials: int = 1,
         options: ReadOptions = DEFAULTS,
     ) -> Self:
-        """Load a file, a bundled dataset, or a market generated from `seed`."""
-        return cls(TRACK.load(data, rules, contest_seed(seed), options), rules, seed, trials)
+        """Load a file, a data frame, a bundled dataset, or a market generated from `seed`."""
+        source = data if isinstance(data, str) else as_data(data, options)
+        if isinstance(source, str):
+            source = TRACK.load(source, rules, contest_seed(seed), options)
+        return cls(source, rules, seed, trials)
 
     def run(self, entrants: Entrants, workers: Workers | None = None) -> Board:
         # Users pay for their own backtests, so every provider is open to them.

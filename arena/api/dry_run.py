@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from arena.agents.limits import MB, Limits
 from arena.agents.sandbox import usage
-from arena.api.places import league_at
+from arena.api.league import League
 from arena.contest.track import Conditions, Run, Setting, Track
 from arena.core.dataset import Dataset
 from arena.core.models import Model
@@ -92,7 +92,7 @@ def _terms(place: str | None, name: str | None) -> tuple[Rules, str, str]:
     """Return the rules, the briefing, and the name of the generated data most like the league's."""
     rules, briefing, source = Rules(), "", None
     if place is not None:
-        with league_at(place, blobs=False) as league:
+        with League(place).reading(blobs=False) as league:
             state, now = league.state, league.now()
         windows = [state.window(name)] if name else list(state.windows.values())
         rules = state.rules

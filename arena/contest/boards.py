@@ -9,12 +9,6 @@ from arena.contest.track import Run, Track
 from arena.core.models import Json
 from arena.scoring.field import Curves, Evidence, Field, Scores
 
-EVIDENCE: Mapping[Evidence, str] = {
-    "forward": "Every scored bar started after the entries were fixed.",
-    "sealed": "The data was fixed at the opening and kept secret from entrants.",
-    "backtest": "The data is past and may be public, so an entry could have been fitted to it.",
-    "self-reported": "The returns were handed in, and nobody has seen how they were made.",
-}
 PROVENANCE = {
     "rerunnable": "Its code is built in or published, so anyone can run it again.",
     "entrant-signed": "The entrant signed each decision before its bar.",

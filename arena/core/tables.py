@@ -4,7 +4,7 @@ A table's columns are flat: booleans, numbers, timestamps, strings or bytes, wit
 Small facts about the whole table go in its schema's metadata.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,12 @@ FREE_BYTES = 256 << 20  # what a file of any size may unpack to
 MAX_FOOTER_BYTES = 32 << 20
 _GROUP_BYTES = 1 << 16  # charged for each row group, since even an empty one takes time
 RERUN_TOLERANCE = 1e-9
+
+
+def from_rows(rows: Sequence[Mapping[str, Any]], **known: pa.DataType) -> pa.Table:
+    """Return rows whose keys may differ as a table that, even if empty, has the `known` columns."""
+    types = known | {key: known.get(key) for row in rows for key in row}
+    return pa.table({key: pa.array([row.get(key) for row in rows], types[key]) for key in types})
 
 
 def to_parquet(table: pa.Table) -> bytes:

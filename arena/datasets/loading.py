@@ -23,6 +23,7 @@ from arena.sim.panel.classes import classes_of, read_classes
 from arena.sim.panel.known import Known, read_documents, read_macro
 from arena.sim.reading import DEFAULTS, ReadOptions, read_prices
 from arena.sim.reading.prices import NotPositive
+from arena.sim.reading.source import Source, name_of
 
 if TYPE_CHECKING:
     from arena.core.dataset import Origin
@@ -69,11 +70,13 @@ def bundled() -> list[DatasetInfo]:
     return [DatasetInfo(name, **facts) for name, facts in catalogue.items()]
 
 
-def load_dataset(name_or_path: str | Path, options: ReadOptions = DEFAULTS) -> LoadedMarket:
-    """Load a bundled dataset, a file of prices, or standard input ("-").
+def load_dataset(name_or_path: Source, options: ReadOptions = DEFAULTS) -> LoadedMarket:
+    """Load a bundled dataset, prices in a file or a data frame, or standard input ("-").
 
     A bundled name wins over a file of that name, which `./NAME` or a `Path` reaches.
     """
+    if not isinstance(name_or_path, str | Path):
+        return _load_file(name_or_path, options)
     catalogue = {info.name: info for info in bundled()}
     if isinstance(name_or_path, str) and name_or_path in catalogue:
         return _load_bundled(catalogue[name_or_path], options)
@@ -206,7 +209,7 @@ def _load_fetched(path: Path, fetched: Provenance, options: ReadOptions) -> Load
     return LoadedMarket(loaded.market, loaded.name, "fetched", why, (note, *loaded.notes))
 
 
-def _load_file(source: str | Path, options: ReadOptions) -> LoadedMarket:
+def _load_file(source: Source, options: ReadOptions) -> LoadedMarket:
     try:
         prices = read_prices(source, options)
         why = _DECLARED if options.untradable else _why_untradable(prices.market)
@@ -214,8 +217,7 @@ def _load_file(source: str | Path, options: ReadOptions) -> LoadedMarket:
         prices = refusal.prices
         if (why := _copied_untradable(prices.market)) is None:
             raise
-    name = "stdin" if source == "-" else Path(source).name
-    return LoadedMarket(prices.market, name, "file", why, prices.notes)
+    return LoadedMarket(prices.market, name_of(source), "file", why, prices.notes)
 
 
 def _why_untradable(market: Market) -> str | None:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from arena.api.places import client_at
+from arena.api.league import League
 from arena.core.models import Json
 from arena.entries import Entry
 from arena.league.client import entrant
@@ -87,7 +87,7 @@ def _commit(seat: Seat, task: str, entry: Entry) -> Json:
     """Episodes with one name build one entry, a task at a time."""
     if not entry.files.items() <= _standing(seat).files.items():
         whole = Entry("code", "", {**check_seat(seat, task).files, **entry.files})
-        entrant.commit(client_at(str(seat.league)), whole, seat.name, window=seat.window)
+        League(seat.league).commit(whole, seat.name, window=seat.window)
     return {"committed_as": seat.name, "window": seat.window}
 
 

@@ -1,18 +1,22 @@
 """Rank returns that were handed in, by the same gates as a league's entries."""
 
+import textwrap
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from arena.core.columns import Column
 from arena.core.models import Json
+from arena.core.text import Line
 from arena.scoring import gates
 from arena.scoring.board import score_records
 from arena.scoring.columns import COLUMNS, DIAGNOSTIC_COLUMNS
 from arena.scoring.diagnostics import diagnose
+from arena.scoring.display import Displayed, Row, evidence_line
 from arena.scoring.field import Evidence
 from arena.scoring.reasons import explain
 from arena.scoring.rules import ScoringRules
@@ -20,17 +24,8 @@ from arena.scoring.series import index_dates, series_of
 from arena.scoring.submissions import Submission, SubmittedRun, check_periods, examine
 
 
-class Row(dict[str, Any]):
-    """A dict whose keys are also attributes: `row["z"]` or `row.z`."""
-
-    def __getattr__(self, key: str) -> Any:
-        if key not in self:
-            raise AttributeError(f"a row has no {key!r}")
-        return self[key]
-
-
-@dataclass(frozen=True)
-class Board:
+@dataclass(frozen=True, repr=False)
+class Board(Displayed):
     """Rows in board order, each with its diagnostics and `reasons`."""
 
     evidence: Evidence
@@ -41,13 +36,14 @@ class Board:
     def to_json(self) -> Json:
         return dict(vars(self))
 
-    def __str__(self) -> str:
-        lines = [f"Evidence: {self.evidence}"]
-        for row in self.rows:
-            figures = ", ".join(f"{column.title} {column.show(row)}" for column in COLUMNS)
-            lines.append(f"{row.rank or '-':>3} {row.name!r}: {figures}")
-            lines.extend(f"      {reason}" for reason in row.reasons)
-        return "\n".join(lines)
+    @property
+    def columns(self) -> Sequence[Column]:
+        return COLUMNS
+
+    def preamble(self) -> Iterator[Line]:
+        yield Line(f"{self.summary['eligible']:,} of {len(self.rows):,} entries ranked", "heading")
+        yield evidence_line(self.evidence)
+        yield from (Line(textwrap.fill(note, 100), "caveat") for note in self.notes)
 
 
 def rank(

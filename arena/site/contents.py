@@ -9,13 +9,14 @@ from typing import Any
 
 from markupsafe import Markup
 
-from arena.contest.boards import EVIDENCE, PROVENANCE
+from arena.contest.boards import PROVENANCE
 from arena.core.models import Json
 from arena.datasets.loading import DatasetInfo, bundled
 from arena.league.protocol.state import Window
 from arena.league.readers import boards
 from arena.league.readers.reader import LeagueReader
 from arena.league.readers.status import status
+from arena.scoring.display import EVIDENCE
 from arena.site.addresses import Listing, entry_page, row_page, window_page
 from arena.site.views import BoardView, Result
 from arena.site.windows import flat_rules, timeline

@@ -2,11 +2,15 @@
 
 import json
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from arena.core.times import duration
 from arena.ledger import Receipt
+from arena.verify.attestations import Trust
 from arena.verify.report import Earlier
+from arena.witness.stamps import read_roots
 
 MAX_BYTES = 64 << 20
 
@@ -14,6 +18,17 @@ MAX_BYTES = 64 << 20
 def read_key(given: str) -> str:
     """Return a verifier key that is given as itself, or as the path of a file."""
     return _text(given).strip() if os.path.isfile(given) else given.strip()  # noqa: PTH113
+
+
+def read_trust(
+    witnesses: Sequence[str],
+    tsa_roots: Sequence[str | os.PathLike[str]],
+    quorum: int | None,
+    grace: str | None,
+) -> Trust:
+    roots = [root for path in tsa_roots for root in read_roots(Path(path))]
+    allowed = None if grace is None else duration(grace)
+    return Trust([read_key(key) for key in witnesses], roots, quorum, allowed)
 
 
 def read_since(path: str) -> str | Receipt:

@@ -26,23 +26,22 @@ def demo(folder: str | None, as_json: bool) -> None:
 
     Example: arena demo my-demo
     """
-    from arena import demo as league
-    from arena.site import publish
-    from arena.verify import verify_league
+    from arena import League
+    from arena.demo import play, start, tampered_copy
 
     folder = folder or tempfile.mkdtemp(prefix="arena-demo-")
-    host, boards = league.start(folder), []
+    league, boards = start(folder), []
     for window, introduction in _INTRODUCTIONS.items():
-        boards.append(league.play(host, window))
+        boards.append(play(league, window))
         if not as_json:
             say(f"{introduction}\n", fg="cyan")
             print_board(boards[-1], reasons=window == "planted-edge")
             say()
-    site = publish(folder) / "index.html"
-    honest = verify_league(folder, key=host.log.key)
+    site = league.publish() / "index.html"
+    honest = league.verify(key=league.status()["key"])
     with tempfile.TemporaryDirectory() as scratch:
-        change = league.tampered_copy(host, Path(scratch, "copy"))
-        forged = verify_league(Path(scratch, "copy"))
+        change = tampered_copy(league, Path(scratch, "copy"))
+        forged = League(Path(scratch, "copy")).verify()
     if as_json:
         shown = [board.to_json() for board in boards]
         print_json(

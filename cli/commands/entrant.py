@@ -1,18 +1,16 @@
 """The entrant's commands: commit, reveal and post."""
 
 import shlex
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
+import arena
 from arena.cli.output import json_option, print_json, say, say_next
 from arena.cli.reading import reading_options
 from arena.cli.status import league_argument, window_option
 
 if TYPE_CHECKING:
-    from nacl.signing import SigningKey
-
     from arena.league.client.entrant import Accepted
     from arena.sim.reading import ReadOptions
 
@@ -66,18 +64,8 @@ def commit(
 
     Example: arena commit my-league agent.py --name ada --trials 12
     """
-    from arena.api.places import client_at
-    from arena.league.client import entrant
-
-    accepted = entrant.commit(
-        client_at(league, invitation),
-        entry,
-        name,
-        window=window,
-        trials=trials,
-        digest_only=digest_only,
-        carry=carry,
-        key=read_own_key(key),
+    accepted = arena.League(league, invitation=invitation, key=key).commit(
+        entry, name, window=window, trials=trials, digest_only=digest_only, carry=carry
     )
     there = shlex.quote(league)
     step = f"arena advance {there} (the host), and then arena board {there}"
@@ -101,10 +89,7 @@ def reveal(league: str, name: str, window: str | None, as_json: bool) -> None:
 
     Example: arena reveal my-league --name ada
     """
-    from arena.api.places import client_at
-    from arena.league.client import entrant
-
-    accepted = entrant.reveal(client_at(league), name, window=window)
+    accepted = arena.League(league).reveal(name, window=window)
     done = f"Revealed {name}." if accepted.receipt else f"The host now keeps {name} for the close."
     _report(accepted, done, f"arena board {shlex.quote(league)}, once the host advances", as_json)
 
@@ -135,27 +120,12 @@ def post(
 
     Example: arena post my-league AAPL=0.6 MSFT=0.4 --name ada
     """
-    from arena.api.places import client_at
-    from arena.core.times import instant
-    from arena.league.client import entrant
     from arena.league.client.weights import read_weights
 
-    accepted = entrant.post(
-        client_at(league),
-        name,
-        read_weights(weights, options),
-        bar=instant(bar) if bar else None,
-        window=window,
-        key=read_own_key(key),
-    )
+    targets = read_weights(weights, options)
+    accepted = arena.League(league, key=key).post(name, targets, bar=bar, window=window)
     done = f"Posted the weights of {name} for the bar at {bar or accepted.window['next_cutoff']}."
     _report(accepted, done, "post again before the next bar starts, or hold", as_json)
-
-
-def read_own_key(file: str | None) -> "SigningKey | None":
-    from arena.core.home import read_key
-
-    return read_key(Path(file)) if file else None
 
 
 def _report(accepted: "Accepted", done: str, step: str, as_json: bool) -> None:

@@ -72,13 +72,12 @@ def try_(
       arena try trend.py my-league
     """
     from arena.api.dry_run import dry_run
+    from arena.api.inputs import as_data
     from arena.entries import Entry
-    from arena.sim.reading import DEFAULTS
-    from arena.tracks.bars.track import read_dataset
 
     if window and not league:
         raise ValueError("--window names a league's window: give the league too")
-    dataset = read_dataset(data, options) if data and options != DEFAULTS else data
+    dataset = as_data(data, options) if data else None
     report = dry_run(Entry.load(entry), league, dataset, trust, window)
     if as_json:
         print_json(report)

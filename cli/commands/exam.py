@@ -8,16 +8,15 @@ import click
 
 from arena.cli.output import (
     json_option,
-    plain,
     print_json,
-    print_reasons,
-    print_rows,
     print_table,
     progress,
     say,
+    say_lines,
     say_next,
 )
 from arena.cli.reading import reading_options
+from arena.core.text import plain
 
 if TYPE_CHECKING:
     from arena.core.models import Json
@@ -235,6 +234,7 @@ def _print_calls(planned: "Plan", as_json: bool) -> None:
 
 def _print_summary(summary: "Json", as_json: bool) -> None:
     from arena.core.columns import Column
+    from arena.scoring.display import reason_lines, table_lines
     from arena.tracks.exam.ranking import COLUMNS, FURTHER_COLUMNS
     from arena.tracks.exam.report import dimension_title
 
@@ -250,9 +250,9 @@ def _print_summary(summary: "Json", as_json: bool) -> None:
     cells = ([row["name"], *(c.show(row | row["dimensions"]) for c in columns)] for row in rows)
     print_table(["Name", *(column.title for column in columns)], cells)
     say()
-    print_rows(rows, COLUMNS)
+    say_lines(table_lines(rows, COLUMNS))
     say("Trivial answers are the floor: the best that ignoring the question can do.")
-    print_reasons(rows)
+    say_lines(reason_lines(rows))
     if summary["errors"]:
         say("\nFailed calls, left out of the means:", bold=True)
         for each in summary["errors"][:5]:

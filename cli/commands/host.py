@@ -2,20 +2,15 @@
 
 import shlex
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import click
 
+import arena
 from arena.cli.boards import print_board, worker_options
 from arena.cli.output import json_option, print_json, progress, say, say_next
-from arena.cli.reading import reading_options, source_or_prices
+from arena.cli.reading import reading_options
 from arena.cli.status import folder_argument, next_step, print_windows, window_option
-
-if TYPE_CHECKING:
-    from arena.core.dataset import Dataset
-    from arena.league.host.host import Host
-    from arena.league.protocol.rules import Rules
-    from arena.sim.reading import ReadOptions
 
 template_option = click.option("--template", metavar="NAME", help="Rules that ship with arena.")
 rules_option = click.option("--rules", metavar="FILE", help="A league's rules, in TOML.")
@@ -40,17 +35,14 @@ def init(
     Example: arena init my-league --template default
     """
     from arena.core.home import home
-    from arena.league.host.host import create_league
-    from arena.league.protocol.rules import Rules
-    from arena.league.readers.status import status
 
-    host = create_league(folder, _rules(template, rules) or Rules.template("default"), origin)
+    now = arena.League.init(folder, _rules(template, rules), origin).status()
     if as_json:
-        return print_json(status(host))
-    say(f"Started the league {host.title} in {folder}.")
-    say(f"Its key, for verifiers: {host.log.key}")
+        return print_json(now)
+    say(f"Started the league {now['title']} in {folder}.")
+    say(f"Its key, for verifiers: {now['key']}")
     say(f"Its secrets are in {home()}. Back that folder up.")
-    say_next(next_step(status(host), folder))
+    say_next(next_step(now, folder))
 
 
 @click.command("open")
@@ -65,16 +57,7 @@ def init(
 @reading_options("prices")
 @json_option
 def open_(
-    folder: str,
-    data: str | None,
-    sealed: bool,
-    deadline: str | None,
-    window: str | None,
-    briefing: str | None,
-    template: str | None,
-    rules: str | None,
-    options: "ReadOptions",
-    as_json: bool,
+    folder: str, template: str | None, rules: str | None, as_json: bool, **terms: Any
 ) -> None:
     """Open a window for entries, fixing its rules and data.
 
@@ -82,27 +65,10 @@ def open_(
 
     Example: arena open my-league --data stocks --deadline +7d
     """
-    from arena.core.times import instant
-    from arena.league.host.host import Host
-    from arena.league.host.windows import open_window
-    from arena.league.readers.status import status
-    from arena.tools.briefing import balanced_text
-
-    host = Host(folder)
-    opening = open_window(
-        host,
-        _data(data, options),
-        sealed=sealed,
-        deadline=instant(deadline) if deadline else None,
-        name=window,
-        rules=_rules(template, rules),
-        briefing=balanced_text(briefing) if briefing else "",
-    )
-    now = status(host)
-    opened = next(each for each in now["windows"] if each["name"] == opening.window.name)
+    opened = arena.League(folder).open(rules=_rules(template, rules), **terms)
     if as_json:
-        return print_json({"window": opened["name"], **opened, "notes": opening.notes})
-    for note in opening.notes:
+        return print_json(opened)
+    for note in opened["notes"]:
         say(note, fg="yellow")
     say(f"Opened window {opened['name']}. Its evidence is {opened['evidence']}.")
     say(f"It is waiting for {opened['waiting_for']}.")
@@ -126,16 +92,10 @@ def open_(
 def advance(
     folder: str,
     data: str | None,
-    window: str | None,
-    trust: tuple[str, ...],
-    give_up: tuple[str, ...],
-    interim: bool,
-    gaps: str | None,
-    close_only: bool,
     jobs: int | None,
     scheduler: str | None,
-    options: "ReadOptions",
     as_json: bool,
+    **orders: Any,
 ) -> None:
     """Do what is due: close, run the entries, and score.
 
@@ -144,27 +104,13 @@ def advance(
     Example: arena advance my-league
     """
     from arena.contest.workers import Workers
-    from arena.league.host import advance as lifecycle
-    from arena.league.host.host import Host
 
-    if interim and data is None:
-        raise ValueError("--interim scores the bars so far: give them with --data")
-    host = Host(folder)
+    league = arena.League(folder)
     with progress("Running entries") as report:
-        orders = lifecycle.Orders(
-            window=window,
-            data=_data(data, options),
-            interim=interim,
-            gaps=gaps,
-            trust=trust,
-            give_up=give_up,
-            close_only=close_only,
-            workers=Workers(jobs, scheduler, report),
-        )
-        scored = lifecycle.advance(host, orders)
+        scored = league.advance(data, workers=Workers(jobs, scheduler, report), **orders)
     if data and not scored:
         say(f"{data} was not used. To change a scored window, see `arena correct`.", err=True)
-    _report(host, folder, scored, as_json)
+    _report(league, scored, as_json)
 
 
 @click.command()
@@ -177,30 +123,18 @@ def advance(
 @reading_options("prices")
 @json_option
 def correct(
-    folder: str,
-    window: str,
-    data: str,
-    reason: str,
-    trust: tuple[str, ...],
-    jobs: int | None,
-    scheduler: str | None,
-    options: "ReadOptions",
-    as_json: bool,
+    folder: str, window: str, jobs: int | None, scheduler: str | None, as_json: bool, **orders: Any
 ) -> None:
     """Score a window again on corrected data, keeping both.
 
     Example: arena correct my-league w1 --data fixed.csv --reason "A split was missed"
     """
     from arena.contest.workers import Workers
-    from arena.league.host import advance as lifecycle
-    from arena.league.host.host import Host
 
-    host = Host(folder)
+    league = arena.League(folder)
     with progress("Running entries") as report:
-        workers = Workers(jobs, scheduler, report)
-        orders = lifecycle.Orders(window, _data(data, options), trust=trust, workers=workers)
-        lifecycle.correct(host, orders, reason)
-    _report(host, folder, [window], as_json)
+        league.correct(window, workers=Workers(jobs, scheduler, report), **orders)
+    _report(league, [window], as_json)
 
 
 @click.command()
@@ -213,12 +147,9 @@ def cancel(folder: str, window: str, reason: str, as_json: bool) -> None:
 
     Example: arena cancel my-league w1 --reason "The exchange was shut all week"
     """
-    from arena.league.host.host import Host
-    from arena.league.host.windows import cancel_window
-
-    host = Host(folder)
-    cancel_window(host, window, reason)
-    _report(host, folder, [], as_json)
+    league = arena.League(folder)
+    league.cancel(window, reason)
+    _report(league, [], as_json)
 
 
 @click.command()
@@ -230,41 +161,22 @@ def retire(folder: str, window: str | None, as_json: bool) -> None:
 
     Example: arena retire my-league --window w1
     """
-    from arena.league.host.host import Host
-    from arena.league.host.windows import retire_window
-
-    host = Host(folder)
-    _report(host, folder, [retire_window(host, window).name], as_json)
+    league = arena.League(folder)
+    _report(league, [league.retire(window)], as_json)
 
 
-def _rules(template: str | None, file: str | None) -> "Rules | None":
-    from arena.league.protocol.rules import Rules
-
+def _rules(template: str | None, file: str | None) -> str | Path | None:
     if template and file:
         raise ValueError("give --template or --rules, not both")
-    if file:
-        return Rules.read(Path(file))
-    return Rules.template(template) if template else None
+    return Path(file) if file else template
 
 
-def _data(source: str | None, options: "ReadOptions") -> "str | Dataset | None":
-    from arena.league.host.windows import check_unread
-
-    if source is None:
-        return None
-    check_unread(source)
-    return source_or_prices(source, options)
-
-
-def _report(host: "Host", folder: str, scored: list[str], as_json: bool) -> None:
-    from arena.league.readers.boards import board
-    from arena.league.readers.status import status
-
-    now = status(host)
+def _report(league: "arena.League", scored: list[str], as_json: bool) -> None:
+    now, folder = league.status(), league.address
     if as_json:
         return print_json({"scored": scored, **now})
     for window in scored:
-        print_board(board(host, window))
+        print_board(league.board(window))
         say()
     print_windows(now)
     say_next(f"arena publish {shlex.quote(folder)}" if scored else next_step(now, folder))

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from arena.cli.output import json_option, plain, print_json, print_table, progress, say, say_next
+from arena.cli.output import json_option, print_json, print_table, progress, say, say_next
 from arena.cli.reading import reading_options
+from arena.core.text import plain
 
 if TYPE_CHECKING:
     from arena.sim.reading import ReadOptions

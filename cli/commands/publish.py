@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+import arena
 from arena.cli.output import json_option, print_json, say, say_next
 
 
@@ -17,9 +18,7 @@ def publish(folder: Path, as_json: bool) -> None:
 
     Example: arena publish my-league
     """
-    from arena import site
-
-    written = site.publish(folder)
+    written = arena.League(folder).publish()
     index, pages = written / "index.html", len(list(written.glob("*.html")))
     if as_json:
         print_json({"site": written, "index": index, "pages": pages})

@@ -1,20 +1,15 @@
 """Reading a league: its status, boards, log and SQL views."""
 
-import json
 import shlex
-from collections import deque
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+import arena
 from arena.cli.boards import print_board
-from arena.cli.commands.entrant import key_option, read_own_key
+from arena.cli.commands.entrant import key_option
 from arena.cli.output import json_option, print_csv, print_json, print_table, say, say_next
 from arena.cli.status import league_argument, next_step, print_windows
-
-if TYPE_CHECKING:
-    from arena.league.readers.reader import LeagueReader
-    from arena.ledger import Event
 
 
 @click.command()
@@ -25,9 +20,7 @@ def status(league: str, as_json: bool) -> None:
 
     Example: arena status my-league
     """
-    from arena.api.places import status_at
-
-    now = status_at(league)
+    now = arena.League(league).status()
     if as_json:
         return print_json(now)
     say(now["title"], bold=True)
@@ -51,13 +44,13 @@ def board(
 
     Example: arena board my-league --standings
     """
-    from arena.api.places import board_at, standings_at
-
     if standings and (window or version):
         raise ValueError("standings pool every window: leave out --window and --version")
-    shown = standings_at(league) if standings else [board_at(league, window, version)]
+    source = arena.League(league)
+    shown = source.standings() if standings else [source.board(window, version)]
     if as_json:
-        return print_json({"standings": shown} if standings else shown[0])
+        documents = [each.to_json() for each in shown]
+        return print_json({"standings": documents} if standings else documents[0])
     if not shown:
         say("There are no standings yet: they need a final, public board on tradable data.")
     for index, each in enumerate(shown):
@@ -87,20 +80,15 @@ def log(
 
     Example: arena log my-league --type entry_committed
     """
-    from arena.core.models import unknown
-    from arena.league.protocol.events import KINDS
-
+    league = arena.League(folder, key=key)
     if entry:
-        return _print_own_log(folder, window, entry, key, as_json)
-    league = _held(folder, blobs=False)
-    if kind and kind not in KINDS:
-        raise ValueError(unknown("type of event", kind, list(KINDS)))
-    window = window and league.state.window(window).name
-    start = max(0, league.log.size - last) if last and not (kind or window) else 0
-    events = (_shown(event) for event in league.log.events(start) if kind in (None, event.type))
-    rows = deque((e for e in events if window in (None, e["payload"].get("window"))), last)
+        text = league.entry_log(entry, window=window)
+        if as_json:
+            return print_json({"name": entry, "log": text})
+        return say(text or f"{entry} printed nothing.")
+    rows = league.log(window=window, type=kind, last=last)
     if as_json:
-        return print_json(list(rows))
+        return print_json(rows)
     print_table(["Seq", "Time (UTC)", "Event", "Window", "About"], map(_line, rows), left=5)
     say_next(f"arena verify {shlex.quote(folder)}")
 
@@ -117,46 +105,23 @@ def sql(folder: str, query: str | None, as_csv: bool, as_json: bool) -> None:
 
     Example: arena sql my-league "SELECT name, z FROM leaderboard ORDER BY z DESC"
     """
-    from arena import sql as views
+    from arena.sql import VIEWS
 
-    league = _held(folder, blobs=bool(query))
+    league = arena.League(folder)
     headers: list[str] = ["view", "holds"]
-    rows: list[Any] = [(name, view.about) for name, view in views.VIEWS.items()]
+    rows: list[Any] = [(name, view.about) for name, view in VIEWS.items()]
     if query:
-        result = views.query(league, query)
+        result = league.sql(query)
         headers = result.column_names
         rows = list(zip(*(column.to_pylist() for column in result.columns), strict=True))
+    else:
+        league.status()  # so that a mistyped address is refused
     if as_json:
         print_json([dict(zip(headers, row, strict=True)) for row in rows])
     elif as_csv:
         print_csv(headers, rows)
     else:
         print_table(headers, ([_cell(value) for value in row] for row in rows), len(headers))
-
-
-def _held(place: str, blobs: bool) -> "LeagueReader":
-    """Return a league, of which any temporary copy lasts until the command ends."""
-    from arena.api.places import league_at
-
-    return click.get_current_context().with_resource(league_at(place, blobs))
-
-
-def _print_own_log(
-    folder: str, window: str | None, name: str, key: str | None, as_json: bool
-) -> None:
-    from arena.api.places import client_at
-    from arena.league.client.entrant import own_log
-
-    text = own_log(client_at(folder), name, window=window, key=read_own_key(key))
-    if as_json:
-        return print_json({"name": name, "log": text})
-    say(text or f"{name} printed nothing.")
-
-
-def _shown(event: "Event") -> dict[str, Any]:
-    from arena.core.times import from_micros
-
-    return event._asdict() | {"time": from_micros(event.time), "payload": json.loads(event.payload)}
 
 
 def _line(event: dict[str, Any]) -> list[str]:

@@ -11,10 +11,9 @@ from arena.cli.boards import CommandT
 from arena.cli.output import (
     json_option,
     print_json,
-    print_reasons,
-    print_rows,
     print_table,
     say,
+    say_lines,
     say_next,
 )
 from arena.cli.reading import reading_options
@@ -69,20 +68,13 @@ def score(file: str, diagnostics: bool, as_json: bool, **options: Any) -> None:
 
     Example: arena score submissions.json --seeds-per-window 8
     """
-    from arena.contest.boards import EVIDENCE
     from arena.scoring import wire
-    from arena.scoring.columns import COLUMNS, DIAGNOSTIC_COLUMNS
+    from arena.scoring.columns import DIAGNOSTIC_COLUMNS
 
     board = wire.score(wire.read_submissions(file), **_given(options))
     if as_json:
         return print_json(board.to_json())
-    say(f"{board.summary['eligible']:,} of {len(board.rows):,} entries ranked", bold=True)
-    say(f"Evidence: {board.evidence}. {EVIDENCE[board.evidence]}")
-    for note in board.notes:
-        say(click.wrap_text(note, 100), fg="yellow")
-    say()
-    print_rows(board.rows, COLUMNS)
-    print_reasons(board.rows)
+    say_lines(board.lines())
     if diagnostics:
         say()
         print_table(

@@ -5,17 +5,15 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
 
+import arena
 from arena.cli.boards import worker_options
 from arena.cli.output import json_option, print_json, say, say_next
-from arena.cli.reading import reading_options, source_or_prices
+from arena.cli.reading import reading_options
 from arena.cli.reports import print_report, print_unchecked
 from arena.ledger.errors import VerificationError
 
 if TYPE_CHECKING:
-    from arena.core.dataset import Dataset
     from arena.sim.reading import ReadOptions
-    from arena.verify import Trust
-    from arena.verify.rerun import FindCopy
 
 
 @click.command()
@@ -78,61 +76,29 @@ def verify(
     elif is_file:
         _verify_board(place, next(iter(pinned), None), hmac, as_json)
     else:
-        league["data"] = [source_or_prices(file, options) for file in league["data"]]
-        _verify_league(place, next(iter(pinned), None), as_json, **league)
+        _verify_league(place, as_json, key=next(iter(pinned), None), options=options, **league)
 
 
 def _verify_league(
     place: str,
-    key: str | None,
     as_json: bool,
-    since: str | None,
-    resume: str | None,
-    data: list["str | Dataset"],
-    rerun: bool,
+    witness: tuple[str, ...],
+    tsa_root: tuple[str, ...],
     jobs: int | None,
     scheduler: str | None,
-    **trust: Any,
+    **given: Any,
 ) -> None:
     from arena.contest.workers import Workers
-    from arena.verify import verify_league
-    from arena.verify.pins import read_earlier, read_since
 
-    report = verify_league(
-        place,
-        key=key,
-        since=None if since is None else read_since(since),
-        resume=None if resume is None else read_earlier(resume),
-        trust=_trust(**trust),
-        data=data,
-        rerun=rerun,
-        own_copy=_own_copies() if rerun else None,
-        workers=Workers(jobs, scheduler),
+    workers = Workers(jobs, scheduler)
+    report = arena.League(place).verify(
+        witnesses=witness, tsa_roots=tsa_root, workers=workers, **given
     )
     print_json(report) if as_json else print_report(report)
     if not report.ok:
         raise SystemExit(1)
     if not as_json:
         say_next("save this result with --json, and give it to --resume the next time")
-
-
-def _trust(
-    witness: tuple[str, ...], tsa_root: tuple[str, ...], quorum: int | None, grace: str | None
-) -> "Trust":
-    from arena.core.times import duration
-    from arena.verify import Trust
-    from arena.verify.pins import read_key
-    from arena.witness.stamps import read_roots
-
-    roots = [root for path in tsa_root for root in read_roots(Path(path))]
-    allowed = None if grace is None else duration(grace)
-    return Trust([read_key(key) for key in witness], roots, quorum, allowed)
-
-
-def _own_copies() -> "FindCopy":
-    from arena.league.client.entrant import own_copy
-
-    return own_copy
 
 
 def _verify_board(path: str, key: str | None, hmac: str | None, as_json: bool) -> None:

@@ -1,7 +1,6 @@
 """Price files to a market: long or wide, with any number of fields for each symbol."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from arena.sim.reading.cells import Floats, Mask
 from arena.sim.reading.fields import CLOSES, RANGE, Fields, columns_by_symbol
 from arena.sim.reading.layout import NO_ROWS
 from arena.sim.reading.options import DEFAULTS, ReadOptions
+from arena.sim.reading.source import Source
 from arena.sim.reading.table import Table, read_table
 from arena.sim.reading.vocabulary import role
 from arena.sim.wording import counted, listed
@@ -34,8 +34,8 @@ class NotPositive(ValueError):
         self.prices = prices
 
 
-def read_prices(source: str | Path, options: ReadOptions = DEFAULTS) -> PriceFile:
-    """Read bars from a file, or from standard input if `source` is "-"."""
+def read_prices(source: Source, options: ReadOptions = DEFAULTS) -> PriceFile:
+    """Read bars from a file or a data frame, or from standard input if `source` is "-"."""
     table = read_table(source, options)
     return prices_in(table, series.timeline(table))
 

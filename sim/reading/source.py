@@ -12,7 +12,7 @@ import zipfile
 import zlib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -23,6 +23,8 @@ from arena.sim.buffers import in_arrows_memory, strings, to_arrow, whole
 from arena.sim.reading.cells import as_text, matches
 from arena.sim.reading.options import ReadOptions
 from arena.sim.wording import listed
+
+Source: TypeAlias = str | Path | Any  # a file, or a pandas, Polars or Arrow table
 
 MAX_BYTES = 1 << 30
 MAX_CELLS = 200_000_000
@@ -47,8 +49,16 @@ class Sheet:
     transposed: bool = False
 
 
-def load(source: str | Path, options: ReadOptions) -> Sheet | pa.Table:
+def name_of(source: Source) -> str:
+    if not isinstance(source, str | Path):
+        return "data frame"
+    return "stdin" if source == "-" else Path(source).name
+
+
+def load(source: Source, options: ReadOptions) -> Sheet | pa.Table:
     """Return a file's cells, or its table if it has names and types of its own."""
+    if not isinstance(source, str | Path):
+        return _frame(source)
     if source == "-":
         content = _bounded(sys.stdin.buffer)
     else:
@@ -67,6 +77,13 @@ def load(source: str | Path, options: ReadOptions) -> Sheet | pa.Table:
     except LookupError:
         raise ValueError(f"--encoding {options.encoding} is unknown: try cp1252") from None
     return _delimited(text)
+
+
+def _frame(frame: Any) -> pa.Table:
+    try:
+        return pa.table(frame.to_frame() if hasattr(frame, "to_frame") else frame)
+    except (pa.ArrowException, TypeError, ValueError) as error:
+        raise ValueError(f"it is not a table with named, typed columns ({error})") from None
 
 
 def _bounded(file: IO[bytes]) -> bytes:

@@ -179,9 +179,9 @@ class Table:
         return column if isinstance(column, int) else self.names.index(self.require(column))
 
 
-def read_table(path: str | Path, options: ReadOptions = DEFAULTS) -> Table:
-    """Read the table in a file, or in standard input if `path` is "-"."""
-    name = "stdin" if path == "-" else Path(path).name
+def read_table(path: source.Source, options: ReadOptions = DEFAULTS) -> Table:
+    """Read the table in a file or a data frame, or in standard input if `path` is "-"."""
+    name = source.name_of(path)
     try:
         content = source.load(path, options)
         if isinstance(content, source.Sheet):

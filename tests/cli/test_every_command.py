@@ -12,8 +12,8 @@ from click.testing import CliRunner
 
 from arena.cli.group import SECTIONS
 from arena.cli.main import main
-from arena.cli.output import print_reasons, print_rows
 from arena.core.extras import require
+from arena.scoring.display import reason_lines, table_lines
 from tests.cli.reference import PAGE, contexts, page
 from tests.support import ARENA, ROOT, need
 
@@ -51,14 +51,12 @@ def test_a_missing_extra_names_its_packages():
         require("not_installed", "mcp,plot")
 
 
-def test_a_board_folds_random_agents_but_never_a_certified_one(capsys):
+def test_a_board_folds_random_agents_but_never_a_certified_one():
     ranks = {"certified": 1, "best": None, "worse": None}
     rows = [{"name": name, "role": "luck", "rank": rank} for name, rank in ranks.items()]
     rows.append({"name": "ada", "role": "entrant", "rank": None})
     rows = [row | {"failed_gates": [], "reasons": ["Why."]} for row in rows]
-    print_rows(rows, [])
-    print_reasons(rows)
-    shown = capsys.readouterr().out
+    shown = "\n".join(line.text for line in (*table_lines(rows, []), *reason_lines(rows)))
     assert "certified" in shown and "best is the best of 2" in shown and "worse" not in shown
     assert shown.count("Why.") == 1 and "ada: Why." in shown
 

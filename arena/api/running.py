@@ -1,0 +1,89 @@
+"""`arena.run`: a backtest of functions or files, beside the house agents."""
+
+import pickle
+import sys
+from collections.abc import Callable, Mapping
+from os import PathLike, fspath
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+
+from arena.api.backtest import Backtest, Entrants, read_rules
+from arena.api.board import Board
+from arena.api.inputs import Data, RulesLike
+from arena.contest.workers import Workers
+from arena.entries import Entry
+from arena.sim.reading import DEFAULTS, ReadOptions
+
+Runnable = Callable[[Any], Any] | str | PathLike[str]
+
+_LOADER = """\
+import pathlib, pickle, sys
+sys.path += {path!r}
+decide = pickle.loads(pathlib.Path(__file__).with_name("decide.pickle").read_bytes())
+"""
+
+
+def run(
+    entries: Runnable | Mapping[str, Runnable] | list[Runnable],
+    data: Data = "stocks",
+    *,
+    rules: RulesLike | None = None,
+    trials: int = 1,
+    seed: int = 0,
+    sandbox: bool = False,
+    workers: Workers | None = None,
+    options: ReadOptions = DEFAULTS,
+    **changes: Any,
+) -> Board:
+    """Backtest entries beside the house agents, as `arena run` does.
+
+    Args:
+        entries: A `decide(obs)` function, a file, a folder, `builtin:NAME` or
+            `llm:PROVIDER/MODEL`. Give several in a list, or in a dict by name.
+        data: Prices in a file or a data frame, a bundled dataset, or `synthetic`.
+        rules: A league's rules: a file, a template's name or a dict.
+        trials: The variants that you tried, this one too.
+        seed: Picks the execution noise, and a generated market.
+        sandbox: Run files as a league would.
+        **changes: Single rules, such as `costs="stressed"` or `seeds=1`.
+    """
+    if not isinstance(entries, Mapping):
+        several = entries if isinstance(entries, list | tuple) else [entries]
+        entries = dict(zip(_names(several), several, strict=True))
+    if sandbox and any(map(callable, entries.values())):
+        raise ValueError("the sandbox runs an entry's source: save the function in a file")
+    entrants = Entrants({name: _entry(each) for name, each in entries.items()}, sandbox=sandbox)
+    backtest = Backtest.on(data, read_rules(rules, **changes), seed, trials, options)
+    board = backtest.run(entrants, workers)
+    return Board(board.to_json(), {name: run.log for name, run in board.runs.items() if run.log})
+
+
+def _names(entries: list[Runnable]) -> list[str]:
+    names = [
+        getattr(each, "__name__", "entry").strip("<>")
+        if callable(each)
+        else Entrants.load([fspath(each)]).names[0]
+        for each in entries
+    ]
+    return [f"{name}-{at}" if names.count(name) > 1 else name for at, name in enumerate(names, 1)]
+
+
+def _entry(runnable: Runnable) -> Entry:
+    """A function runs as a file would: elsewhere, and with its own memory for each seed."""
+    if not callable(runnable):
+        return Entry.load(fspath(runnable))
+    module = sys.modules.get(getattr(runnable, "__module__", ""), sys.modules["__main__"])
+    cloudpickle.register_pickle_by_value(module)
+    try:
+        pickled = cloudpickle.dumps(runnable)
+    except (pickle.PicklingError, TypeError) as error:
+        raise ValueError(
+            f"the function runs in a process of its own, and uses something that cannot be sent "
+            f"there ({error}): make that inside the function"
+        ) from None
+    finally:
+        cloudpickle.unregister_pickle_by_value(module)
+    loader = _LOADER.format(path=[str(Path(folder).absolute()) for folder in sys.path])
+    return Entry("code", "function.py", {"function.py": loader.encode(), "decide.pickle": pickled})

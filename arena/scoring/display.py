@@ -1,0 +1,127 @@
+"""How a board of any track shows itself: as text, in a notebook, and as a table of data."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from html import escape
+from typing import TYPE_CHECKING, Any
+
+from arena.core import text
+from arena.core.columns import Column
+from arena.core.text import Line
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+Rows = Sequence[Mapping[str, Any]]
+
+EVIDENCE = {
+    "forward": "Every scored bar started after the entries were fixed.",
+    "sealed": "The data was fixed at the opening and kept secret from entrants.",
+    "backtest": "The data is past and may be public, so an entry could have been fitted to it.",
+    "self-reported": "The returns were handed in, and nobody has seen how they were made.",
+}
+_TEXT_COLUMNS = 3
+
+
+class Row(dict[str, Any]):
+    """A dict whose keys are also attributes: `row["z"]` or `row.z`."""
+
+    def __getattr__(self, key: str) -> Any:
+        if key not in self:
+            raise AttributeError(f"a row has no {key!r}")
+        return self[key]
+
+
+class Displayed(ABC):
+    """What the boards that the Python API returns have in common."""
+
+    rows: list[Row]
+
+    @property
+    @abstractmethod
+    def columns(self) -> Sequence[Column]: ...
+
+    @abstractmethod
+    def preamble(self) -> Iterator[Line]:
+        """Yield what stands above the table."""
+
+    def footnotes(self) -> Iterator[Line]:
+        """Yield what stands below it."""
+        return reason_lines(self.rows)
+
+    def lines(self, footnotes: bool = True) -> Iterator[Line]:
+        yield from (*self.preamble(), Line(), *table_lines(self.rows, self.columns))
+        yield from self.footnotes() if footnotes else ()
+
+    def to_arrow(self) -> "pa.Table":
+        """Return a row for each competitor, with every key that any of them has."""
+        from arena.core.tables import from_rows
+
+        return from_rows(self.rows)
+
+    def to_pandas(self) -> Any:
+        return self.to_arrow().to_pandas()
+
+    def __repr__(self) -> str:
+        return "\n".join(text.plain(line.text) for line in self.lines())
+
+    def _repr_html_(self) -> str:
+        headers, cells, folded = _cells(self.rows, self.columns)
+        head = "".join(f"<th>{escape(header)}</th>" for header in headers)
+        body = "".join(
+            f"<tr>{''.join(f'<td>{escape(cell)}</td>' for cell in row)}</tr>" for row in cells
+        )
+        table = f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
+        return "".join(
+            [*map(_html, self.preamble()), table, *map(_html, [*folded, *self.footnotes()])]
+        )
+
+
+def evidence_line(evidence: str) -> Line:
+    return Line(f"Evidence: {evidence}. {EVIDENCE[evidence]}")
+
+
+def table_lines(rows: Rows, columns: Sequence[Column]) -> Iterator[Line]:
+    headers, cells, folded = _cells(rows, columns)
+    yield from (*text.table(headers, cells, _TEXT_COLUMNS), *folded)
+
+
+def reason_lines(rows: Rows) -> Iterator[Line]:
+    """Say why each unranked entrant is so. For house agents, the failed gates are enough."""
+    entrants = (row for row in rows if row.get("role", "entrant") == "entrant")
+    explained = [row for row in entrants if row.get("reasons")]
+    if explained:
+        yield Line("\nNot ranked:", "heading")
+    for row in explained:
+        yield Line(text.item(f"{row['name']}: {' '.join(row['reasons'])}"))
+
+
+def _cells(rows: Rows, columns: Sequence[Column]) -> tuple[list[str], list[list[str]], list[Line]]:
+    """Return headers and cells. Of the unranked random agents only the best is kept, in a note."""
+    luck = [row["name"] for row in rows if row.get("role") == "luck" and not row["rank"]]
+    cells = [
+        [
+            str(row["rank"] or "-"),
+            row["name"] + _mark(row),
+            ", ".join(row["failed_gates"]) or "none",
+            *(column.show(row) for column in columns),
+        ]
+        for row in rows
+        if row["name"] not in luck[1:]
+    ]
+    headers = ["Rank", "Name", "Failed gates", *(column.title for column in columns)]
+    if not luck[1:]:
+        return headers, cells, []
+    folded = f"{luck[0]} is the best of {len(luck)} unranked random agents; the JSON has all."
+    return headers, cells, [Line(folded)]
+
+
+def _mark(row: Mapping[str, Any]) -> str:
+    if row.get("role", "entrant") != "entrant" and not row["name"].endswith("@house"):
+        return " (house)"
+    return " (trusted)" if row.get("trusted") else ""
+
+
+def _html(line: Line) -> str:
+    words = escape(line.text.strip())
+    return f"<p><b>{words}</b></p>" if line.tone == "heading" else f"<p>{words}</p>"
