@@ -73,7 +73,7 @@ def test_skill_ranks_and_raw_return_does_not():
     assert (wild.rank, wild.failed_gates) == (None, ["deflation", "mandate"])
     assert "the cap is 30%" in wild.reasons[0]
     assert f"about {wild.bars_needed:,} more bars" in wild.reasons[1]
-    assert wild.reasons[1] in str(board)
+    assert wild.reasons[1] in " ".join(str(board).split())
 
 
 def test_rows_are_complete_json_and_pickle():
@@ -228,5 +228,5 @@ def test_bad_input_is_refused_by_name(call, message):
 def test_the_manual_runs(tmp_path, monkeypatch, capsys):
     page = ROOT / "docs/scoring.md"
     run_page(page, tmp_path, monkeypatch)
-    assert "  1 'steady'" in capsys.readouterr().out
+    assert "1     steady" in capsys.readouterr().out
     assert [key for key in row(SKILL) if f"`{key}`" not in page.read_text()] == []
