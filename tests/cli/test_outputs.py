@@ -69,7 +69,7 @@ def test_a_tearsheet_spares_a_second_name():
 
 def test_force_spares_the_data_and_plugins():
     arena("data", "prepare", "out")
-    assert_spared("data", "prepare", "out", "--classes", "out/", "--force")
+    assert_spared("data", "prepare", "out", "--classes", "out/asset_class_map.json", "--force")
     write_prices(Path("prices.csv"))
     Path("plugin.py").write_text("# mine\n")
     assert_spared("exam", "generate", "prices.csv", "--data", "prices.csv", "--force")
