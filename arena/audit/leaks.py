@@ -29,7 +29,7 @@ def _outputs(path: Path) -> Outputs:
 
 def _answers(folder: Path) -> Outputs:
     """Yield only what the models said, since a run's report carries the canary itself."""
-    from arena.tracks.exam.sitting import EXAM_FILE, Exam, saved_replies
+    from arena.tracks.exam.exams import EXAM_FILE, Exam, saved_replies
 
     if not (folder / EXAM_FILE).is_file():
         raise ValueError(f"{folder} is neither an exam's run nor a league: name the files in it")

@@ -2,6 +2,10 @@
 
 from pathlib import Path
 
+from arena.ledger.files import lock, make_folder
+
+CONFIG_FILE = "config.json"
+
 
 def latest_folder(root: Path, stem: str) -> Path:
     """Return the folder `STEM_runN` with the highest N, which is 0 before any run."""
@@ -11,6 +15,14 @@ def latest_folder(root: Path, stem: str) -> Path:
 def next_folder(root: Path, stem: str) -> Path:
     """Return the folder for a new run. It is not made yet."""
     return root / f"{stem}_run{_latest_number(root, stem) + 1}"
+
+
+def claim_folder(planned: Path) -> Path:
+    """Make the folder that `next_folder` gave, or a later one if another run has taken it."""
+    make_folder(root := planned.parent)
+    with lock(root):
+        make_folder(folder := next_folder(root, planned.name.rpartition("_run")[0]))
+    return folder
 
 
 def find_folder(name: str, root: Path, marker: str) -> Path:

@@ -2,8 +2,8 @@
 
 import json
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -16,6 +16,7 @@ from arena.llm.client import Client
 from arena.llm.dialects import request_body
 from arena.llm.endpoints import Price
 from arena.llm.replies import Prompt, Reply, Usage
+from arena.llm.runner import run_all
 
 
 @dataclass(frozen=True)
@@ -48,17 +49,7 @@ def answer_all(
 ) -> list[Reply]:
     """Answer calls under one concurrency limit. `on_end` gets each one's index and reply."""
     # All saved calls are read first, so that the spending cap knows of them.
-    earlier = [_resume(call) for call in calls]
-    pool = ThreadPoolExecutor(concurrency)
-    try:
-        futures = {pool.submit(_finish, call, earlier[i]): i for i, call in enumerate(calls)}
-        for future in as_completed(futures):
-            reply = future.result()
-            if on_end:
-                on_end(futures[future], reply)
-        return [future.result() for future in futures]
-    finally:
-        pool.shutdown(cancel_futures=True)  # calls under way are paid for: let them be saved
+    return run_all([partial(_finish, call, _resume(call)) for call in calls], concurrency, on_end)
 
 
 class SavedReply(Reply, frozen=True):

@@ -269,7 +269,7 @@ def prepare(
 )
 @click.option(
     "--exam",
-    "sat",
+    "exam_count",
     type=click.IntRange(1),
     default=50,
     show_default=True,
@@ -290,7 +290,7 @@ def questions(
     as_json: bool,
     templates: str,
     count: int,
-    sat: int,
+    exam_count: int,
     **wording: bool,
 ) -> None:
     """Write portfolio questions to FOLDER.
@@ -308,7 +308,9 @@ def questions(
     class_of = loading.classes_if_known(classes, loaded.market.symbols, options)
     known = loading.load_known(macro, documents, options)
     panel = Panel(loaded.market, class_of, known, Wording(**wording))
-    stats, texts = export(panel, seed.encode(), templates.replace(",", " ").split(), count, sat)
+    stats, texts = export(
+        panel, seed.encode(), templates.replace(",", " ").split(), count, exam_count
+    )
     files = prepared.write_folder(folder, texts, [source, classes, *macro, *documents], force=force)
     if as_json:
         return print_json(stats | {"data": loaded.name, "notes": loaded.notes, "files": files})

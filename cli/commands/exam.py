@@ -22,8 +22,8 @@ if TYPE_CHECKING:
     from arena.core.models import Json
     from arena.llm.replies import Reply
     from arena.sim.reading import ReadOptions
+    from arena.tracks.exam.exams import Slot
     from arena.tracks.exam.runs import Plan
-    from arena.tracks.exam.sitting import Slot
 
 Command = Callable[..., Any]
 PATH = click.Path(path_type=Path)
@@ -108,7 +108,7 @@ def exam() -> None:
 @click.option("--verbose", "-v", is_flag=True, help="Print each call as it ends.")
 @json_option
 def run(dry_run: bool, verbose: bool, as_json: bool, **settings: Any) -> None:
-    """Have models sit the exam, and rank them.
+    """Have models take the exam, and rank them.
 
     \b
     Examples:
@@ -163,7 +163,7 @@ def rescore(run_id: str, cases: Path | None, output_dir: Path, as_json: bool) ->
     Example: arena exam rescore t1_t4_run1
     """
     from arena.tracks.exam import rescoring
-    from arena.tracks.exam.sitting import find_run
+    from arena.tracks.exam.exams import find_run
 
     _print_summary(rescoring.rescore(find_run(run_id, output_dir), cases), as_json)
 

@@ -13,9 +13,10 @@ from arena.llm.reading import visible
 from arena.llm.replies import Prompt
 from arena.tracks.exam.case_files import write_cases
 from arena.tracks.exam.cases import Case
-from arena.tracks.exam.generators import DIMENSIONS, Source, generate
+from arena.tracks.exam.exams import Exam, run_exam
+from arena.tracks.exam.generators import Source, generate
+from arena.tracks.exam.questions.source import DIMENSIONS
 from arena.tracks.exam.rescoring import rescore
-from arena.tracks.exam.sitting import Exam, sit
 from tests.arena.tracks.exam.test_scorers import CASES
 from tests.benchmarks.harness import Figure, process, seconds
 from tests.model_server import ModelServer
@@ -53,7 +54,9 @@ def _calls(folder):
         Client(endpoint).ask(Prompt("Load the SDK."))
         exam = Exam(cases=cases, models={"echo": endpoint})
         runs = iter(range(2))
-        took = seconds(lambda: sit(exam, folder / f"calls{next(runs)}", concurrency=50), repeat=2)
+        took = seconds(
+            lambda: run_exam(exam, folder / f"calls{next(runs)}", concurrency=50), repeat=2
+        )
         job = "Exam: 1,000 calls of 100 ms, 50 at a time, each saved"
         yield Figure(job, took, "s", at_most=3, note="ideal 2 s")
 
@@ -79,7 +82,7 @@ def _rescoring(folder):
     run = folder / "rescored"
     with _serving(lambda request: keys[request.prompt]) as endpoint:
         exam = Exam(cases=cases, models={"knower": endpoint})
-        sit(exam, run, concurrency=4)
+        run_exam(exam, run, concurrency=4)
     exam = exam.model_copy(update={"rounds": 134})
     exam.write(run)
     for slot in exam.slots():

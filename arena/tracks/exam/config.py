@@ -1,4 +1,4 @@
-"""A config file: which models sit which exam."""
+"""A config file: which models take which exam."""
 
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -9,19 +9,19 @@ from arena.core.models import Json, Model
 from arena.llm.endpoints import Endpoint, Generation, Price
 from arena.llm.providers import SHIPPED, Api, Provider, prefix_of, shipped_at
 from arena.tracks.exam.case_files import dimension_named
-from arena.tracks.exam.generators import MAX_SEGMENTS
+from arena.tracks.exam.questions.source import MAX_SEGMENTS
 from arena.tracks.exam.yaml_files import read_yaml
 
 DEFAULT_PROVIDER = "openrouter"
 
 
-def _listed(value: Any) -> Any:
+def listed(value: Any) -> Any:
     """Admit `a, b` for a list."""
     return [part.strip() for part in value.split(",")] if isinstance(value, str) else value
 
 
 def _dimensions(value: Any) -> Any:
-    names = _listed(value)
+    names = listed(value)
     return [dimension_named(str(name)) for name in names] if isinstance(names, list) else names
 
 
@@ -126,7 +126,7 @@ class Config(Section):
         chosen = [
             known.get(name)
             or ModelSection(id=name if own_provider else f"llm:{name.removeprefix('llm:')}")
-            for name in dict.fromkeys(filter(None, _listed(names)))
+            for name in dict.fromkeys(filter(None, listed(names)))
         ]
         return self.model_copy(update={"models": chosen})
 

@@ -1,31 +1,26 @@
 """The registry of question generators, one for each dimension."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
-from importlib import import_module
+from dataclasses import replace
 
 from arena.core.models import unknown
-from arena.sim.market import Market
 from arena.stats.draws import derive_seed
 from arena.tracks.exam.cases import Case
-
-MAX_SEGMENTS = 200
-
-
-@dataclass(frozen=True)
-class Source:
-    """All that generated questions depend on."""
-
-    market: Market
-    seed: bytes
-    segments: int = 3  # stretches of data for each task
-    first_new: int = 0  # each stretch ends on this bar or later
-
-
-DIMENSIONS = {"t1": "indicators", "t2": "structure", "t4": "rules", "t5": "anomalies"}
+from arena.tracks.exam.questions.portfolio.sampling import portfolio_cases
+from arena.tracks.exam.questions.source import Source
+from arena.tracks.exam.questions.t1_indicators import indicator_cases
+from arena.tracks.exam.questions.t2_structure import structure_cases
+from arena.tracks.exam.questions.t4_rules import rule_cases
+from arena.tracks.exam.questions.t5_anomalies import anomaly_cases
 
 Generator = Callable[[Source], Iterable[Case]]
-GENERATORS: dict[str, Generator] = {}
+GENERATORS: dict[str, Generator] = {
+    "t1": indicator_cases,
+    "t2": structure_cases,
+    "t4": rule_cases,
+    "t5": anomaly_cases,
+    "portfolio": portfolio_cases,
+}
 
 
 def generator(dimension: str) -> Callable[[Generator], Generator]:
@@ -42,7 +37,6 @@ def generator(dimension: str) -> Callable[[Generator], Generator]:
 
 def generate(source: Source, dimensions: Sequence[str]) -> list[Case]:
     """Return the cases of some dimensions. Each has its own seed, so none affects another."""
-    import_module("arena.tracks.exam.questions")  # registers the built-in generators
     cases: list[Case] = []
     for dimension in dict.fromkeys(dimensions):
         if dimension not in GENERATORS:

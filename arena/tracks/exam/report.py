@@ -13,10 +13,10 @@ from arena.core.models import Json
 from arena.ledger.files import write_file
 from arena.llm.replies import Reply
 from arena.tracks.exam.case_files import canary_of
-from arena.tracks.exam.generators import DIMENSIONS
+from arena.tracks.exam.exams import Exam, Slot
+from arena.tracks.exam.questions.source import DIMENSIONS
 from arena.tracks.exam.ranking import COLUMNS, FURTHER_COLUMNS, GATES
 from arena.tracks.exam.results import grouped
-from arena.tracks.exam.sitting import Exam, Slot
 from arena.tracks.exam.summary import summarise
 from arena.web import pages
 from arena.web.charts import Bar, bars, heatmap

@@ -6,8 +6,8 @@ from pathlib import Path
 from arena.core.models import Json
 from arena.ledger.files import lock, write_file
 from arena.tracks.exam.case_files import read_cases
+from arena.tracks.exam.exams import Exam, notes, saved_replies
 from arena.tracks.exam.report import write_reports
-from arena.tracks.exam.sitting import Exam, notes, saved_replies
 
 
 def rescore(folder: Path, corrected: Path | None = None) -> Json:

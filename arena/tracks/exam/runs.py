@@ -7,19 +7,18 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
-from arena.core.extras import require
 from arena.core.models import Json, unknown
-from arena.ledger.files import lock, make_folder, write_file
+from arena.core.run_folders import CONFIG_FILE
+from arena.llm import runner
 from arena.llm.replies import Reply
 from arena.sim.reading import DEFAULTS, ReadOptions
 from arena.tracks.exam.case_files import read_cases
 from arena.tracks.exam.cases import GENERAL, Case
 from arena.tracks.exam.config import Config, RunSection
-from arena.tracks.exam.generators import DIMENSIONS, Source, generate
+from arena.tracks.exam.exams import Exam, Slot, find_run, new_folder, run_exam, saved_replies
+from arena.tracks.exam.questions.source import DIMENSIONS, Source
 from arena.tracks.exam.report import write_reports
-from arena.tracks.exam.sitting import Exam, Slot, find_run, new_folder, saved_replies, sit
 
-CONFIG_FILE = "config.json"
 _QUESTION_KEYS = {"cases", "data", "seed", "segments", "dimensions"}
 
 
@@ -37,21 +36,13 @@ class Plan:
 
     def start(self) -> Self:
         """Save the plan, in a folder that no other run has taken, so that it can resume."""
-        for endpoint in self.exam.models.values():
-            endpoint.provider.key()  # what is missing is refused before anything is written
-            require(endpoint.provider.api, "models")
-        root = self.folder.parent
-        make_folder(root)
-        with lock(root):
-            folder = self.folder if self.resumed else new_folder(root, self.exam)
-            stated = self.config.model_dump_json(exclude_unset=True)
-            write_file(folder / CONFIG_FILE, stated.encode())
+        folder = runner.start(self.folder, self.resumed, self.config, self.exam.models.values())
         return replace(self, folder=folder, resumed=True)
 
     def run(self, on_end: Callable[[Slot, Reply], None] = lambda slot, reply: None) -> Json:
         """Make the calls, write the reports, and return the summary."""
         folder, settings = self.start().folder, self.config.run
-        replies = sit(self.exam, folder, settings.concurrency, settings.max_cost, on_end)
+        replies = run_exam(self.exam, folder, settings.concurrency, settings.max_cost, on_end)
         return write_reports(self.exam, folder, replies)
 
 
@@ -99,6 +90,7 @@ def questions(run: RunSection, options: ReadOptions = DEFAULTS) -> tuple[list[Ca
     """Return the cases that the settings call for, and where they came from in words."""
     if run.cases is None:
         from arena.datasets.loading import MULTIASSET, load_panel
+        from arena.tracks.exam.generators import generate
 
         generated = run.dimensions == ["portfolio"] and "data" not in run.model_fields_set
         seed = run.seed or fresh_seed()

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from arena.core.models import Json
 from arena.llm.replies import Reply, Usage
 from arena.tracks.exam.cases import Case
+from arena.tracks.exam.exams import Exam, Slot
 from arena.tracks.exam.floor import FLOOR, trivial_answers
 from arena.tracks.exam.marking import mean
 from arena.tracks.exam.ranking import explain, rank
 from arena.tracks.exam.results import Mark, by_case, grouped, mark, pass_rate
-from arena.tracks.exam.sitting import Exam, Slot
 
 # Scores are broken down by whichever of these keys the cases' metadata has.
 BREAKDOWNS = ("task", "with_definition", "data_length", "template", "regime", "market_regime")

@@ -24,8 +24,9 @@ from arena.tracks.exam import ranking
 from arena.tracks.exam.cases import Case
 from arena.tracks.exam.entries import Candidate, read_candidate
 from arena.tracks.exam.floor import trivial_answers
-from arena.tracks.exam.generators import DIMENSIONS, MAX_SEGMENTS, Source, generate
-from arena.tracks.exam.questions.candles import Dealer
+from arena.tracks.exam.generators import generate
+from arena.tracks.exam.questions.candles import Sampler
+from arena.tracks.exam.questions.source import DIMENSIONS, MAX_SEGMENTS, Source
 from arena.tracks.exam.results import Mark, mark
 
 OnCandles = Literal["t1", "t2", "t4", "t5"]
@@ -91,7 +92,9 @@ class ExamTrack(Track[ExamRules, Paper]):
     def load(self, source: str, rules: ExamRules, secret: bytes) -> Dataset:
         dataset = _read(source, secret)
         if DIMENSIONS.keys() & rules.dimensions:
-            Dealer(Source(Market.from_table(dataset.table), secret))  # refuses data with no candles
+            Sampler(
+                Source(Market.from_table(dataset.table), secret)
+            )  # refuses data without candles
         return dataset
 
     def admit(self, entry: Entry, rules: ExamRules) -> None:
@@ -191,10 +194,10 @@ def _marks(trajectory: pa.Table, paper: Paper) -> Iterator[Mark]:
 def _pooled(competitor: Competitor, floor: Competitor) -> Iterator[Mark]:
     """Yield the marks of all its windows. One that it skipped or failed earns zeros."""
     for window in competitor.windows:
-        sat = window in competitor.outcomes
-        for each in map(Mark._make, _rows((competitor if sat else floor).outcomes[window])):
+        answered = window in competitor.outcomes
+        for each in map(Mark._make, _rows((competitor if answered else floor).outcomes[window])):
             own = each._replace(case=f"{window}/{each.case}", unit=f"{window}/{each.unit}")
-            yield own if sat else own._replace(score=0.0, json_compliance=None)
+            yield own if answered else own._replace(score=0.0, json_compliance=None)
 
 
 def _table(rows: Sequence[Sequence[Any]], schema: pa.Schema) -> pa.Table:

@@ -1,5 +1,5 @@
 """Managing a portfolio of six asset classes: five scored stages at each rebalance."""
 
-from arena.tracks.portfolio.track import PortfolioTrack
+from arena.tracks.portfolio.track import TRACK
 
-TRACK = PortfolioTrack()
+__all__ = ["TRACK"]

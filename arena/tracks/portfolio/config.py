@@ -10,12 +10,12 @@ from arena.datasets.loading import MULTIASSET
 from arena.llm.endpoints import Endpoint, Generation, Price
 from arena.sim.panel.classes import NORMAL_PERIOD, STRESS_WINDOWS, Period
 from arena.sim.reading import DEFAULTS, ReadOptions
-from arena.tracks.exam.config import Section
+from arena.tracks.exam.config import Section, listed
 from arena.tracks.exam.yaml_files import read_yaml
 from arena.tracks.portfolio.builtin import BASELINES, BUILT_IN, check_built_in
 from arena.tracks.portfolio.rules import PROFILES, Day, Marking, ProfileName, Terms
 
-_LISTED = BeforeValidator(lambda v: [p.strip() for p in v.split(",")] if isinstance(v, str) else v)
+_LISTED = BeforeValidator(listed)
 _PROVIDERS = ["processed", "mock"]
 _PATHS = ("classes", "macro", "documents")
 

@@ -13,7 +13,7 @@ from arena.sim.panel.classes import ASSET_CLASSES
 from arena.sim.panel.preparation import pairwise_moments, simple_returns
 from arena.sim.panel.regimes import REGIMES
 from arena.stats.arrays import Floats
-from arena.tracks.portfolio import TRACK, sketches
+from arena.tracks.portfolio import sketches
 from arena.tracks.portfolio.material import trading_days
 from arena.tracks.portfolio.measures import class_correlations
 from arena.tracks.portfolio.plan import Plan
@@ -21,6 +21,7 @@ from arena.tracks.portfolio.results import Results
 from arena.tracks.portfolio.rules import PROFILES
 from arena.tracks.portfolio.scoring import by_rebalance
 from arena.tracks.portfolio.stages import STAGES
+from arena.tracks.portfolio.track import TRACK
 from arena.web.charts import Bar, Line, Points
 
 Named = Iterator[tuple[str, Any]]

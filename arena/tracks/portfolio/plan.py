@@ -2,30 +2,28 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 from arena.core import tables
 from arena.core.models import Json
-from arena.core.run_folders import find_folder, latest_folder, next_folder
+from arena.core.run_folders import CONFIG_FILE, find_folder, latest_folder, next_folder
 from arena.datasets import loading
 from arena.datasets.panels import prepared
 from arena.entries import Entry
-from arena.ledger.files import lock, make_folder
 from arena.llm.endpoints import Endpoint
 from arena.sim.market import Market
 from arena.sim.panel.classes import Period
 from arena.sim.panel.known import Known
 from arena.stats.draws import derive_seed
-from arena.tracks.portfolio import TRACK
 from arena.tracks.portfolio.config import AgentSection, Config
 from arena.tracks.portfolio.material import Material, prepare
 from arena.tracks.portfolio.rules import Marking, PortfolioRules, Terms
 from arena.tracks.portfolio.stages import STAGES
+from arena.tracks.portfolio.track import TRACK
 
-CONFIG_FILE = "config.json"
 MOCK = Entry("builtin", "mock")
 _MOCK_NOTE = "The mock is no language model: it follows each stage's rule, with seeded errors."
 _STEM = "portfolio"
@@ -72,15 +70,6 @@ class Plan:
     def is_built_in(self, name: str) -> bool:
         agent = self.agents[name]
         return isinstance(agent, Entry) and agent.kind == "builtin"
-
-    def started(self) -> Self:
-        """Return this plan with its folder made: unless it resumes, one that no other has taken."""
-        if self.resumed:
-            return self
-        make_folder(root := self.config.output_root)
-        with lock(root):
-            make_folder(folder := next_folder(root, _STEM))
-        return replace(self, folder=folder, resumed=True)
 
     def jobs(self) -> Iterator[Job]:
         for cell in self.materials:

@@ -1,17 +1,15 @@
 """The questions T1 to T7 as part of a sweep. The exam track asks and marks them."""
 
 from collections.abc import Mapping
-from functools import partial
 
 from arena.core.models import Json
-from arena.llm.calls import Call, answer_all
 from arena.llm.client import Client
 from arena.sim.panel.known import Known
 from arena.sim.panel.preparation import splits
-from arena.tracks.exam.questions.portfolio.dealing import chosen, deal
+from arena.tracks.exam.exams import Exam, ask, saved_replies
+from arena.tracks.exam.questions.portfolio.sampling import chosen, sample
 from arena.tracks.exam.questions.portfolio.scene import Panel, Wording
 from arena.tracks.exam.report import write_reports
-from arena.tracks.exam.sitting import Exam, notes, saved_replies
 from arena.tracks.portfolio.plan import Plan
 
 
@@ -27,7 +25,7 @@ def paper(plan: Plan) -> Exam | None:
     cases = [
         question.case()
         for template in chosen(settings.templates)
-        for question in deal(panel, template, days, settings.max_pairs_per_template, seed)
+        for question in sample(panel, template, days, settings.max_pairs_per_template, seed)
     ]
     return Exam.parse({"cases": cases, "models": plan.endpoints, "origin": plan.data.name}, "qa")
 
@@ -35,12 +33,7 @@ def paper(plan: Plan) -> Exam | None:
 def examine(plan: Plan, exam: Exam, clients: Mapping[str, Client]) -> Json:
     """Have `clients` answer what they have not yet. Return scores, and a card for each template."""
     folder = plan.folder / "questions"
-    calls = [
-        Call(clients[slot.model], slot.case.question, folder / slot.file, partial(notes, slot))
-        for slot in exam.slots()
-        if slot.model in clients
-    ]
-    answer_all(calls, plan.config.workers)
+    ask(exam, folder, clients, plan.config.workers)
     summary = write_reports(exam, folder, saved_replies(exam, folder))
     cards = {case.task: {"prompt": case.prompt, "key": case.expected} for case in exam.cases}
     return {key: summary[key] for key in ("rows", "breakdown", "errors")} | {"cards": cards}

@@ -12,7 +12,7 @@ from arena.core import tables
 from arena.core.columns import Column
 from arena.ledger.files import write_file
 from arena.llm.replies import Prompt
-from arena.tracks.portfolio import TRACK, figures, pipeline, scoring, sketches
+from arena.tracks.portfolio import figures, pipeline, scoring, sketches
 from arena.tracks.portfolio.builtin import built_in
 from arena.tracks.portfolio.material import Material
 from arena.tracks.portfolio.prompts import prompt
@@ -21,6 +21,7 @@ from arena.tracks.portfolio.results import Results
 from arena.tracks.portfolio.rules import PROFILES
 from arena.tracks.portfolio.snapshot import Turn
 from arena.tracks.portfolio.stages import Answer
+from arena.tracks.portfolio.track import TRACK
 from arena.web import charts, pages
 
 _HERE = Path(__file__).parent

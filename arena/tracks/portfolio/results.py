@@ -12,11 +12,12 @@ from arena.core.models import Json
 from arena.entries import Entry
 from arena.scoring.field import Competitor, Field
 from arena.sim.buffers import to_arrow
-from arena.tracks.portfolio import TRACK, scoring
+from arena.tracks.portfolio import scoring
 from arena.tracks.portfolio.marking import MARKS
 from arena.tracks.portfolio.pipeline import Replay
 from arena.tracks.portfolio.plan import Cell, Job, Plan
 from arena.tracks.portfolio.rules import Marking
+from arena.tracks.portfolio.track import TRACK
 
 
 @dataclass(frozen=True)

@@ -62,7 +62,7 @@ BLANK: Json = {
 
 _ROUNDING = 1e-12
 
-Tracks = Mapping[str, Sequence[pooling.Part]]
+Records = Mapping[str, Sequence[pooling.Part]]
 
 
 def figures(field: Field, rules: PortfolioRules) -> dict[str, Json]:
@@ -89,7 +89,7 @@ def by_rebalance(parts: Sequence[pooling.Part], name: str) -> Floats:
     return np.concatenate(means)
 
 
-def _records(field: Field) -> Tracks:
+def _records(field: Field) -> Records:
     return {who.name: parts for who, parts in pooling.record_parts(field) if who.outcomes and parts}
 
 
@@ -110,7 +110,7 @@ def _stress(parts: Sequence[pooling.Part], rules: PortfolioRules) -> Json:
     return {"passed": worst <= limit, "dd_score": clip(1 - worst / limit)}
 
 
-def _paired(records: Tracks) -> Iterator[tuple[str, Floats]]:
+def _paired(records: Records) -> Iterator[tuple[str, Floats]]:
     """Yield rows of each one's returns, those of 60/40, and those of cash.
 
     The last two go on through a window that it skipped.
@@ -126,7 +126,7 @@ def _paired(records: Tracks) -> Iterator[tuple[str, Floats]]:
         yield name, np.array([own, *map(np.concatenate, shared)])
 
 
-def _against_benchmark(records: Tracks, bootstrap: Bootstrap) -> dict[str, Json]:
+def _against_benchmark(records: Records, bootstrap: Bootstrap) -> dict[str, Json]:
     """Give a verdict on each gap in Sharpe ratio, by step-down over all that are compared."""
     found: dict[str, Json] = {}
     tested = {}

@@ -1,20 +1,23 @@
 """Carry out a plan. A run that fails stops no other, and one that is saved is not repeated."""
 
 from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import ExitStack, nullcontext
+from contextlib import nullcontext
+from dataclasses import replace
+from functools import partial
+from itertools import count
 
 from arena.contest.track import Conditions, Run
 from arena.core import tables
 from arena.entries import Entry
-from arena.ledger.files import lock, write_file
-from arena.llm.budget import Budget
+from arena.ledger.files import write_file
+from arena.llm import runner
 from arena.llm.client import Client
-from arena.tracks.portfolio import TRACK, pipeline
+from arena.tracks.portfolio import pipeline
 from arena.tracks.portfolio.language import LanguageModel
-from arena.tracks.portfolio.plan import CONFIG_FILE, Job, Plan
+from arena.tracks.portfolio.plan import Job, Plan
 from arena.tracks.portfolio.questions import examine, paper
 from arena.tracks.portfolio.results import Results, judge
+from arena.tracks.portfolio.track import TRACK
 
 _NOT_SAVED = "no finished run is saved for this data, entry and config: resume to make it"
 
@@ -25,26 +28,18 @@ def sweep(
     """Make every run that the folder lacks, and judge them all."""
     config, exam, runs = plan.config, paper(plan), _free_runs(plan)
     due = [job for job in plan.jobs() if job not in runs]
-    budget = None if config.max_cost is None else Budget(config.max_cost)
     if not trusted and any(job.name not in plan.endpoints for job in due):
         _require_sandbox()
-    with ExitStack() as stack:
-        # A missing key is refused here, before anything is written.
-        wanted = {job.name for job in due} | (plan.agents.keys() if exam else set())
-        clients = {
-            name: stack.enter_context(Client(endpoint, budget))
-            for name, endpoint in plan.endpoints.items()
-            if name in wanted
-        }
-        plan = plan.started()
-        stack.enter_context(lock(plan.folder))
-        write_file(plan.folder / CONFIG_FILE, config.model_dump_json(exclude_unset=True).encode())
-        pool = ThreadPoolExecutor(config.workers)
-        stack.callback(pool.shutdown, wait=False, cancel_futures=True)
-        started = {pool.submit(_run, plan, job, clients, trusted): job for job in due}
-        for ended, future in enumerate(as_completed(started), 1):
-            runs[started[future]] = future.result()
-            progress(ended, len(due))
+    wanted = {job.name for job in due} | (plan.agents.keys() if exam else set())
+    endpoints = {name: each for name, each in plan.endpoints.items() if name in wanted}
+    folder = runner.start(plan.folder, plan.resumed, config, endpoints.values())
+    plan, ended = replace(plan, folder=folder, resumed=True), count(1)
+    with runner.running(folder, endpoints, config.max_cost) as clients:
+        tasks = [partial(_run, plan, job, clients, trusted) for job in due]
+        made = runner.run_all(
+            tasks, config.workers, lambda *_: progress(next(ended), len(due)), wait=False
+        )
+        runs |= zip(due, made, strict=True)
         return judge(plan, runs, examine(plan, exam, clients) if exam else None)
 
 

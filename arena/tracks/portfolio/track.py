@@ -123,3 +123,6 @@ class PortfolioTrack(TradingTrack[PortfolioRules, Material]):
                 yield LanguageModel(client, conditions.scratch)
         else:
             yield built_in(entry.spec, seed)
+
+
+TRACK = PortfolioTrack()

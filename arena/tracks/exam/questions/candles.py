@@ -14,7 +14,7 @@ from arena.sim.market import Market
 from arena.stats.arrays import Floats
 from arena.stats.draws import derive_seed
 from arena.tracks.exam.cases import Case
-from arena.tracks.exam.generators import Source
+from arena.tracks.exam.questions.source import Source
 
 T = TypeVar("T")
 
@@ -87,7 +87,7 @@ def worded_twice(
         )
 
 
-class Dealer:
+class Sampler:
     """Draws numbers and candles from a source's seed."""
 
     def __init__(self, source: Source) -> None:
@@ -108,7 +108,7 @@ class Dealer:
     def shuffled(self, items: Iterable[T]) -> list[T]:
         return sorted(items, key=lambda _: self.below(1 << 64))
 
-    def deck(self, items: Collection[T]) -> Iterator[T]:
+    def in_turns(self, items: Collection[T]) -> Iterator[T]:
         """Yield items without end, each once before any comes again."""
         while True:
             yield from self.shuffled(items)

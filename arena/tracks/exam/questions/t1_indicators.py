@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from arena.tracks.exam.cases import Case
-from arena.tracks.exam.generators import Source, generator
 from arena.tracks.exam.questions import indicators
-from arena.tracks.exam.questions.candles import Candles, Dealer, as_csv, worded_twice
+from arena.tracks.exam.questions.candles import Candles, Sampler, as_csv, worded_twice
+from arena.tracks.exam.questions.source import Source
 
 SMA = ("SMA(10) is the arithmetic mean of the last 10 closes.", "")
 RSI = (
@@ -26,11 +26,10 @@ MACD = (
 )
 
 
-@generator("t1")
 def indicator_cases(source: Source) -> Iterator[Case]:
-    dealer = Dealer(source)
+    sampler = Sampler(source)
     for ask, length in ((_sma, 30), (_rsi, 30), (_macd, 40)):
-        stretches = dealer.stretches(length)
+        stretches = sampler.stretches(length)
         for number in range(1, source.segments + 1):
             yield from ask(number, next(stretches))
 

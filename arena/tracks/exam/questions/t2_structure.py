@@ -6,9 +6,9 @@ from itertools import islice
 
 from arena.core.models import Json
 from arena.tracks.exam.cases import Case
-from arena.tracks.exam.generators import Source, generator
 from arena.tracks.exam.questions import structure
-from arena.tracks.exam.questions.candles import Candles, Dealer, as_csv, worded_twice
+from arena.tracks.exam.questions.candles import Candles, Sampler, as_csv, worded_twice
+from arena.tracks.exam.questions.source import Source
 
 LENGTH = 200
 SWING_SIZE = 5
@@ -73,9 +73,8 @@ class _Search:
     swing_size: int = SWING_SIZE
 
 
-@generator("t2")
 def structure_cases(source: Source) -> Iterator[Case]:
-    stretches = Dealer(source).stretches(LENGTH)
+    stretches = Sampler(source).stretches(LENGTH)
     for number in range(1, source.segments + 1):
         yield from _extreme(number, next(stretches), "highest", "high")
         yield from _extreme(number, next(stretches), "lowest", "low")

@@ -14,9 +14,9 @@ import numpy as np
 
 from arena.core.models import Json
 from arena.tracks.exam.cases import Case
-from arena.tracks.exam.generators import Source, generator
 from arena.tracks.exam.questions import indicators
-from arena.tracks.exam.questions.candles import Candles, Dealer, as_csv, worded_twice
+from arena.tracks.exam.questions.candles import Candles, Sampler, as_csv, worded_twice
+from arena.tracks.exam.questions.source import Source
 from arena.tracks.exam.signals import CONTEXT
 
 LENGTH, SHOWN, SIGNALLED = 50, 10, 5
@@ -79,9 +79,8 @@ class _Table:
 Labels = tuple[str, ...]
 
 
-@generator("t4")
 def rule_cases(source: Source) -> Iterator[Case]:
-    stretches = Dealer(source).stretches(LENGTH)
+    stretches = Sampler(source).stretches(LENGTH)
     pool = _tables(list(islice(stretches, _POOL + _POOL_PER_SEGMENT * source.segments)))
     widths = sorted(table.rows[-1].width for table in pool)
     medium, high = (float(f"{widths[len(pool) * third // 3]:.3g}") for third in (1, 2))

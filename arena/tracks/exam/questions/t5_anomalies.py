@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from arena.core.models import Json
 from arena.tracks.exam.cases import Case
-from arena.tracks.exam.generators import Source, generator
-from arena.tracks.exam.questions.candles import Candles, Dealer, as_csv
+from arena.tracks.exam.questions.candles import Candles, Sampler, as_csv
+from arena.tracks.exam.questions.source import Source
 
 LENGTHS = (50, 200, 500)
 MOST_FAULTS = 8
@@ -19,18 +19,17 @@ FAULTS = {
 _FIELDS = {"row": {"type": "int"}, "type": {"enum": list(FAULTS)}, "detail": {"type": "str"}}
 
 
-@generator("t5")
 def anomaly_cases(source: Source) -> Iterator[Case]:
-    dealer = Dealer(source)
-    counts, kinds = dealer.deck(range(MOST_FAULTS + 1)), dealer.deck(FAULTS)
+    sampler = Sampler(source)
+    counts, kinds = sampler.in_turns(range(MOST_FAULTS + 1)), sampler.in_turns(FAULTS)
     for length in LENGTHS:
-        stretches = dealer.stretches(length)
+        stretches = sampler.stretches(length)
         for number in range(1, source.segments + 1):
             candles = next(stretches)
             rows = candles.rows()
             # A swap shows only where high and low differ, and the first row can repeat nothing.
             free = [bar for bar in range(1, len(rows)) if candles.high[bar] > candles.low[bar]]
-            bars = sorted(dealer.shuffled(free)[: next(counts)])
+            bars = sorted(sampler.shuffled(free)[: next(counts)])
             expected = [_plant(next(kinds), bar, rows, candles) for bar in bars]
             yield Case.model_validate(
                 {

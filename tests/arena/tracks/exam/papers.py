@@ -14,7 +14,8 @@ from arena.sim.buffers import strings
 from arena.sim.market import Market
 from arena.stats.draws import uniforms
 from arena.tracks.exam import TRACK
-from arena.tracks.exam.generators import DIMENSIONS, Source, generate
+from arena.tracks.exam.generators import Source, generate
+from arena.tracks.exam.questions.source import DIMENSIONS
 from arena.tracks.exam.track import TRIVIAL, ExamRules
 
 

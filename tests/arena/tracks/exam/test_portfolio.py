@@ -19,7 +19,7 @@ from arena.tracks.exam.cases import Case
 from arena.tracks.exam.floor import trivial_answers
 from arena.tracks.exam.generators import Source, generate
 from arena.tracks.exam.portfolio_scorers import PLAYBOOK
-from arena.tracks.exam.questions.portfolio.dealing import ask, deal, scene_of
+from arena.tracks.exam.questions.portfolio.sampling import ask, sample, scene_of
 from arena.tracks.exam.questions.portfolio.scene import Panel, Wording
 from arena.tracks.exam.questions.portfolio.templates import TEMPLATES
 from tests.arena.tracks.exam import portfolio_papers
@@ -35,7 +35,7 @@ NUMBER = r"-?\d+(?:\.\d+)?"
 @cache
 def questions(template, restricted=False):
     panel = Panel(MARKET, CLASSES, Known(), Wording(restricted=restricted))
-    return deal(panel, template, range(1000, 1700), 48, b"")
+    return sample(panel, template, range(1000, 1700), 48, b"")
 
 
 def rows_after(start, prompt):

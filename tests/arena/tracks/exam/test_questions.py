@@ -13,8 +13,9 @@ import talib
 
 from arena.sim.market import Market
 from arena.tracks.exam.floor import trivial_answers
-from arena.tracks.exam.generators import DIMENSIONS, Source, generate
+from arena.tracks.exam.generators import Source, generate
 from arena.tracks.exam.questions import indicators, structure
+from arena.tracks.exam.questions.source import DIMENSIONS
 from tests.arena.tracks.exam.papers import MARKETS, hourly, paper
 from tests.arena.tracks.exam.test_scorers import VECTORS
 

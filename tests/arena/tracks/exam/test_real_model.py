@@ -1,4 +1,4 @@
-"""SmolLM2-135M-Instruct sits the exam. It is too small to do well, but its answers are real."""
+"""SmolLM2-135M-Instruct takes the exam. It is too small to do well, but its answers are real."""
 
 import pytest
 
@@ -20,7 +20,7 @@ timeout = 600
 
 
 @pytest.mark.model
-def test_a_real_model_sits_the_exam_in_a_league_that_verifies(monkeypatch):
+def test_a_real_model_takes_the_exam_in_a_league_that_verifies(monkeypatch):
     open_league(RULES, smol="llm:local/smollm2")
     with real_model(context=2048) as address:
         monkeypatch.setenv("LOCAL_BASE_URL", address)

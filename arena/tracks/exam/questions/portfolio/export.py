@@ -9,7 +9,7 @@ from arena.sim.panel.preparation import splits
 from arena.tracks.exam.cases import Case
 from arena.tracks.exam.floor import trivial_answers
 from arena.tracks.exam.marking import mean
-from arena.tracks.exam.questions.portfolio.dealing import Question, chosen, deal, require_history
+from arena.tracks.exam.questions.portfolio.sampling import Question, chosen, require_history, sample
 from arena.tracks.exam.questions.portfolio.scene import Panel
 from arena.tracks.exam.results import grouped
 from arena.tracks.exam.yaml_files import to_yaml
@@ -18,32 +18,38 @@ PAPER = "exam.yaml"
 
 
 def export(
-    panel: Panel, seed: bytes, templates: Sequence[str] = (), count: int = 1000, sat: int = 50
+    panel: Panel,
+    seed: bytes,
+    templates: Sequence[str] = (),
+    count: int = 1000,
+    exam_count: int = 50,
 ) -> tuple[Json, dict[str, str]]:
     """Return statistics, and each file's text by name.
 
     Each template gets up to `count` questions, shared among the splits by their lengths, and up to
-    `sat` of the test split in the paper.
+    `exam_count` of the test split in the paper.
     """
     templates, total = chosen(templates), len(panel.times)
     require_history(range(total))
-    parts, dealt = splits(panel.times), {}
+    parts, sampled = splits(panel.times), {}
     for split, days in parts.items():
         share = count * days.stop // total - count * days.start // total
-        dealt[split] = [q for name in templates for q in deal(panel, name, days, share, seed)]
-    paper = [q.case() for name in templates for q in deal(panel, name, parts["test"], sat, seed)]
+        sampled[split] = [q for name in templates for q in sample(panel, name, days, share, seed)]
+    paper = [
+        q.case() for name in templates for q in sample(panel, name, parts["test"], exam_count, seed)
+    ]
     if not paper:
         raise ValueError(
             f"the test split allows no question of {', '.join(templates)}: give more data"
         )
     stats = {
-        "questions": sum(map(len, dealt.values())),
-        "splits": {split: _counts(questions) for split, questions in dealt.items()},
+        "questions": sum(map(len, sampled.values())),
+        "splits": {split: _counts(questions) for split, questions in sampled.items()},
         "exam": {"questions": len(paper), "constant_answer_scores": _floors(paper)},
     }
     cases = [case.model_dump(mode="json", exclude_defaults=True) for case in paper]
     return stats, {
-        **{f"{split}.jsonl": _lines(questions, split) for split, questions in dealt.items()},
+        **{f"{split}.jsonl": _lines(questions, split) for split, questions in sampled.items()},
         PAPER: to_yaml({"cases": cases}).decode(),
         "stats.json": json.dumps(stats, indent=2),
     }

@@ -216,7 +216,7 @@ def _leader(scene: Scene) -> Asset:
 class Template(NamedTuple):
     complexity: int
     write: Callable[[Scene], Draft | None]
-    kind: Callable[[Scene], object] = lambda scene: None  # kinds are dealt equally often
+    kind: Callable[[Scene], object] = lambda scene: None  # kinds are sampled equally often
     horizon: int = 1  # days, from the decision day on, that must lie within its split
 
 

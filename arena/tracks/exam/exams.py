@@ -1,4 +1,4 @@
-"""Have models sit an exam, saving every call in the run's folder.
+"""An exam and its answers. Every call is saved in the run's folder.
 
 RUN/exam.json                                  the cases, models and rounds
 RUN/DIMENSION/MODEL/CASE/round_N.json          one call
@@ -7,7 +7,6 @@ RUN/summary.json, RUN/report.html              derived from those
 
 import re
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -17,8 +16,8 @@ from pydantic import Field, ValidationError, model_validator
 
 from arena.core.models import Json, Model, first_fault
 from arena.core.run_folders import find_folder, next_folder
-from arena.ledger.files import lock, make_folder, write_file
-from arena.llm.budget import Budget
+from arena.ledger.files import write_file
+from arena.llm import runner
 from arena.llm.calls import Call, answer_all, read_saved
 from arena.llm.client import Client
 from arena.llm.endpoints import Endpoint
@@ -52,7 +51,7 @@ class Exam(Model):
     origin: str = ""  # where the cases came from, in words
 
     @model_validator(mode="after")
-    def _can_be_sat(self) -> Self:
+    def _can_be_run(self) -> Self:
         check_ids(self.cases)
         if FLOOR in self.models:
             raise ValueError(f"{FLOOR!r} names the floor: give that model another label")
@@ -119,7 +118,7 @@ def saved_replies(exam: Exam, folder: Path) -> Iterator[tuple[Slot, Reply | None
             yield slot, None
 
 
-def sit(
+def run_exam(
     exam: Exam,
     folder: Path,
     concurrency: int = 3,
@@ -127,19 +126,26 @@ def sit(
     on_end: Callable[[Slot, Reply], None] = lambda slot, reply: None,
 ) -> list[tuple[Slot, Reply]]:
     """Make every call that the folder has no answer to, and return all replies."""
-    budget = None if max_cost is None else Budget(max_cost)
-    with ExitStack() as stack:
-        clients = {name: stack.enter_context(Client(e, budget)) for name, e in exam.models.items()}
-        make_folder(folder)
-        stack.enter_context(lock(folder))
+    with runner.running(folder, exam.models, max_cost) as clients:
         exam.check_continues(folder)
         exam.write(folder)
-        slots = list(exam.slots())
-        calls = [
-            Call(clients[slot.model], slot.case.question, folder / slot.file, partial(notes, slot))
-            for slot in slots
-        ]
-        replies = answer_all(calls, concurrency, lambda index, reply: on_end(slots[index], reply))
+        return ask(exam, folder, clients, concurrency, on_end)
+
+
+def ask(
+    exam: Exam,
+    folder: Path,
+    clients: Mapping[str, Client],
+    concurrency: int,
+    on_end: Callable[[Slot, Reply], None] = lambda slot, reply: None,
+) -> list[tuple[Slot, Reply]]:
+    """Return the replies of the models in `clients`, asking only for those not saved."""
+    slots = [slot for slot in exam.slots() if slot.model in clients]
+    calls = [
+        Call(clients[slot.model], slot.case.question, folder / slot.file, partial(notes, slot))
+        for slot in slots
+    ]
+    replies = answer_all(calls, concurrency, lambda index, reply: on_end(slots[index], reply))
     return list(zip(slots, replies, strict=True))
 
 

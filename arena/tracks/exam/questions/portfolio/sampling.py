@@ -10,9 +10,9 @@ from arena.sim.panel import multiasset
 from arena.sim.panel.known import Known
 from arena.stats.draws import derive_seed
 from arena.tracks.exam.cases import Case
-from arena.tracks.exam.generators import Source
 from arena.tracks.exam.questions.portfolio.scene import LOOKBACK, Panel, Scene, Wording
 from arena.tracks.exam.questions.portfolio.templates import TEMPLATES, Draft
+from arena.tracks.exam.questions.source import Source
 from arena.tracks.exam.results import grouped
 
 DIMENSION = "portfolio"
@@ -79,7 +79,7 @@ def chosen(templates: Iterable[str]) -> list[str]:
     return names or list(TEMPLATES)
 
 
-def deal(panel: Panel, template: str, days: range, count: int, seed: bytes) -> list[Question]:
+def sample(panel: Panel, template: str, days: range, count: int, seed: bytes) -> list[Question]:
     """Return up to `count` questions on different `days`, by date, with their kinds in turn."""
     _, _, kind, horizon = TEMPLATES[template]
     usable = range(max(days.start, LOOKBACK + 1), days.stop + 1 - horizon)
@@ -103,15 +103,17 @@ def ask(template: str, scene: Scene) -> Question | None:
     return Question(template, panel.dates[scene.day], regime, symbols, context, draft)
 
 
-def exam_panel(source: Source) -> tuple[Panel, range]:
-    """Return an exam's panel and the days to ask about. Only the synthetic market has classes."""
+def portfolio_cases(source: Source) -> Iterator[Case]:
+    """Yield an exam's questions. Only the synthetic market has classes."""
     market = source.market
     classes = multiasset.CLASSES if set(market.symbols) == set(multiasset.CLASSES) else {}
     panel = Panel(market, classes, Known(), Wording())
     old = market.times[: source.first_new]
     days = range(int((panel.times <= old[-1]).sum()) if len(old) else 0, len(panel.times))
     require_history(days)
-    return panel, days
+    for template in TEMPLATES:
+        for question in sample(panel, template, days, source.segments, source.seed):
+            yield question.case()
 
 
 def require_history(days: range) -> None:
