@@ -1,7 +1,7 @@
 """Columns of a table as a PNG, and the same in figures for a model that cannot see."""
 
-import io
 import tempfile
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,29 +17,21 @@ from arena.sim.reading.cells import Mask
 _MAX_SERIES = 12
 _SAMPLES = 20
 _BINS = 50
-_STYLE: dict[Any, Any] = {
-    "text.parse_math": False,  # a name stays text, whatever it holds
-    "axes.formatter.useoffset": False,
-    "axes.formatter.limits": (-5, 9),
-    "axes.grid": True,
-    "grid.alpha": 0.3,
-    "font.size": 9,
-    "lines.linewidth": 0.8,
-    "lines.markersize": 3,
-}
 
 Panels = dict[str, dict[str, tuple[Floats, Floats]]]  # x and y, by product and then by column
 
 
 def plot(text: str, wanted: Plot) -> tuple[Json, bytes]:
     require("matplotlib", "plot")
+    from arena.web.charts.images import painted
+
     panels = _panels(text, wanted)
     figures = {
         f"{product} {column}".strip(): _described(*points)
         for product, series in panels.items()
         for column, points in series.items()
     }
-    return figures, _drawn(panels, wanted)
+    return figures, painted(partial(_paint, panels, wanted), "png", dpi=100)
 
 
 def _panels(text: str, wanted: Plot) -> Panels:
@@ -86,23 +78,18 @@ def _described(xs: Floats, ys: Floats) -> Json:
     }
 
 
-def _drawn(panels: Panels, wanted: Plot) -> bytes:
+def _paint(panels: Panels, wanted: Plot, figure: Any) -> None:
     """Each product has axes of its own, since their prices are far apart."""
-    from matplotlib import rc_context
-    from matplotlib.figure import Figure
-
-    picture, histogram = io.BytesIO(), wanted.kind == "histogram"
-    with rc_context(_STYLE):
-        figure = Figure(figsize=(10, max(5, 1.6 * len(panels))), dpi=100, layout="constrained")
-        grid = figure.subplots(len(panels), sharex=not histogram, squeeze=False)
-        for axes, (product, series) in zip(grid.flat, panels.items(), strict=True):
-            for xs, ys in series.values():
-                if histogram:
-                    axes.hist(ys, _BINS, histtype="step")
-                else:
-                    axes.plot(xs, ys, "-" if wanted.kind == "line" else ".")
-            axes.set_title(product or wanted.path)
-            marks = [*axes.lines, *axes.patches]
-            axes.legend(marks, list(series), loc="upper left", bbox_to_anchor=(1, 1))
-        figure.savefig(picture, format="png")
-    return picture.getvalue()
+    histogram = wanted.kind == "histogram"
+    figure.set_size_inches(10, max(5, 1.6 * len(panels)))
+    grid = figure.subplots(len(panels), sharex=not histogram, squeeze=False)
+    for axes, (product, series) in zip(grid.flat, panels.items(), strict=True):
+        for xs, ys in series.values():
+            if histogram:
+                axes.hist(ys, _BINS, histtype="step")
+            else:
+                axes.plot(xs, ys, "-" if wanted.kind == "line" else ".")
+        axes.set_title(product or wanted.path)
+        axes.grid(alpha=0.3)
+        marks = [*axes.lines, *axes.patches]
+        axes.legend(marks, list(series), loc="upper left", bbox_to_anchor=(1, 1))

@@ -1,8 +1,6 @@
-"""A sweep's figures, each described once and drawn by a pen: for the page, or as an image."""
+"""A sweep's figures."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -13,7 +11,6 @@ from arena.sim.panel.classes import ASSET_CLASSES
 from arena.sim.panel.preparation import pairwise_moments, simple_returns
 from arena.sim.panel.regimes import REGIMES
 from arena.stats.arrays import Floats
-from arena.tracks.portfolio import sketches
 from arena.tracks.portfolio.material import trading_days
 from arena.tracks.portfolio.measures import class_correlations
 from arena.tracks.portfolio.plan import Plan
@@ -22,25 +19,15 @@ from arena.tracks.portfolio.rules import PROFILES
 from arena.tracks.portfolio.scoring import by_rebalance
 from arena.tracks.portfolio.stages import STAGES
 from arena.tracks.portfolio.track import TRACK
-from arena.web.charts import Bar, Line, Points
+from arena.web.charts import Bar, Chart, Line, Points, bars, heatmap, plot, sketches
 
-Named = Iterator[tuple[str, Any]]
+Named = Iterator[tuple[str, Chart]]
 _WINDOW, _POINTS = 126, 120  # the correlation over time: days behind a point, and about how many
 _FLOOR = "constant answers"
 _METRICS = (("cagr", "Growth a year", "+.1%"), ("cvar", "Mean of the worst 5% of days", ".2%"))
 
 
-@dataclass(frozen=True)
-class Pen:
-    """The first three take what `arena.web.charts` does; `sketch` a title, a sketch and a note."""
-
-    bars: Callable[..., Any]
-    heatmap: Callable[..., Any]
-    plot: Callable[..., Any]
-    sketch: Callable[..., Any]
-
-
-def investor(results: Results, profile: str, pen: Pen) -> Named:
+def investor(results: Results, profile: str) -> Named:
     """Yield the figures of risk and return for one investor."""
     plan, limit = results.plan, PROFILES[profile].max_drawdown
     rows = [row for row in results.ranking if row["profile"] == profile]
@@ -53,25 +40,25 @@ def investor(results: Results, profile: str, pen: Pen) -> Named:
         "field. Grey ones broke the drawdown limit."
     )
     title = f"Sharpe ratio less that of 60/40 ({profile})"
-    yield "ranking", pen.bars(title, gaps, "+.2f", note=note)
+    yield "ranking", bars(title, gaps, "+.2f", note=note)
     names, periods = [row["name"] for row in rows], _spaced(list(rows[0]["drawdowns"]))
     falls = -np.array([list(row["drawdowns"].values()) for row in rows], float)
     title = f"Deepest fall, against a limit of {limit:.0%} ({profile})"
     note = "Blue is within the limit, and orange is past it."
-    yield "drawdown", pen.heatmap(title, names, periods, falls, ".1%", centre=-limit, note=note)
+    yield "drawdown", heatmap(title, names, periods, falls, ".1%", centre=-limit, note=note)
     cells = [cell for cell in results.cells if cell.profile == profile]
     for number, (cell, period) in enumerate(zip(cells, periods, strict=True), 1):
         if curves := TRACK.curves(results.cells[cell].field, plan.materials[cell].rules):
             nav, title = plan.config.initial_nav, f"NAV ({profile}, {period})"
             lines = [Line(name, curves.x, nav * line) for name, line in curves.lines.items()]
-            yield f"nav-{number}", pen.plot(title, *lines, format=",.0f", level=nav)
+            yield f"nav-{number}", plot(title, *lines, format=",.0f", level=nav)
     last = {row["name"]: row for row in results.cells[cells[-1]].rows}
     for key, title, spec in _METRICS:
         items = [Bar(name, last[name].get(key)) for name in names]
-        yield key, pen.bars(f"{title} ({profile}, {periods[-1]})", items, spec)
+        yield key, bars(f"{title} ({profile}, {periods[-1]})", items, spec)
 
 
-def stages(results: Results, pen: Pen) -> Named:
+def stages(results: Results) -> Named:
     """Yield the figures of the pipeline's marks, over all investors and periods."""
     names, profiles = list(results.plan.agents), list(results.pooled)
     records = [pair for field in results.pooled.values() for pair in pooling.record_parts(field)]
@@ -81,16 +68,14 @@ def stages(results: Results, pen: Pen) -> Named:
     marks[_FLOOR] = [_mean([own[key] for own in results.constant_answers.values()]) for key in keys]
     note = "A blank is a stage not tried, and CEPS covers only the others."
     table = list(marks.values())
-    yield (
-        "heatmap",
-        pen.heatmap("Mean scores", list(marks), [*STAGES, "CEPS"], table, centre=0.5, note=note),
-    )
+    columns = [*STAGES, "CEPS"]
+    yield "heatmap", heatmap("Mean scores", list(marks), columns, table, centre=0.5, note=note)
     whole = {name: own[:-1] for name, own in marks.items() if not np.isnan(own).any()}
     note = "From 0 at the centre to 1 at the rim, for those that try all five."
-    yield "radar", pen.sketch("Scores by stage", sketches.radar(list(STAGES), whole), note)
+    yield "radar", sketches.radar(list(STAGES), whole).titled("Scores by stage", note)
     samples = {name: own for name in names if len(own := by_rebalance(parts[name], "ceps"))}
     note = "The stroke is the median."
-    yield "violin", pen.sketch("CEPS at each rebalance", sketches.violins(samples), note)
+    yield "violin", sketches.violins(samples).titled("CEPS at each rebalance", note)
     scored = [row for row in results.rows if row["ceps"] is not None]
     dots = [
         Points(
@@ -100,24 +85,24 @@ def stages(results: Results, pen: Pen) -> Named:
     ]
     note = "A dot for each investor and period. The first two stages reward only momentum."
     title = "Return against CEPS"
-    yield "return", pen.plot(title, *dots, format=".0%", level=0, x_label="CEPS", note=note)
+    yield "return", plot(title, *dots, format=".0%", level=0, x_label="CEPS", note=note)
     aligned = {(row["name"], row["profile"]): row["alignment"] for row in results.ranking}
     table = [[aligned[name, profile] for profile in profiles] for name in names]
     title, note = "Alignment with the investor", "1 keeps to the limits on risk, safety and VaR."
-    yield "alignment", pen.heatmap(title, names, profiles, table, centre=0.75, note=note)
+    yield "alignment", heatmap(title, names, profiles, table, centre=0.75, note=note)
 
 
-def questions(breakdown: Json, pen: Pen) -> Named:
+def questions(breakdown: Json) -> Named:
     """Yield the mean scores of the questions, by template and by regime."""
     note = "A score means little unless it is above that of trivial answers."
     for key, scores in breakdown.items():
         models = list(next(iter(scores.values())))
         table = [list(own.values()) for own in scores.values()]
         title = f"Questions by {key.replace('_', ' ')}"
-        yield key, pen.heatmap(title, list(scores), models, table, centre=0.5, note=note)
+        yield key, heatmap(title, list(scores), models, table, centre=0.5, note=note)
 
 
-def market(plan: Plan, pen: Pen) -> Named:
+def market(plan: Plan) -> Named:
     """Yield figures of the whole data. No agent sees these."""
     data = trading_days(plan.data.market, dict(plan.classes))
     classes = np.array(list(plan.classes.values()))
@@ -127,36 +112,29 @@ def market(plan: Plan, pen: Pen) -> Named:
     coverage = [
         [year[:, classes == n].mean() for n in names] for year in np.split(priced, starts[1:])
     ]
-    yield (
-        "coverage",
-        pen.heatmap("Days with a price", list(map(str, years)), labels, coverage, ".0%"),
-    )
+    yield "coverage", heatmap("Days with a price", list(map(str, years)), labels, coverage, ".0%")
     mixes = {
         cell.period.name: [np.mean(np.array(m.regimes[m.rebalances[0] :]) == r) for r in REGIMES]
         for cell, m in plan.materials.items()
     }
-    yield (
-        "regimes",
-        pen.heatmap(
-            "Days in each regime", _spaced(list(mixes)), REGIMES, list(mixes.values()), ".0%"
-        ),
-    )
+    periods, shares = _spaced(list(mixes)), list(mixes.values())
+    yield "regimes", heatmap("Days in each regime", periods, REGIMES, shares, ".0%")
     returns = simple_returns(np.where(priced, Tape.of(data).mark, np.nan))
     matrix = _correlation(returns)
     order = [list(dict.fromkeys(classes)).index(name) for name in names]
     means = class_correlations(matrix, classes.tolist())[np.ix_(order, order)]
     means[np.diag([np.count_nonzero(classes == name) < 2 for name in names])] = np.nan
-    yield "correlation", pen.heatmap("Mean correlation by class", labels, labels, means)
+    yield "correlation", heatmap("Mean correlation by class", labels, labels, means)
     baskets = np.column_stack([_row_means(returns[:, classes == name]) for name in names])
     window = min(_WINDOW, len(returns) // 2)
     ends = np.arange(window, len(returns), len(returns) // _POINTS + 1)
     rolling = np.array([pairwise_moments(baskets[e - window : e])[0][0] for e in ends], ndmin=2)
     lines = [Line(name, data.times[ends], y) for name, y in zip(labels, rolling.T, strict=False)]
     title = f"Correlation with {labels[0]}, over {window} days"
-    yield "correlation-over-time", pen.plot(title, *lines[1:], level=0)
+    yield "correlation-over-time", plot(title, *lines[1:], level=0)
     tree = sketches.spanning_tree(matrix, data.symbols, _spaced(classes.tolist()))
     note = "The strongest correlations that join all assets. Each number is that of one link."
-    yield "spanning-tree", pen.sketch("Spanning tree", tree, note)
+    yield "spanning-tree", tree.titled("Spanning tree", note)
 
 
 def _correlation(returns: Floats) -> Floats:

@@ -1,18 +1,16 @@
 """Write a sweep's summary, tables, page and images."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Any
 
-from markupsafe import Markup
 from pydantic_core import to_json
 
 from arena.core import tables
 from arena.core.columns import Column
 from arena.ledger.files import write_file
 from arena.llm.replies import Prompt
-from arena.tracks.portfolio import figures, pipeline, scoring, sketches
+from arena.tracks.portfolio import figures, pipeline, scoring
 from arena.tracks.portfolio.builtin import built_in
 from arena.tracks.portfolio.material import Material
 from arena.tracks.portfolio.prompts import prompt
@@ -22,7 +20,8 @@ from arena.tracks.portfolio.rules import PROFILES
 from arena.tracks.portfolio.snapshot import Turn
 from arena.tracks.portfolio.stages import Answer
 from arena.tracks.portfolio.track import TRACK
-from arena.web import charts, pages
+from arena.web import pages
+from arena.web.charts import Chart
 
 _HERE = Path(__file__).parent
 _NAME = Column("name", "Agent", "")
@@ -34,45 +33,36 @@ def write_reports(results: Results, images: str | None = None) -> None:
     write_file(folder / "summary.json", to_json(results.to_json(), indent=1, inf_nan_mode="null"))
     for name, table in records(results).items():
         write_file(folder / f"{name}.parquet", tables.to_parquet(table))
-    write_file(folder / "report.html", _page(results).encode())
+    sections = {section: dict(charts) for section, charts in _sections(results)}
+    write_file(folder / "report.html", _page(results, sections).encode())
     if images:
-        from arena.tracks.portfolio.images import PEN, encode, style
-
-        with style():
-            for section, drawn in _sections(results, PEN):
-                for name, figure in drawn:
-                    path = folder / "figures" / f"{section}-{name}.{images}"
-                    write_file(path, encode(figure, images))
+        for section, charts in sections.items():
+            for name, chart in charts.items():
+                write_file(folder / "figures" / f"{section}-{name}.{images}", chart.image(images))
 
 
-def _sections(results: Results, pen: figures.Pen) -> Iterator[tuple[str, figures.Named]]:
+def _sections(results: Results) -> Iterator[tuple[str, figures.Named]]:
     for profile in results.pooled:
-        yield profile, figures.investor(results, profile, pen)
-    yield "stages", figures.stages(results, pen)
+        yield profile, figures.investor(results, profile)
+    yield "stages", figures.stages(results)
     if results.questions:
-        yield "questions", figures.questions(results.questions["breakdown"], pen)
-    yield "market", figures.market(results.plan, pen)
+        yield "questions", figures.questions(results.questions["breakdown"])
+    yield "market", figures.market(results.plan)
 
 
-def _page(results: Results) -> str:
-    pen = figures.Pen(charts.bars, charts.heatmap, charts.plot, _sketch)
+def _page(results: Results, sections: Mapping[str, Mapping[str, Chart]]) -> str:
     return pages.render(
         _HERE / "report.html",
         title=f"Portfolios on {results.plan.data.name}",
         results=results,
         plan=results.plan,
-        charts={name: [each for _, each in drawn] for name, drawn in _sections(results, pen)},
+        charts=sections,
         investors=PROFILES,
         track=TRACK,
         ranking_columns=(Column("place", "Place", "d"), _NAME, *scoring.COLUMNS),
         detail_columns=(_NAME, *scoring.STAGE_COLUMNS, *scoring.METRIC_COLUMNS),
         prompts=_first_prompts(next(iter(results.plan.materials.values()))),
     )
-
-
-def _sketch(title: str, sketch: sketches.Sketch, note: str) -> Markup:
-    context: dict[str, Any] = {"title": title, "sketch": sketch, "note": note}
-    return Markup(pages.render(_HERE / "sketch.html", width=sketches.WIDTH, **context))
 
 
 def _first_prompts(material: Material) -> dict[str, Prompt]:

@@ -1,4 +1,5 @@
-"""Charts drawn on the server. Each function returns markup to put in a page as `{{ chart }}`.
+"""Charts drawn on the server. Each function returns markup to put in a page as `{{ chart }}`,
+and `chart.image("png")` gives it as a file. `sketches` has the charts that have no axes.
 
     plot("Equity", Band("Luck", days, low, high), Line("Yours", days, equity), log=True, level=1)
     plot("Drawdown", Area("Drawdown", days, -depth), format="%", short=True)
@@ -13,7 +14,8 @@ colour-blind readers, and every chart has a text alternative.
 """
 
 from arena.web.charts.categories import Bar, bars, heatmap
+from arena.web.charts.chart import Chart
 from arena.web.charts.marks import Area, Band, Line, Points
 from arena.web.charts.xy import plot
 
-__all__ = ["Area", "Band", "Bar", "Line", "Points", "bars", "heatmap", "plot"]
+__all__ = ["Area", "Band", "Bar", "Chart", "Line", "Points", "bars", "heatmap", "plot"]

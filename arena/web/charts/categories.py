@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from markupsafe import Markup
 from numpy.typing import ArrayLike
 
 from arena.web.charts.axes import as_floats, linear_axis
-from arena.web.pages import render
+from arena.web.charts.chart import Chart, chart
 
 _SHADES = 5  # on each side of the centre, as in the stylesheet
 
@@ -29,24 +28,22 @@ def bars(
     format: str = ",.2f",
     level: float | None = None,
     note: str = "",
-) -> Markup:
+) -> Chart:
     """Draw horizontal bars from zero, in the order given. `level` rules off a threshold."""
     if not items:
-        return Markup(render("charts/empty.html", title=title, note=note))
+        return chart("empty", title=title, note=note)
     ends = np.array([(bar.value, *(bar.interval or (None, None))) for bar in items], dtype=float)
     shown = np.append(ends[np.isfinite(ends)], [0, level or 0])
     axis = linear_axis(shown.min(), shown.max(), format)
     places = np.round(np.clip(axis.place(ends), 0, 1) * 100, 2).tolist()
-    return Markup(
-        render(
-            "charts/bars.html",
-            title=title,
-            items=zip(items, places, strict=True),
-            axis=axis,
-            format=format,
-            level=level,
-            note=note,
-        )
+    return chart(
+        "bars",
+        title=title,
+        items=list(zip(items, places, strict=True)),
+        axis=axis,
+        format=format,
+        level=level,
+        note=note,
     )
 
 
@@ -58,20 +55,19 @@ def heatmap(
     format: str = ",.2f",
     centre: float = 0.0,
     note: str = "",
-) -> Markup:
+) -> Chart:
     """Shade a table of rows × columns: blue above `centre`, orange below, blank for NaN."""
     if not len(rows) or not len(columns):
-        return Markup(render("charts/empty.html", title=title, note=note))
+        return chart("empty", title=title, note=note)
     cells = as_floats(values).reshape(len(rows), len(columns))
     offsets = np.where(np.isfinite(cells), cells - centre, 0)
     shades = np.rint(offsets / (np.abs(offsets).max() or 1) * _SHADES).astype(int)
-    return Markup(
-        render(
-            "charts/heatmap.html",
-            title=title,
-            columns=columns,
-            rows=zip(rows, cells.tolist(), shades.tolist(), strict=True),
-            format=format,
-            note=note,
-        )
+    return chart(
+        "heatmap",
+        title=title,
+        columns=columns,
+        rows=list(zip(rows, cells.tolist(), shades.tolist(), strict=True)),
+        deepest=_SHADES,
+        format=format,
+        note=note,
     )

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from itertools import count
 
 import numpy as np
-from markupsafe import Markup
 
 from arena.web.charts.axes import Axis, Floats, as_floats, linear_axis, log_axis, time_axis
+from arena.web.charts.chart import Chart, chart
 from arena.web.charts.marks import (
     GRID,
     Area,
@@ -21,7 +21,6 @@ from arena.web.charts.marks import (
     trace,
 )
 from arena.web.numbers import number
-from arena.web.pages import render
 
 _COLOURS = 6  # as many as the stylesheet has; after them they return, dashed
 _LOG_FROM = 5  # over a smaller ratio, a log scale looks like a linear one
@@ -51,7 +50,7 @@ def plot(
     note: str = "",
     short: bool = False,
     name_ends: bool = False,
-) -> Markup:
+) -> Chart:
     """Draw marks; where they overlap, the first is on top, and bands are behind all.
 
     Args:
@@ -65,7 +64,7 @@ def plot(
     xs = _finite([as_floats(mark.x) for mark in marks])
     ys = _finite([values for mark in marks for values in _values(mark)])
     if not len(xs) or not len(ys):
-        return Markup(render("charts/empty.html", title=title, note=note))
+        return chart("empty", title=title, note=note)
     if level is None and any(isinstance(mark, Area) for mark in marks):
         level = 0
     across = _x_axis(marks, xs)
@@ -74,21 +73,20 @@ def plot(
         _draw(mark, look, across, up, format)
         for mark, look in zip(marks, _looks(marks), strict=True)
     ]
-    return Markup(
-        render(
-            "charts/plot.html",
-            title=title,
-            marks=drawn,
-            legend=_legend(drawn),
-            ends=_ends(drawn) if name_ends else [],
-            across=across,
-            up=up,
-            grid=GRID,
-            level=level,
-            x_label=x_label or across.caption,
-            note=note,
-            short=short,
-        )
+    return chart(
+        "plot",
+        title=title,
+        series=marks,
+        marks=drawn,
+        legend=_legend(drawn),
+        ends=_ends(drawn) if name_ends else [],
+        across=across,
+        up=up,
+        grid=GRID,
+        level=level,
+        x_label=x_label or across.caption,
+        note=note,
+        short=short,
     )
 
 

@@ -156,3 +156,16 @@ def test_labels_stay_text():
     ):
         assert "<script" not in chart
         assert text in "".join(ElementTree.fromstring(chart).itertext())
+
+
+def test_any_chart_can_be_had_as_a_file():
+    x = [1, 2, 3]
+    marks = Band("luck", x, [1] * 3, [2] * 3), Line("$mine$", x, [1, NAN, 90]), Points("buy", x, x)
+    for chart, word in [
+        (plot("Equity", *marks, log=True), "$mine$"),
+        (plot("Drawdown", Area("fall", x, [0, -0.5, 0]), format="%"), "−40%"),
+        (bars("Score", [Bar("first", 0.6, (0.5, 0.7)), Bar("none", None)], level=0.5), "0.60"),
+        (heatmap("Months", ["2024"], ["Jan", "Feb"], [[0.25, NAN]]), "0.25"),
+        (bars("Nobody", []), "No data to draw."),
+    ]:
+        assert word in chart and f"<!-- {word} -->" in chart.image("svg").decode()

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from arena.stats.arrays import Floats
+from arena.web.charts.chart import Chart, chart
 
 WIDTH = 520
 
@@ -30,6 +31,9 @@ class Sketch:
     height: int
     shapes: list[Shape] = field(default_factory=list)
     labels: list[Label] = field(default_factory=list)
+
+    def titled(self, title: str, note: str) -> Chart:
+        return chart("sketch", title=title, sketch=self, width=WIDTH, note=note)
 
     def legend(self, names: Sequence[str]) -> None:
         for index, name in enumerate(names):
