@@ -2,16 +2,16 @@
 
 import os
 import secrets
+import shutil
 import sys
+import tempfile
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
-if sys.platform == "win32":
-    from filelock import FileLock
-else:
+if sys.platform != "win32":
     import fcntl
 
 # Each lock that is held, with its holder. A forked child holds none of its parent's.
@@ -45,6 +45,42 @@ def write_file(
             error.filename = str(path)
         raise
     sync_folder(path.parent)  # Or power loss could undo the rename.
+
+
+@contextmanager
+def new_folder(folder: Path) -> Iterator[Path]:
+    """Yield a private draft, which becomes `folder` if the block ends well. It is not synced."""
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    draft = Path(tempfile.mkdtemp(prefix=".", dir=folder.parent))
+    try:
+        yield draft
+        _rename(draft, folder)
+    finally:
+        _discard(draft)
+
+
+@contextmanager
+def replaced_folder(folder: Path) -> Iterator[Path]:
+    """Like `new_folder`, but public, and any old folder stays until the new one is whole."""
+    draft, old = (folder.with_name(f".{folder.name}-{part}") for part in ("draft", "old"))
+    with lock(folder.parent):
+        _discard(draft, old)  # left by a process that was killed
+        try:
+            draft.mkdir()
+            yield draft
+            if folder.exists() or folder.is_symlink():
+                _rename(folder, old)
+            _rename(draft, folder)
+        finally:
+            _discard(draft, old)
+
+
+def _discard(*paths: Path) -> None:
+    for path in paths:
+        if path.is_dir() and not path.is_symlink():
+            shutil.rmtree(path)
+        else:
+            path.unlink(missing_ok=True)
 
 
 def make_folder(folder: Path) -> None:
@@ -103,10 +139,17 @@ def lock(folder: Path) -> Iterator[None]:
             _held.remove(holder)
 
 
+def file_lock(path: Path, seconds: float = -1) -> AbstractContextManager[object]:
+    """Return a lock that any thread may release. After `seconds` of waiting, TimeoutError."""
+    from filelock import FileLock
+
+    return FileLock(path, seconds, thread_local=False)
+
+
 @contextmanager
 def _exclusive(folder: Path) -> Iterator[None]:
     if sys.platform == "win32":
-        with FileLock(folder / ".lock"):
+        with file_lock(folder / ".lock"):
             yield
     else:
         # Locking the folder itself leaves no file to copy or commit, and dies with the process.

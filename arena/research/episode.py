@@ -14,11 +14,10 @@ from threading import Event, Lock, Thread
 from time import monotonic, time
 from typing import Any, Self
 
-from filelock import FileLock, Timeout
-
 from arena.core.models import Json, Model, unknown
 from arena.entries.failures import EntryFailedError
 from arena.ledger import VerificationError
+from arena.ledger.files import file_lock
 from arena.research import clock, judging, tools
 from arena.research.backtests import backtest
 from arena.research.plots import plot
@@ -59,10 +58,8 @@ class Episode:
         Record.read(folder)
         with ExitStack() as stack:
             try:
-                stack.enter_context(
-                    FileLock(folder / "served", HANDOVER_SECONDS, thread_local=False)
-                )
-            except Timeout:
+                stack.enter_context(file_lock(folder / "served", HANDOVER_SECONDS))
+            except TimeoutError:
                 raise ValueError(
                     f"{folder.name} is being served already: stop that first"
                 ) from None

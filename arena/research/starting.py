@@ -1,7 +1,6 @@
 """Make an episode: on its own, or for a league's open window."""
 
 import secrets
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from arena.core.models import unknown
 from arena.league.host.host import Host
 from arena.league.protocol.commitments import public_key
 from arena.league.protocol.events import check_name
+from arena.ledger.files import new_folder
 from arena.research.exporting import public_tasks
 from arena.research.judging import check_seat
 from arena.research.record import TASKS, WORKSPACE, Record, Seat
@@ -73,10 +73,8 @@ def _one_of(tasks: Sequence[Task], name: str | None) -> Task:
 
 def _create(folder: Path, task: Task, record: Record) -> Record:
     """Make the folder, whole or not at all."""
-    with tempfile.TemporaryDirectory(prefix=".", dir=folder.parent) as scratch:
-        draft = Path(scratch, folder.name)
-        (draft / WORKSPACE).mkdir(parents=True)
+    with new_folder(folder) as draft:
+        (draft / WORKSPACE).mkdir()
         task.write(draft / TASKS / task.name)
         record.write(draft)
-        draft.rename(folder)
     return record

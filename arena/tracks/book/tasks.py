@@ -8,8 +8,6 @@ held-out/reference.parquet  the reference's orders on it; its code is no part of
 
 import json
 import re
-import shutil
-import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -21,6 +19,7 @@ from pydantic import Field
 
 from arena.core.models import Model
 from arena.core.user_files import parse_toml
+from arena.ledger.files import new_folder
 from arena.sim import buffers
 from arena.sim.book.columns import File
 from arena.sim.book.day import Day
@@ -100,15 +99,10 @@ class Task:
         """Make the folder, whole or not at all. Like its held-out day, it is private."""
         if folder.exists():
             raise ValueError(f"{folder} already exists: name a new folder")
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        draft = Path(tempfile.mkdtemp(prefix=".", dir=folder.parent))
-        try:
+        with new_folder(folder) as draft:
             for name, content in {**self.files, SHEET: self._marked_sheet()}.items():
                 (draft / name).parent.mkdir(exist_ok=True)
                 (draft / name).write_bytes(content)
-            draft.rename(folder)
-        finally:
-            shutil.rmtree(draft, ignore_errors=True)
 
     def _marked_sheet(self) -> bytes:
         """Return the sheet with a canary. Prosperity's CSV files have no place for one."""
