@@ -22,6 +22,7 @@ from arena.core.columns import Column
 from arena.core.dataset import Dataset, Origin
 from arena.core.models import Json, Model
 from arena.entries import Entry
+from arena.entries.entry import Kind
 from arena.entries.failures import Failure
 from arena.scoring.field import Curves, Field, Fingerprint, Role, Scores
 
@@ -125,6 +126,20 @@ class Track(ABC, Generic[RulesT, MaterialT]):
     @abstractmethod
     def explain(self, row: Json) -> list[str]:
         """Say in plain words why a row is not ranked: one sentence for each cause."""
+
+    def used(self, setting: Setting[RulesT]) -> pa.Table:
+        """Return only the data that entries are shown or scored on. No more is ever published."""
+        return setting.data
+
+    def without_remarks(self, trajectory: pa.Table, kind: Kind, material: MaterialT) -> pa.Table:
+        """Drop what an entry said beyond its decisions, which could repeat private data.
+
+        The result earns the same score, and a second call changes nothing.
+        """
+        return trajectory
+
+    def admit_weights(self, weights: Mapping[str, float], rules: RulesT) -> None:
+        """Raise ValueError if the rules would block these weights of a live entry."""
 
     def house(self, rules: RulesT) -> Mapping[str, HouseAgent]:
         """Return the built-in agents that stand on every board, by name."""

@@ -7,7 +7,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from arena.core.dataset import Dataset
-from arena.league.protocol import forward, judging
+from arena.league.protocol import disclosure, forward, judging
 from arena.league.protocol.state import Round, State, Window
 from arena.ledger import VerificationError
 from arena.verify.report import Report, blaming
@@ -83,6 +83,12 @@ class OwnData:
 
     def _shapes(self, window: Window, round_: Round, table: pa.Table) -> Iterator[pa.Table]:
         """Yield a copy as it is, and as the host would have cut it."""
+        for shape in self._cuts(window, round_, table):
+            yield shape
+            with suppress(ValueError):
+                yield disclosure.used_data(window, shape)
+
+    def _cuts(self, window: Window, round_: Round, table: pa.Table) -> Iterator[pa.Table]:
         yield table
         revealed = round_.data.event
         if window.name in self._latest:

@@ -10,6 +10,7 @@ from arena.contest.track import Conditions, Run
 from arena.core import tables
 from arena.entries import Entry
 from arena.league.protocol import events as ev
+from arena.league.protocol.disclosure import public_run
 from arena.league.protocol.order import opens
 from arena.league.protocol.requests import Envelope
 from arena.league.protocol.state import State, Window
@@ -47,9 +48,16 @@ class Rerun:
     ) -> None:
         """Raise ValueError if the agent, run again, does not do what was recorded."""
         track = window.track
-        name, claimed = recorded.name, Run(trajectory, recorded.failure)
+        name = recorded.name
+        claimed = public_run(window, name, Run(trajectory, recorded.failure), material)
+
+        def run(entry: Entry) -> Run:
+            return public_run(
+                window, name, track.run(name, entry, material, Conditions()), material
+            )
+
         if logged_entry and logged_entry.kind in ("builtin", "live"):
-            if found := _difference(claimed, track.run(name, logged_entry, material, Conditions())):
+            if found := _difference(claimed, run(logged_entry)):
                 raise ValueError(f"{name} does not decide as recorded: {found}")
             self.report.rerun += 1
             return
@@ -63,9 +71,9 @@ class Rerun:
             self.report.unchecked.append(_not_rerun(window, name, self.wanted))
             return
         _require_sandbox()
-        again = track.run(name, entry, material, Conditions())
+        again = run(entry)
         if found := _difference(claimed, again):
-            excuse = _excuse(recorded, again, track.run(name, entry, material, Conditions()))
+            excuse = _excuse(recorded, again, run(entry))
             if excuse is None:
                 raise ValueError(
                     f"the record of {name} is forged: two reruns agree with each other, "

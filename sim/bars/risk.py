@@ -1,6 +1,6 @@
 """The risk gate, which every decision passes on its way to the market."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -43,6 +43,18 @@ class Risk:
             raise ValueError("max_position must be above 0; leave it out for no cap")
         if self.drawdown_halt is not None and not 0 < self.drawdown_halt < 1:
             raise ValueError("drawdown_halt must be between 0 and 1, such as 0.2 for 20%")
+
+    def objection(self, weights: Mapping[str, float]) -> str | None:
+        """Say which limit would block an account in cash from taking these weights."""
+        denied = {symbol.casefold() for symbol in self.deny}
+        for symbol, weight in weights.items():
+            if weight and symbol.casefold() in denied:
+                return f"{symbol} is on the `deny` list"
+            if self.max_position is not None and abs(weight) > self.max_position + _ROUNDING:
+                return f"{symbol} is {weight:g}, and `max_position` is {self.max_position:g}"
+        if (gross := sum(map(abs, weights.values()))) > self.max_leverage + _ROUNDING:
+            return f"their sizes add up to {gross:g}, and `max_leverage` is {self.max_leverage:g}"
+        return None
 
 
 class Gate:

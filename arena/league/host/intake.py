@@ -133,6 +133,7 @@ def _check_post(window: Window, request: Post) -> dict[str, bytes]:
         raise ValueError("the weights do not match the hash that was signed")
     if strangers := sorted(set(request.weights) - set(known)) if known else ():
         raise ValueError(f"window {window.name} has no {listed(strangers)}; it has {listed(known)}")
+    window.track.admit_weights(request.weights, window.track_rules)
     # The event that opens them must fit in the log, or the window could never go on.
     if len(canonical_json(request.weights).encode()) > MAX_POST_BYTES:
         raise ValueError(f"one post may hold {MAX_POST_BYTES >> 10} KiB: leave out weights of 0")

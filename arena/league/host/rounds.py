@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Collection
+from contextlib import suppress
 
 import pyarrow as pa
 
@@ -13,7 +14,7 @@ from arena.core.models import Json
 from arena.league.host import intake
 from arena.league.host.host import Batch, Host
 from arena.league.host.windows import source_of
-from arena.league.protocol import commitments, forward, judging, labels
+from arena.league.protocol import commitments, disclosure, forward, judging, labels
 from arena.league.protocol import events as ev
 from arena.league.protocol.order import publishes_data
 from arena.league.protocol.state import Window
@@ -35,7 +36,7 @@ def reveal_data(
     if correction is not None and window.final:
         previous = window.final.data.event
         source, evidence, gaps = previous.source, previous.evidence, previous.gaps
-        table = _same_bars(table, host.stored(window, previous.data))
+        table = _same_bars(window, table, host.stored(window, previous.data))
     elif terms.evidence == "forward" and window.close:
         if dataset.origin == "generated":
             raise ValueError("a forward window needs real bars, not generated ones")
@@ -44,19 +45,14 @@ def reveal_data(
                 f"window {window.name} is still open, so the data has no bar that starts after "
                 "the close: advance without --data to close it, and give later bars once they end"
             )
-        plan = window.rules.forward
-        table = forward.cut(table, plan, window.close, batch.time, interim=interim, gaps=bool(gaps))
-    elif commitments.table_commitment(salt, tables.digest(table)) != terms.data_commitment:
-        raise ValueError(
-            f"that data does not match the commitment of window {window.name}: "
-            "leave out --data, and the copy kept at the opening is used"
-        )
-    elif evidence == "sealed" and source.origin != "generated":
-        state = batch.state
-        seen = labels.seen_in(
-            state, window.track, window.track_rules, table, host.stored, window.name, state.size
-        )
-        evidence = "backtest" if seen else "sealed"
+        table = disclosure.used_forward(window, table, batch.time, interim=interim, gaps=bool(gaps))
+    else:
+        table, state = _committed(window, table, salt), batch.state
+        if evidence == "sealed" and source.origin != "generated":
+            seen = labels.seen_in(
+                state, window.track, window.track_rules, table, host.stored, window.name, state.size
+            )
+            evidence = "backtest" if seen else "sealed"
     judging.prepare(window, table, salt)  # Once logged, a round has to be finished.
     fields: Json = {
         "window": window.name,
@@ -91,8 +87,9 @@ def finish_round(host: Host, window: Window, trust: Collection[str], workers: Wo
             (scratch / name).mkdir(parents=True, exist_ok=True)
             tasks[name] = entry, Conditions(entry.kind == "code" and name in trust, scratch / name)
     for name, run in workers.run(track, material, tasks):
+        public = disclosure.public_run(window, name, run, material)
         with host.writing() as batch:
-            _record(host, batch, window, name, run, tasks[name][1].trusted)
+            _record(host, batch, window, name, public, tasks[name][1].trusted)
     # Scores come from what was stored, through the same replay that a verifier calls.
     artifacts = {name: logged.event.trajectory for name, logged in round_.trajectories.items()}
     stored = ((name, host.stored(window, kept)) for name, kept in artifacts.items() if kept)
@@ -129,10 +126,31 @@ def _record(host: Host, batch: Batch, window: Window, name: str, run: Run, trust
     )
 
 
-def _same_bars(corrected: pa.Table, before: pa.Table) -> pa.Table:
+def _committed(window: Window, given: pa.Table, salt: str) -> pa.Table:
+    """Return what the opening committed to: the used part, or the whole if 0.1.0 opened it."""
+
+    def matches(table: pa.Table) -> bool:
+        return (
+            commitments.table_commitment(salt, tables.digest(table)) == window.terms.data_commitment
+        )
+
+    if matches(given):
+        return given
+    with suppress(ValueError):
+        if matches(used := disclosure.used_data(window, given)):
+            return used
+    raise ValueError(
+        f"that data does not match the commitment of window {window.name}: "
+        "leave out --data, and the copy kept at the opening is used"
+    )
+
+
+def _same_bars(window: Window, corrected: pa.Table, before: pa.Table) -> pa.Table:
     table = forward.restricted(corrected, before)
     if table is None:
         raise ValueError("a correction changes values only: give every bar that the window had")
+    if (used := disclosure.used_data(window, table)).num_rows == table.num_rows:
+        table = used  # which may have fewer columns
     if table.equals(before):
         raise ValueError("that data is the same as the window's: there is nothing to correct")
     return table

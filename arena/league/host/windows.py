@@ -58,7 +58,9 @@ def open_window(
     dataset = None if data is None else load(track, track_rules, data, salt)
     if dataset:
         # Data that cannot be scored is refused now, and not once entries have come in.
-        track.prepare(Setting(dataset.table, track_rules, b"", briefing=briefing))
+        setting = Setting(dataset.table, track_rules, b"", briefing=briefing)
+        dataset = replace(dataset, table=track.used(setting))
+        track.prepare(replace(setting, data=dataset.table))
         if dataset.tradable and dataset.origin != "generated":
             dataset = replace(
                 dataset, tradable=labels.is_tradable(track, track_rules, dataset.table)

@@ -35,18 +35,22 @@ def digest_of(window: Window, table: pa.Table, salt: str | None) -> str:
 
 
 def prepare(window: Window, data: pa.Table, salt: str | None) -> Any:
-    """Return the track's material. An interim round has no salt, which keeps the final seed secret.
+    """Return the track's material."""
+    return window.track.prepare(setting(window, data, salt))
+
+
+def setting(window: Window, data: pa.Table, salt: str | None) -> Setting[Any]:
+    """An interim round has no salt, which keeps the final seed secret.
 
     The seed depends on the salt and on every commitment, so no entrant can know it.
     """
-    track, rules = window.track, window.track_rules
     digests = [logged.event.digest for logged in window.commitments]
     seed = derive_seed(bytes.fromhex(salt or ""), "window", *digests)
     scored_from = None
     if window.terms.evidence == "forward" and window.close:
         last = forward.last_unscored(data, window.rules.forward, window.close)
         scored_from = np.datetime64(last + 1, "us")
-    return track.prepare(Setting(data, rules, seed, scored_from, window.terms.briefing))
+    return Setting(data, window.track_rules, seed, scored_from, window.terms.briefing)
 
 
 def logged_entries(window: Window, round_: Round) -> dict[str, Entry]:

@@ -1,13 +1,24 @@
 """A live entry: weights that its owner posted before each bar, with no code to run."""
 
 import json
+from collections.abc import Mapping
 
 import numpy as np
 
 from arena.contest.track import Run
 from arena.entries import Entry
+from arena.sim.bars import Risk
 from arena.tracks.bars.material import Material
 from arena.tracks.bars.trajectory import Recording
+
+
+def check_weights(weights: Mapping[str, float], risk: Risk) -> None:
+    """Refuse a post now, while its owner can mend it, that would later fail the entry."""
+    if reason := risk.objection(weights):
+        raise ValueError(
+            f"the window's limits would block these weights: {reason}. Post others. A weight is "
+            "a share of equity, so 60 percent is written 0.6 or 60%"
+        )
 
 
 def run_live(entry: Entry, material: Material) -> Run:

@@ -16,6 +16,7 @@ from arena.tracks.bars.rules import BarsRules
 
 WARMUP_SHARE = 4  # of short data, one bar in this many is warm-up
 MAX_DECISION_CELLS = 200_000_000  # seeds × bars × symbols
+_TELLING_SPAN = np.timedelta64(21, "D")  # less cannot show on which days a market is open
 LARGEST = 1e30  # of prices and volumes, so that no bar can overflow
 
 
@@ -74,7 +75,7 @@ def prepare(
     scored = scored_bars(market, rules, scored_from)
     _check_size(scored, market, rules, least=2 if scored_from is None else 1)
     _check_magnitudes(market)
-    shown_from = max(scored.start - max(rules.warmup, 1), 0)
+    shown_from = _first_shown(scored, rules)
     start = scored.start - shown_from - 1
     real = market.between(shown_from, scored.stop)
     traded, symbols = (
@@ -100,6 +101,21 @@ def prepare(
         seed=seed,
         briefing=briefing,
     )
+
+
+def used(market: Market, rules: BarsRules, scored_from: np.datetime64 | None = None) -> Market:
+    """Return the warm-up and the scored bars, which `prepare` treats as it does the whole."""
+    scored = scored_bars(market, rules, scored_from)
+    _check_size(scored, market, rules, least=1)
+    kept = market.between(first := _first_shown(scored, rules), scored.stop)
+    if kept.periods_per_year == market.periods_per_year:
+        return kept
+    telling = int(np.searchsorted(market.times, kept.times[-1] - _TELLING_SPAN))
+    return market.between(min(first, telling), scored.stop)
+
+
+def _first_shown(scored: range, rules: BarsRules) -> int:
+    return max(scored.start - max(rules.warmup, 1), 0)
 
 
 def execution_seed(window_seed: bytes) -> bytes:

@@ -11,17 +11,18 @@ from arena.core.columns import Column
 from arena.core.dataset import Dataset
 from arena.core.models import Json, unknown
 from arena.entries import Entry
+from arena.entries.entry import Kind
 from arena.scoring.field import Field
 from arena.sim.market import Market
 from arena.sim.overlap import overlaps
 from arena.sim.synthetic import synthetic_market
 from arena.stats.draws import derive_seed
-from arena.tracks.bars.live import run_live
-from arena.tracks.bars.material import Material, prepare, scored_bars
+from arena.tracks.bars.live import check_weights, run_live
+from arena.tracks.bars.material import Material, prepare, scored_bars, used
 from arena.tracks.bars.replay import replay
 from arena.tracks.bars.rules import BarsRules
 from arena.tracks.bars.running import run_agent, run_built_in
-from arena.tracks.bars.trajectory import long_form
+from arena.tracks.bars.trajectory import blanked, long_form
 from arena.tracks.trading import TradingTrack
 
 if TYPE_CHECKING:
@@ -31,6 +32,8 @@ GENERATED = {
     "synthetic": "The market is generated, and has no edge to find.",
     "synthetic-edge": "The market is generated, with a momentum edge planted in it.",
 }
+# What each kind of entry states freely. A model's cost is the host's own count.
+_REMARKS = {"code": ("rationale", "confidence", "cost"), "llm": ("rationale", "confidence")}
 
 
 class BarsTrack(TradingTrack[BarsRules, Material]):
@@ -66,6 +69,15 @@ class BarsTrack(TradingTrack[BarsRules, Material]):
     def prepare(self, setting: Setting[BarsRules]) -> Material:
         market = Market.from_table(setting.data)
         return prepare(market, setting.rules, setting.seed, setting.scored_from, setting.briefing)
+
+    def used(self, setting: Setting[BarsRules]) -> pa.Table:
+        return used(Market.from_table(setting.data), setting.rules, setting.scored_from).to_table()
+
+    def without_remarks(self, trajectory: pa.Table, kind: Kind, material: Material) -> pa.Table:
+        return blanked(trajectory, _REMARKS.get(kind, ()))
+
+    def admit_weights(self, weights: Mapping[str, float], rules: BarsRules) -> None:
+        check_weights(weights, rules.risk)
 
     def run(self, name: str, entry: Entry, material: Material, conditions: Conditions) -> Run:
         if entry.kind == "live":

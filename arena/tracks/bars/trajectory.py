@@ -4,6 +4,7 @@ There is a row for each seed and decision, ordered by seed and then by time, whi
 last bar seen. Each symbol has a column `weight:SYMBOL`, in which null leaves the position alone.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -122,6 +123,15 @@ class StoredOrders:
         """Return seeds × decisions, in the form that `as_orders` gives."""
         held = None if self._held is None else self._held[:, decisions]
         return as_orders(self._targets[:, decisions], held)
+
+
+def blanked(trajectory: pa.Table, names: Iterable[str]) -> pa.Table:
+    """Return a trajectory in which those columns state nothing."""
+    for name in names:
+        index = trajectory.schema.get_field_index(name)
+        blank = pa.nulls(trajectory.num_rows, trajectory.field(index).type)
+        trajectory = trajectory.set_column(index, name, blank)
+    return trajectory
 
 
 def long_form(trajectory: pa.Table) -> pa.Table:

@@ -14,6 +14,7 @@ from arena.core.dataset import Dataset
 from arena.core.models import Json, Model
 from arena.datasets.loading import bundled, load_panel
 from arena.entries import Entry
+from arena.entries.entry import Kind
 from arena.llm.access import Access, raise_if_outage
 from arena.llm.calls import Call, answer_all
 from arena.llm.replies import Reply, Status
@@ -127,6 +128,10 @@ class ExamTrack(Track[ExamRules, Paper]):
         ]
         return Run(_table(rows, TRAJECTORY), log=log)
 
+    def without_remarks(self, trajectory: pa.Table, kind: Kind, material: Paper) -> pa.Table:
+        """An answer is free text, and a right one quotes the data. So only its marks are kept."""
+        return trajectory if kind == "builtin" else self.replay([trajectory], material)[0]
+
     def replay(self, trajectories: Sequence[pa.Table], material: Paper) -> list[pa.Table]:
         return [_table(list(_marks(each, material)), OUTCOME) for each in trajectories]
 
@@ -178,6 +183,9 @@ def _status(reply: Reply) -> Status:
 
 
 def _marks(trajectory: pa.Table, paper: Paper) -> Iterator[Mark]:
+    if trajectory.schema.equals(OUTCOME):
+        yield from _stated_marks(trajectory, paper)
+        return
     questions = paper.questions
     if not trajectory.schema.equals(TRAJECTORY) or trajectory.num_rows != len(questions):
         raise ValueError(
@@ -185,10 +193,32 @@ def _marks(trajectory: pa.Table, paper: Paper) -> Iterator[Mark]:
         )
     for (case, round_), row in zip(questions, _rows(trajectory), strict=True):
         name, number, status, response, tokens, cost = row
-        sound = None not in row[:-1] and status in _STATUSES and tokens >= 0
-        if (name, number) != (case.id, round_) or not sound or not 0 <= (cost or 0) < 1e15:
+        sound = None not in row[:-1] and status in _STATUSES and _is_usage(tokens, cost)
+        if (name, number) != (case.id, round_) or not sound:
             raise ValueError(f"the trajectory has no valid answer to {case.id}, round {round_}")
         yield mark(case, round_, status, response, tokens, cost)
+
+
+def _stated_marks(trajectory: pa.Table, paper: Paper) -> Iterator[Mark]:
+    """Yield the marks that stand for withheld answers. Like answers, they are the host's word."""
+    if trajectory.num_rows != len(paper.questions):
+        raise ValueError(f"an exam's trajectory has {len(paper.questions)} rows")
+    for (case, round_), each in zip(
+        paper.questions, map(Mark._make, _rows(trajectory)), strict=True
+    ):
+        shares = (each.score, each.json_compliance or 0)
+        if not (
+            each[:4] == (case.id, case.dimension, case.unit, round_)
+            and each.status in _STATUSES
+            and all(share is not None and 0 <= share <= 1 for share in shares)
+            and _is_usage(each.tokens, each.cost)
+        ):
+            raise ValueError(f"the trajectory has no valid mark for {case.id}, round {round_}")
+        yield each
+
+
+def _is_usage(tokens: int | None, cost: float | None) -> bool:
+    return tokens is not None and tokens >= 0 and 0 <= (cost or 0) < 1e15
 
 
 def _pooled(competitor: Competitor, floor: Competitor) -> Iterator[Mark]:

@@ -134,6 +134,13 @@ def prepare(
     return material
 
 
+def used(market: Market, rules: PortfolioRules, scored_from: np.datetime64 | None = None) -> Market:
+    """Return the days and fields that `prepare` takes."""
+    market = trading_days(market, classes_of((CLASSES | rules.classes).items(), market.symbols))
+    scored = scored_bars(market, rules, scored_from)
+    return replace(market.between(max(scored.start - HISTORY, 0), scored.stop), high=None, low=None)
+
+
 def trading_days(market: Market, classes: dict[str, str]) -> Market:
     """Drop the days on which only crypto trades, which folds its moves into the next day's."""
     if not 240 <= market.periods_per_year <= 366:

@@ -11,6 +11,7 @@ from arena.core.dataset import Dataset
 from arena.core.models import Json
 from arena.datasets.loading import MULTIASSET, MULTIASSET_NOTE, bundled
 from arena.entries import Entry
+from arena.entries.entry import Kind
 from arena.entries.failures import EntryFailedError
 from arena.scoring.field import Field, Scores
 from arena.sim.market import Market
@@ -20,9 +21,10 @@ from arena.stats.draws import derive_seed
 from arena.tracks.bars.track import read_dataset
 from arena.tracks.portfolio import pipeline, scoring
 from arena.tracks.portfolio.builtin import BASELINES, built_in, check_built_in
-from arena.tracks.portfolio.material import Material, prepare
+from arena.tracks.portfolio.material import Material, prepare, used
 from arena.tracks.portfolio.rules import PortfolioRules
 from arena.tracks.portfolio.stages import Agent
+from arena.tracks.portfolio.trajectory import marked_rows
 from arena.tracks.trading import TradingTrack
 
 
@@ -72,6 +74,12 @@ class PortfolioTrack(TradingTrack[PortfolioRules, Material]):
     def prepare(self, setting: Setting[PortfolioRules]) -> Material:
         market = Market.from_table(setting.data)
         return prepare(market, setting.rules, setting.seed, setting.scored_from, setting.briefing)
+
+    def used(self, setting: Setting[PortfolioRules]) -> pa.Table:
+        return used(Market.from_table(setting.data), setting.rules, setting.scored_from).to_table()
+
+    def without_remarks(self, trajectory: pa.Table, kind: Kind, material: Material) -> pa.Table:
+        return marked_rows(trajectory)
 
     def run(self, name: str, entry: Entry, material: Material, conditions: Conditions) -> Run:
         return pipeline.run(self._open(name, entry, material, conditions), material)

@@ -67,6 +67,13 @@ def from_table(table: pa.Table, material: Material) -> Answers:
     return answers
 
 
+def marked_rows(table: pa.Table) -> pa.Table:
+    """Leave out the fields that earn no mark, and with them all free text."""
+    scored = {name for fields in STAGES.values() for name, field in fields.items() if field.scored}
+    marked = {"status", "detected_regime", *scored}
+    return table.filter(to_arrow(np.array([f in marked for f in table["field"].to_pylist()], bool)))
+
+
 def _rows(answer: Answer) -> Iterator[tuple[str, str, float | None, str]]:
     yield "status", "", answer.cost, answer.status
     for field, value in answer.output.items():

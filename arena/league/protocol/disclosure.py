@@ -1,0 +1,44 @@
+"""How little a window may disclose. The host cuts its tables so, and a verifier its own copies."""
+
+from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime
+from typing import Any
+
+import pyarrow as pa
+
+from arena.contest.track import Run
+from arena.league.protocol import forward, judging
+from arena.league.protocol.order import publishes_data
+from arena.league.protocol.state import Window
+
+
+def used_data(window: Window, data: pa.Table) -> pa.Table:
+    """Return the part of `data` that the window shows or scores."""
+    return window.track.used(judging.setting(window, data, None))
+
+
+def used_forward(
+    window: Window, data: pa.Table, now: datetime, *, interim: bool, gaps: bool
+) -> pa.Table:
+    """Return a forward window's bars, with no more history than it shows."""
+    assert window.close
+    plan, close = window.rules.forward, window.close
+    planned = forward.cut(data, plan, close, now, interim=interim, gaps=gaps)
+    used = used_data(window, planned)
+    # A verifier cuts again, and must find every planned bar and the same first one to score.
+    with suppress(ValueError):
+        again = forward.cut(used, plan, close, now, interim=interim, gaps=gaps)
+        starts = {forward.last_unscored(table, plan, close) for table in (planned, used)}
+        if again.num_rows == used.num_rows and len(starts) == 1:
+            return used
+    return planned
+
+
+def public_run(window: Window, name: str, run: Run, material: Any) -> Run:
+    """Return a run as it is recorded: where the data is private, with no remark to repeat it."""
+    private = not publishes_data(window, window.rounds[0].data.event.source)
+    if not private or run.trajectory is None or name not in window.entries:
+        return run
+    kind = window.entries[name].event.kind
+    return replace(run, trajectory=window.track.without_remarks(run.trajectory, kind, material))
