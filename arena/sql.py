@@ -91,7 +91,7 @@ def _windows(league: LeagueReader) -> pa.Table:
             "deadline": window.terms.deadline,
             "opened": window.opened.time,
             "closed": window.closed.time if window.closed else None,
-            "rules": window.rules.model_dump_json(),
+            "rules": window.rules.model_dump_json(exclude_unset=True),
         }
         for row, window in zip(
             status(league)["windows"], league.state.windows.values(), strict=True

@@ -8,7 +8,6 @@ from pathlib import Path
 from arena.ledger.errors import VerificationError, at_event
 from arena.ledger.events import (
     CREATED,
-    FORMAT,
     KEY_EVENTS,
     KEY_ROTATED,
     MAX_TIME,
@@ -119,8 +118,8 @@ def _chained(batch: Batch, last: Event | None) -> list[bytes]:
 
 def _new_key(event: Event, keys: Sequence[str]) -> str:
     key, fields = announced_key(event), json.loads(event.payload)
-    if not keys and (type(fields.get("format")), fields.get("format")) != (int, FORMAT):
-        raise ValueError(f"its format is not {FORMAT}, the only one that this version reads")
+    if not keys and (type(fields.get("format")) is not int or fields["format"] < 1):
+        raise ValueError("its format is not a whole number from 1 up")
     origin = parse_key(keys[0]).name if keys else fields.get("origin")
     if parse_key(key).name != origin:
         raise ValueError(f"its key is not named after the origin, {origin!r:.80}")

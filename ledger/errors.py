@@ -1,8 +1,20 @@
 """How a failed check is told apart from bad input, which is a ValueError."""
 
+import errno
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
+
+_EXHAUSTED = re.compile(r"std::bad_alloc|not enough memory|start new thread|launch worker thread")
+_MACHINE_ERRORS = {errno.ENOMEM, errno.EMFILE, errno.ENFILE, errno.ENOSPC, errno.EIO, errno.EAGAIN}
+
+
+class NewerArenaError(ValueError):
+    """A league has something that this release does not know. That is no failed check."""
+
+    def __init__(self, what: str) -> None:
+        super().__init__(f"this league was made by a newer arena ({what}): upgrade arena")
 
 
 class VerificationError(Exception):
@@ -33,3 +45,24 @@ def at_event(seq: int) -> Iterator[None]:
         raise VerificationError(error.reason, seq) from None
     except ValueError as error:
         raise VerificationError(str(error), seq) from None
+
+
+def machine_fault(error: BaseException) -> str | None:
+    """Say what failed on this machine, if that is behind `error`: it is then nobody's forgery.
+
+    Code that reads hostile files turns any error into a finding, so the whole chain is searched.
+    """
+    cause: BaseException | None = error
+    while cause:
+        # Arrow and Python report some failures to allocate only in words.
+        worded = (
+            isinstance(cause, OSError | RuntimeError) or type(cause).__module__ == "pyarrow.lib"
+        )
+        if isinstance(cause, MemoryError) or (worded and _EXHAUSTED.search(str(cause))):
+            return "this machine ran out of memory: free some or raise the limit, and try again"
+        if isinstance(cause, ImportError | SystemError):
+            return f"this machine could not run a library ({cause}): free memory, or install again"
+        if isinstance(cause, OSError) and cause.errno in _MACHINE_ERRORS:
+            return f"this machine failed ({cause}): mend that, and try again"
+        cause = cause.__cause__ or cause.__context__
+    return None

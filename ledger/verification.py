@@ -1,12 +1,14 @@
 """Check a ledger's whole history, trusting nothing in its folder."""
 
+import json
 import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from arena.ledger.audit import Audit, resumed
-from arena.ledger.errors import VerificationError
+from arena.ledger.errors import NewerArenaError, VerificationError
+from arena.ledger.events import FORMAT
 from arena.ledger.history import NodeIndex, events_between
 from arena.ledger.layout import segment_name, segment_starts
 from arena.ledger.merkle import (
@@ -63,7 +65,7 @@ def verify(
 
     Raises:
         VerificationError: At the first event that fails.
-        ValueError: If the folder is no ledger, or an argument is malformed.
+        ValueError: If the folder is no ledger or is in a newer format, or an argument is malformed.
     """
     path = Reader(folder).folder
     pinned = None if key is None else str(parse_key(key.strip()))
@@ -93,6 +95,10 @@ def verify(
         _check_extends(path, verified, checkpoint, audit.roots.get(checkpoint.size))
     if audit.false_summary:
         raise audit.false_summary
+    # Last, so that nobody escapes a failure by claiming a newer format.
+    for created in events_between(path, 0, 0 if skipped else 1):
+        if (stated := json.loads(created.payload)["format"]) > FORMAT:
+            raise NewerArenaError(f"it is in format {stated}")
     return verified
 
 

@@ -65,7 +65,7 @@ def dry_run(
         dataset = data if isinstance(data, Dataset) else track.load(data, played, _SEED)
     else:
         played, dataset = _stand_in(track, played, source, rules.forward.symbols)
-    material = track.prepare(Setting(dataset.table, played, _SEED, briefing=briefing))
+    material = track.prepare(Setting(dataset.table, played, _SEED, None, briefing, dataset.tables))
 
     with usage.collect() as usages:
         run = track.run(_NAME, entry, material, Conditions(trusted))

@@ -38,7 +38,7 @@ def run_contest(
     workers, runs = workers or Workers(), runs or {}
     for entry in entries.values():
         track.admit(entry, rules)
-    material = track.prepare(Setting(dataset.table, rules, seed))
+    material = track.prepare(Setting(dataset.table, rules, seed, tables=dataset.tables))
     agents = track.house(rules)
     house = {name: agents[own] for name, own in house_names(agents, {*entries, *runs}).items()}
     everyone = {**entries, **{name: agent.entry for name, agent in house.items()}}

@@ -11,6 +11,7 @@ release.
 from abc import ABC, abstractmethod
 from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from dataclasses import field as default
 from pathlib import Path
 from typing import ClassVar, Generic, TypeVar
 
@@ -41,6 +42,7 @@ class Setting(Generic[RulesT]):
     seed: bytes
     scored_from: np.datetime64 | None = None  # in a forward window, earlier bars are only shown
     briefing: str = ""
+    tables: Mapping[str, pa.Table] = default(default_factory=dict)  # as in `Dataset`
 
 
 @dataclass(frozen=True)
@@ -77,6 +79,7 @@ class Track(ABC, Generic[RulesT, MaterialT]):
     public_keys: ClassVar[Sequence[str]] = ()  # shown beside the score while results are withheld
     runs_code: ClassVar[bool] = True  # an entry's files are a program, and so need the sandbox
     briefs: ClassVar[bool] = False  # its entries are told the window's briefing
+    tables: ClassVar[Sequence[str]] = ()  # the names of those that it reads beside the data
 
     def __init__(self, method: int = NEWEST_METHOD) -> None:
         self.method = method
@@ -154,7 +157,7 @@ class Track(ABC, Generic[RulesT, MaterialT]):
         return bool(data.equals(known))
 
     def shipped(self) -> Sequence[Dataset]:
-        """Return the datasets that come with the product, and so are never sealed."""
+        """Return the datasets that came with this method, and so are never sealed."""
         return ()
 
     def diagnose(self, field: Field, rules: RulesT, rows: Sequence[Json]) -> Mapping[str, Json]:

@@ -1,6 +1,7 @@
 """Data as a track takes it: a table, and where it came from."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:
@@ -19,3 +20,5 @@ class Dataset:
     tradable: bool = True
     training: "pa.Table | None" = None  # public from the opening on
     notes: tuple[str, ...] = ()  # what was skipped, merged or rescaled while reading
+    # Such as features or news. Each is secret, withheld and published just as `table` is.
+    tables: "Mapping[str, pa.Table]" = field(default_factory=dict)

@@ -9,6 +9,12 @@ from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 Json = dict[str, Any]
 
 
+class UnknownKeyError(ValueError):
+    def __init__(self, key: str, known: list[str]) -> None:
+        super().__init__(unknown("key", key, known))
+        self.key = key
+
+
 class Model(BaseModel):
     """Frozen, finite, and refusing unknown keys, so that a misspelt one is never ignored."""
 
@@ -21,7 +27,7 @@ class Model(BaseModel):
             known = [field.alias or name for name, field in cls.model_fields.items()]
             for key in values:
                 if key not in known:
-                    raise ValueError(unknown("key", str(key), known))
+                    raise UnknownKeyError(str(key), known)
         return values
 
     @classmethod

@@ -45,6 +45,7 @@ class DatasetInfo:
     terms: str
     attribution: str
     caveats: str
+    method: int  # the first whose windows know it to be public
     why_untradable: str | None = None
 
     @property
@@ -65,9 +66,11 @@ class LoadedMarket:
         return self.why_untradable is None
 
 
-def bundled() -> list[DatasetInfo]:
+def bundled(method: int | None = None) -> list[DatasetInfo]:
+    """Return every dataset, or those that windows of `method` know: no later one relabels them."""
     catalogue = tomllib.loads((_FOLDER / "datasets.toml").read_text(encoding="utf-8"))
-    return [DatasetInfo(name, **facts) for name, facts in catalogue.items()]
+    found = (DatasetInfo(name, **facts) for name, facts in catalogue.items())
+    return [info for info in found if method is None or info.method <= method]
 
 
 def load_dataset(name_or_path: Source, options: ReadOptions = DEFAULTS) -> LoadedMarket:
@@ -178,7 +181,7 @@ def describe(loaded: LoadedMarket) -> dict[str, Any]:
 def _load_bundled(info: DatasetInfo, options: ReadOptions) -> LoadedMarket:
     path = _FOLDER / info.file
     if hashlib.sha256(path.read_bytes()).hexdigest() != info.sha256:
-        raise ValueError(f"the bundled file {info.file} fails its checksum: install arena again")
+        raise OSError(f"the bundled file {info.file} fails its checksum: install arena again")
     market = _read_bundled(path, options.columns)
     why = info.why_untradable or (_DECLARED if options.untradable else None)
     return LoadedMarket(market, info.name, "bundled", why, ())

@@ -65,7 +65,7 @@ def flat_rules(window: Window) -> dict[str, str]:
     left_out = {"title", "schedule", "track_rules"}
     if window.terms.evidence != "forward":
         left_out.add("forward")
-    own = window.rules.model_dump(mode="json", exclude=left_out)
+    own = window.rules.model_dump(mode="json", exclude=left_out, exclude_unset=True)
     return dict(_flatten(own | window.rules.track_rules))
 
 

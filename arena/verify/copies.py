@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from arena.core.dataset import Dataset
 from arena.league.protocol import disclosure, forward, judging
+from arena.league.protocol import events as ev
 from arena.league.protocol.state import Round, State, Window
 from arena.ledger import VerificationError
 from arena.verify.report import Report, blaming
@@ -32,6 +33,15 @@ class OwnData:
                     self._used.add(file)
                     return shape
         self._unmatched.append(round_)
+        return None
+
+    def named(self, window: Window, artifact: ev.Artifact, salt: str | None) -> pa.Table | None:
+        """Return the copy of a table that came beside a round's data."""
+        for file, copy in self._datasets(window):
+            for table in copy.tables.values():
+                if judging.digest_of(window, table, salt) == artifact.digest:
+                    self._used.add(file)
+                    return table
         return None
 
     def remember(self, window: Window, round_: Round, data: pa.Table) -> None:
@@ -74,10 +84,13 @@ class OwnData:
                     )
 
     def _copies(self, window: Window) -> Iterator[tuple[str, pa.Table]]:
+        return ((file, copy.table) for file, copy in self._datasets(window))
+
+    def _datasets(self, window: Window) -> Iterator[tuple[str, Dataset]]:
         track, rules = window.track, window.track_rules
         for file, copy in self.files.items():
             try:
-                yield file, (track.load(copy, rules, b"") if isinstance(copy, str) else copy).table
+                yield file, track.load(copy, rules, b"") if isinstance(copy, str) else copy
             except ValueError as error:  # it may be for another track's window
                 self._unreadable[file] = error
 

@@ -14,12 +14,14 @@ from arena.league.protocol.state import Logged, State
 from arena.league.readers import mirror
 from arena.league.readers.reader import LeagueReader, follow
 from arena.ledger import Event, Receipt, VerificationError
+from arena.ledger.errors import NewerArenaError, machine_fault
 from arena.ledger.events import NO_HASH, own_digest
 from arena.verify.attestations import Attestations, Trust, require_quorum
 from arena.verify.copies import OwnData
 from arena.verify.replay import Replay
 from arena.verify.report import Earlier, Report, blaming_event
 from arena.verify.rerun import FindCopy, Rerun
+from arena.verify.standings import check_standings, unsigned_standings
 
 
 def verify_league(
@@ -44,10 +46,11 @@ def verify_league(
         trust: The witnesses and timestamp authorities whose word counts.
         data: Files with the verifier's own copies of windows' data.
         rerun: Run published code again, in the sandbox. Built-in agents always are.
+            It also scores every version of the standings again.
         own_copy: Finds an entrant's own private code, so that `rerun` covers it too.
 
     Raises:
-        ValueError: If there is no league, or an argument is malformed.
+        ValueError: If there is no league, a newer arena made it, or an argument is malformed.
         OSError: If this machine or the network is at fault.
     """
     report, trust = Report(), trust or Trust()
@@ -73,7 +76,11 @@ def verify_league(
         report.windows = list(attestations.verdicts(state))
         if trust.needed:
             require_quorum(state, report.windows)
-    except VerificationError as error:
+    except Exception as error:
+        if fault := machine_fault(error):
+            raise OSError(f"the league was not checked, because {fault}") from error
+        if not isinstance(error, VerificationError):
+            raise
         report.error, report.failed_event, report.evidence = str(error), error.seq, error.evidence
         return report
     report.left_out = list(dict.fromkeys(report.unchecked))
@@ -109,10 +116,15 @@ def _walk(
     league: LeagueReader, replay: Replay, attestations: Attestations, report: Report
 ) -> State:
     state, named, prev = None, set[str](), NO_HASH
+    newer = None
     for stored in league.log.events(0, report.events):
         old = stored.seq < report.resumed_from
         with blaming_event(stored.seq, stored.type):
-            state, logged = _recall(state, stored, prev) if old else follow(state, stored)
+            try:
+                state, logged = _recall(state, stored, prev) if old else follow(state, stored)
+            except NewerArenaError as error:  # raised once all that came before it has passed
+                newer = error
+                break
             event, prev = logged.event, stored.hash
             attestations.add(stored, event, checked_before=old)
             replay.note(stored)
@@ -126,6 +138,10 @@ def _walk(
     # One that no event names is harmless, as a crash can leave it, but must still be whole.
     for blob in set(league.log.blob_names()) - named:
         league.log.read_blob(blob)
+    if state:
+        check_standings(league, state, report, every=replay.rerun.wanted)
+    if newer:
+        raise newer
     assert state
     return state
 
@@ -153,6 +169,7 @@ def _limits(state: State, trust: Trust, pinned: bool, compared: bool) -> Iterato
             yield f"Window {window.name} is not replayed: its results are still withheld."
         elif window.running:
             yield f"Window {window.name} is still being scored."
+    yield from unsigned_standings(state)
     if not pinned:
         yield "The host's key was read from the league itself: pin it with --key."
     if not compared:

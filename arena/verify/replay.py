@@ -13,7 +13,7 @@ from arena.league.protocol import events as ev
 from arena.league.protocol import forward, judging, labels
 from arena.league.protocol.state import Round, State, Window
 from arena.league.readers.reader import LeagueReader
-from arena.ledger import Event, canonical_json
+from arena.ledger import Event, VerificationError, canonical_json
 from arena.verify.copies import OwnData
 from arena.verify.report import Report, blaming
 from arena.verify.rerun import Rerun
@@ -64,14 +64,15 @@ class Replay:
         with blaming(round_.data):
             self._recall_corrected(window, round_)
             data = self._data(window, round_)
-            if data is None:
+            named = self._named_tables(window, round_)
+            if data is None or named is None:
                 self.report.unchecked.append(
                     f"Window {window.name} is not replayed: only its data's hash is public. "
                     "Bring a copy with --data."
                 )
                 return
             self._check_labels(state, window, round_, data)
-            material = judging.prepare(window, data, salt)
+            material = judging.prepare(window, data, named, salt)
         outcomes = self._outcomes(state, window, round_, material, salt)
         self._check_scores(window, round_, outcomes, salt)
         self.own_data.remember(window, round_, data)
@@ -90,6 +91,14 @@ class Replay:
         salt = _salt(window, round_)
         data = self._table(window, round_.data.event.data, salt)
         return self.own_data.find(window, round_, salt) if data is None else data
+
+    def _named_tables(self, window: Window, round_: Round) -> dict[str, pa.Table] | None:
+        """Return all of them, or None if one is neither public nor among the verifier's own."""
+        salt, found = _salt(window, round_), {}
+        for name, artifact in round_.data.event.tables.items():
+            table = self._table(window, artifact, salt)
+            found[name] = self.own_data.named(window, artifact, salt) if table is None else table
+        return None if any(table is None for table in found.values()) else found
 
     def _table(self, window: Window, artifact: ev.Artifact, salt: str | None) -> pa.Table | None:
         table = self.league.table(window, artifact)
@@ -138,12 +147,14 @@ class Replay:
 
         try:
             return self.workers.replay(track, material, trajectories())
-        except (ValueError, LookupError, TypeError, pa.ArrowException):
+        except (OSError, MemoryError, VerificationError):
+            raise
+        except Exception as error:
             # A batch does not say which of its trajectories is malformed.
             for name, table in trajectories():
                 with blaming(round_.trajectories[name]):
                     track.replay([table], material)
-            raise
+            raise OSError(f"the workers failed, through no fault of the league: {error}") from None
 
     def _check_scores(
         self, window: Window, round_: Round, outcomes: dict[str, pa.Table], salt: str | None
@@ -165,8 +176,8 @@ class Replay:
             with blaming(logged):
                 signed = self._signed.pop(logged.seq)
                 if signed != canonical_json(replayed[name]):
-                    difference = _difference(json.loads(signed), replayed[name])
-                    raise ValueError(f"{name or 'the board'} in window {window.name}: {difference}")
+                    found = difference(json.loads(signed), replayed[name])
+                    raise ValueError(f"{name or 'the board'} in window {window.name}: {found}")
                 if artifact := claimed[name]:
                     self._table(window, artifact, salt)
 
@@ -175,13 +186,13 @@ def _salt(window: Window, round_: Round) -> str | None:
     return window.retired.event.salt if window.retired else round_.data.event.salt
 
 
-def _difference(signed: Json, replayed: Json) -> str:
+def difference(signed: Json, replayed: Json) -> str:
     # The row first: it is what a reader cares about, and a digest that differs says little.
     for key in sorted({*signed, *replayed}, key=lambda key: (key != "row", key)):
         theirs, ours = signed.get(key), replayed.get(key)
         if canonical_json([theirs]) == canonical_json([ours]):
             continue
         if isinstance(theirs, dict) and isinstance(ours, dict):
-            return f"{key}.{_difference(theirs, ours)}"
+            return f"{key}.{difference(theirs, ours)}"
         return f"{key} is signed as {theirs!r:.80}, and the replay gives {ours!r:.80}"
     return "its bytes are not those of the replay"

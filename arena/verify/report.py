@@ -54,6 +54,7 @@ class Report:
     replayed: int = 0  # trajectories
     rerun: int = 0  # of those, the ones whose agent was run again
     boards: int = 0
+    standings: int = 0
     compared_prices: int = 0  # with the verifier's own
     origin: str | None = None
     key: str | None = None
@@ -72,13 +73,11 @@ def blaming(logged: Logged[ev.LeagueEvent]) -> AbstractContextManager[None]:
 
 @contextmanager
 def blaming_event(seq: int, kind: str) -> Iterator[None]:
-    """Charge to an event whatever goes wrong in checking it, unless this machine is at fault."""
+    """Charge to an event whatever goes wrong in checking it. `verify_league` sifts the causes."""
     try:
         yield
     except OSError:
         raise
-    except MemoryError:
-        raise VerificationError(f"{kind}: it needs more memory than is allowed here", seq) from None
     except Exception as error:  # a forged table can break a track in any way at all
         if isinstance(error, VerificationError) and error.seq is not None:
             raise

@@ -120,6 +120,8 @@ def _excuse(recorded: ev.TrajectoryRecorded, first: Run, second: Run) -> str | N
         return "was given up by the host, and can be run here"
     if "timed_out" in (recorded.failure, first.failure):
         return "is disputed: the time limit was met on one machine and not on the other"
+    if "out_of_memory" in (recorded.failure, first.failure):
+        return "is disputed: it ran out of memory on one machine and not on the other"
     if recorded.trusted and first.failure:
         return "ran outside the sandbox, and fails inside it"
     return None

@@ -52,5 +52,7 @@ def trusted_time(reply: bytes, text: str, roots: "Sequence[Certificate]") -> dat
         response = decode_timestamp_response(reply)
         verifier.verify_message(response, text.encode())
         return response.tst_info.gen_time
+    except (MemoryError, ImportError):
+        raise
     except Exception:  # The parsers of a stamp and of its certificates share no narrower base.
         return None

@@ -44,7 +44,7 @@ class HttpClient:
 
     def submit(self, request: Request) -> Receipt | None:
         headers = self._headers | {"content-type": "application/json"}
-        body = request.model_dump_json()
+        body = request.model_dump_json(exclude_unset=True)
         receipt = self._call("POST", ROUTES[type(request)], content=body, headers=headers)
         return Receipt.from_json(receipt) if receipt else None
 

@@ -7,13 +7,13 @@ from datetime import datetime
 from arena.agents.sandbox import find_sandbox
 from arena.agents.sandbox.view import check_hidden
 from arena.contest.workers import Workers
-from arena.core import tables
 from arena.core.dataset import Dataset
 from arena.core.models import unknown
 from arena.core.times import duration
 from arena.league.host import intake, rounds, sources
 from arena.league.host.attestation import attest
 from arena.league.host.host import Batch, Host
+from arena.league.host.standings import sign_standings
 from arena.league.host.windows import load, open_window
 from arena.league.protocol.calendar import open_slots
 from arena.league.protocol.order import reveals_end
@@ -59,6 +59,7 @@ def advance(host: Host, orders: Orders | None = None) -> list[str]:
             errors.append(error)
     if errors:
         raise errors[0]
+    sign_standings(host)  # A crash may have come between a board and its standings.
     return scored
 
 
@@ -66,7 +67,10 @@ def advance_window(host: Host, name: str, orders: Orders) -> bool:
     """Do what is due in one window, and say whether it got a board."""
     with files.lock(host.vault.folder):  # A second advance waits, and then finds nothing to do.
         window = host.refresh().window(name)
-        return not window.finished and _advance(host, window, orders)
+        scored = not window.finished and _advance(host, window, orders)
+        if scored:
+            sign_standings(host)
+        return scored
 
 
 def open_scheduled(host: Host) -> None:
@@ -92,6 +96,7 @@ def correct(host: Host, orders: Orders, reason: str) -> None:
         with host.writing() as batch:
             rounds.reveal_data(host, batch, chosen, dataset, correction=reason)
         rounds.finish_round(host, chosen, orders.trust, orders.workers)
+        sign_standings(host)
 
 
 def _chosen(host: Host, orders: Orders) -> list[str]:
@@ -166,8 +171,7 @@ def _data_for(host: Host, window: Window, orders: Orders) -> tuple[Dataset | Non
     if len(window.reveals) < len(window.entries) and end and now < end:
         return None, False
     if terms.source:
-        kept = host.vault.need(f"table/{terms.data_commitment}", f"the data of {window.name}")
-        return Dataset(tables.from_parquet(kept), **terms.source.model_dump()), False
+        return host.committed(window), False
     plan = window.rules.forward
     over = sum(bar + duration(plan.every) <= now for bar in window.bars)
     interim = over < len(window.bars)

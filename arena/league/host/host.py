@@ -11,6 +11,7 @@ import pyarrow as pa
 from nacl.signing import SigningKey
 
 from arena.core import tables
+from arena.core.dataset import Dataset
 from arena.core.home import Vault, home, host_key_path, private_folder, read_key, write_key
 from arena.core.times import from_micros, to_micros
 from arena.league.protocol import events as ev
@@ -116,7 +117,23 @@ class Host(LeagueReader):
         if public and not window.withheld:
             return ev.Artifact(digest=digest, blob=batch.publish(content, "parquet"))
         batch.secrets[f"table/{digest}"] = content
-        return ev.Artifact(digest=digest)
+        return ev.Artifact(digest=digest, blob=None)
+
+    def committed(self, window: Window) -> Dataset:
+        """Return the data and the tables that a window's opening committed to."""
+
+        def kept(commitment: str | None) -> pa.Table:
+            content = self.vault.need(f"table/{commitment}", f"the data of {window.name}")
+            return tables.from_parquet(content)
+
+        terms, source = window.terms, window.terms.source
+        assert source
+        named = {name: kept(commitment) for name, commitment in terms.table_commitments.items()}
+        data = kept(terms.data_commitment)
+        return Dataset(data, source.name, source.origin, source.tradable, tables=named)
+
+    def stored_tables(self, window: Window, revealed: ev.DataRevealed) -> dict[str, pa.Table]:
+        return {name: self.stored(window, table) for name, table in revealed.tables.items()}
 
     def stored(self, window: Window, artifact: ev.Artifact) -> pa.Table:
         """Return a window's table, wherever `store` put it."""

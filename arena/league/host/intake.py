@@ -154,11 +154,11 @@ def _take_reveal(host: Host, batch: Batch, request: Reveal) -> int | None:
 
 
 def _reveal(batch: Batch, window: Window, name: str, entry: Entry, salt: str) -> None:
-    shown: Json = {}
+    shown: Json = {"salt": None, "spec": None, "code": None}
     if entry.kind != "code":
-        shown = {"salt": salt, "spec": entry.spec}
+        shown |= {"salt": salt, "spec": entry.spec}
     elif window.rules.open_code:
-        shown = {"salt": salt, "code": batch.publish(entry.to_zip(), "zip")}
+        shown |= {"salt": salt, "code": batch.publish(entry.to_zip(), "zip")}
     batch.add(ev.EntryRevealed(window=window.name, name=name, **shown))
 
 

@@ -1,7 +1,7 @@
 """One round of a window on the host's side: reveal the data, run the entries, sign the scores."""
 
 import shutil
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 
 import pyarrow as pa
@@ -53,16 +53,19 @@ def reveal_data(
                 state, window.track, window.track_rules, table, host.stored, window.name, state.size
             )
             evidence = "backtest" if seen else "sealed"
-    judging.prepare(window, table, salt)  # Once logged, a round has to be finished.
+    named, public = _named_tables(host, window, dataset), publishes_data(window, source)
+    judging.prepare(window, table, named, salt)  # Once logged, a round has to be finished.
     fields: Json = {
         "window": window.name,
         "source": source,
         "evidence": evidence,
-        "data": host.store(batch, window, table, publishes_data(window, source)),
+        "data": host.store(batch, window, table, public),
         "salt": None if interim or window.withheld else salt,
         "interim": interim,
         "gaps": gaps,
     }
+    if named:
+        fields["tables"] = {name: host.store(batch, window, named[name], public) for name in named}
     if correction is None:
         batch.add(ev.DataRevealed.parse(fields, "refused"))
     else:
@@ -74,7 +77,8 @@ def finish_round(host: Host, window: Window, trust: Collection[str], workers: Wo
     round_ = window.rounds[-1]
     revealed = round_.data.event
     salt = None if revealed.interim else host.salt(window)
-    material = judging.prepare(window, host.stored(window, revealed.data), salt)
+    data, named = host.stored(window, revealed.data), host.stored_tables(window, revealed)
+    material = judging.prepare(window, data, named, salt)
     track = window.track
     scratch = (
         host.vault.folder / "scratch" / f"{window.terms.seed_commitment[:16]}-{round_.data.seq}"
@@ -143,6 +147,15 @@ def _committed(window: Window, given: pa.Table, salt: str) -> pa.Table:
         f"that data does not match the commitment of window {window.name}: "
         "leave out --data, and the copy kept at the opening is used"
     )
+
+
+def _named_tables(host: Host, window: Window, dataset: Dataset) -> Mapping[str, pa.Table]:
+    """Return the tables that come with the data, or else those that the window has already."""
+    if dataset.tables:
+        return dataset.tables
+    if window.final:
+        return host.stored_tables(window, window.final.data.event)
+    return host.committed(window).tables if window.terms.table_commitments else {}
 
 
 def _same_bars(window: Window, corrected: pa.Table, before: pa.Table) -> pa.Table:

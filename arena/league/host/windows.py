@@ -7,13 +7,17 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+import pyarrow as pa
+
 from arena.agents.sandbox.view import check_hidden
 from arena.contest.methods import NEWEST_METHOD
 from arena.contest.track import Setting, Track
 from arena.core import tables
 from arena.core.dataset import Dataset
+from arena.core.models import Json
 from arena.league.host import sources
-from arena.league.host.host import Host
+from arena.league.host.host import Batch, Host
+from arena.league.host.standings import sign_standings
 from arena.league.protocol import commitments, labels
 from arena.league.protocol import events as ev
 from arena.league.protocol.order import withheld_digests
@@ -58,7 +62,7 @@ def open_window(
     dataset = None if data is None else load(track, track_rules, data, salt)
     if dataset:
         # Data that cannot be scored is refused now, and not once entries have come in.
-        setting = Setting(dataset.table, track_rules, b"", briefing=briefing)
+        setting = Setting(dataset.table, track_rules, b"", None, briefing, dataset.tables)
         dataset = replace(dataset, table=track.used(setting))
         track.prepare(replace(setting, data=dataset.table))
         if dataset.tradable and dataset.origin != "generated":
@@ -68,10 +72,11 @@ def open_window(
     evidence, notes = _evidence(host, track, track_rules, dataset, sealed)
     with host.writing() as batch:
         batch.secrets[f"salt/{commitments.seed_commitment(salt)}"] = bytes.fromhex(salt)
-        commitment = training = None
-        if dataset:
-            commitment = commitments.table_commitment(salt, tables.digest(dataset.table))
-            batch.secrets[f"table/{commitment}"] = tables.to_parquet(dataset.table)
+        commitment = _commit_to(batch, salt, dataset.table) if dataset else None
+        training, named = None, Json()
+        if dataset and dataset.tables:
+            kept = {name: _commit_to(batch, salt, table) for name, table in dataset.tables.items()}
+            named = {"table_commitments": kept}
         if dataset and dataset.training is not None and dataset.origin != "fetched":
             blob = batch.publish(tables.to_parquet(dataset.training), "parquet")
             training = ev.Artifact(digest=tables.digest(dataset.training), blob=blob)
@@ -87,6 +92,7 @@ def open_window(
             source=source_of(dataset) if dataset else None,
             training=training,
             briefing=briefing,
+            **named,
         )
         batch.add(event)
     return Opening(host.state.windows[event.window], notes)
@@ -97,6 +103,7 @@ def cancel_window(host: Host, name: str, reason: str) -> None:
     with host.writing() as batch:
         fields = {"window": batch.state.window(name).name, "reason": reason.strip()}
         batch.add(ev.WindowCancelled.parse(fields, "refused"))
+    sign_standings(host)
 
 
 def retire_window(host: Host, name: str | None = None) -> Window:
@@ -110,6 +117,7 @@ def retire_window(host: Host, name: str | None = None) -> Window:
             for digest in (withheld_digests(window) if window.withheld else ())
         }
         batch.add(ev.WindowRetired(window=window.name, salt=host.salt(window), released=released))
+    sign_standings(host)
     return window
 
 
@@ -128,6 +136,12 @@ def check_unread(data: str) -> None:
 
 def source_of(dataset: Dataset) -> ev.Source:
     return ev.Source(name=dataset.name, origin=dataset.origin, tradable=dataset.tradable)
+
+
+def _commit_to(batch: Batch, salt: str, table: pa.Table) -> str:
+    commitment = commitments.table_commitment(salt, tables.digest(table))
+    batch.secrets[f"table/{commitment}"] = tables.to_parquet(table)
+    return commitment
 
 
 def _evidence(

@@ -5,6 +5,7 @@ what is being hashed. An entrant signs `arena-entrant-v1`, the league's id, the 
 its payload without `signature`, one to a line.
 """
 
+import json
 from collections.abc import Mapping
 from datetime import datetime
 from typing import Any, TypeVar
@@ -45,22 +46,24 @@ def public_key(key: SigningKey) -> str:
 def signed(kind: type[SignedT], league: str, key: SigningKey, /, **fields: Any) -> SignedT:
     """Return an event of `kind` as the holder of `key` signs it."""
     draft = kind.parse({**fields, "entrant": public_key(key), "signature": "0" * 128}, "refused")
-    signature = key.sign(_message(league, draft)).signature.hex()
+    signature = key.sign(_message(league, draft.type, draft.payload())).signature.hex()
     return draft.model_copy(update={"signature": signature})
 
 
-def is_signed(league: str, event: SignedByEntrant) -> bool:
+def is_signed(league: str, kind: str, payload: str) -> bool:
+    """Check a payload as it is stored, whatever this release's model would make of it."""
     try:
-        key = VerifyKey(bytes.fromhex(event.entrant))
-        key.verify(_message(league, event), bytes.fromhex(event.signature))
-    except CryptoError:
+        fields = json.loads(payload)
+        key = VerifyKey(bytes.fromhex(fields["entrant"]))
+        key.verify(_message(league, kind, fields), bytes.fromhex(fields["signature"]))
+    except (CryptoError, KeyError, TypeError, ValueError):
         return False
     return True
 
 
-def _message(league: str, event: SignedByEntrant) -> bytes:
-    payload = canonical_json(event.model_dump(mode="json", exclude={"signature"}))
-    return f"arena-entrant-v1\n{league}\n{event.type}\n{payload}".encode()
+def _message(league: str, kind: str, fields: Mapping[str, Any]) -> bytes:
+    payload = canonical_json({key: fields[key] for key in fields if key != "signature"})
+    return f"arena-entrant-v1\n{league}\n{kind}\n{payload}".encode()
 
 
 def _salted(salt: str, *parts: Any) -> str:

@@ -2,16 +2,19 @@
 
 import json
 import re
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import AfterValidator, Field, ValidationError
 
 from arena.contest.methods import NEWEST_METHOD
-from arena.core.models import Json, Model, first_fault
+from arena.core.models import Json, Model, UnknownKeyError, first_fault
 from arena.core.times import Instant
 from arena.entries import Kind
 from arena.entries.failures import Failure
 from arena.league.protocol.rules import Rules
+from arena.ledger.errors import NewerArenaError
+from arena.ledger.events import FORMAT
+from arena.tracks import track_names
 
 
 def check_name(name: str) -> str:
@@ -49,11 +52,15 @@ class LeagueEvent(Model):
     type: ClassVar[str]
 
     def payload(self) -> Json:
-        return self.model_dump(mode="json")
+        """Return only the fields that were stated, so that a new optional one changes nothing."""
+        return self.model_dump(mode="json", exclude_unset=True)
+
+    def artifacts(self) -> list[Artifact]:
+        return [value for value in vars(self).values() if isinstance(value, Artifact)]
 
     def blobs(self) -> list[str]:
         """Return the names of the blobs that this event makes public."""
-        return [v.blob for v in vars(self).values() if isinstance(v, Artifact) and v.blob]
+        return [artifact.blob for artifact in self.artifacts() if artifact.blob]
 
 
 class LeagueCreated(LeagueEvent):
@@ -92,6 +99,7 @@ class WindowOpened(WindowEvent):
     source: Source | None
     training: Artifact | None = None
     briefing: str = ""
+    table_commitments: dict[Name, Hex32] = Field(default_factory=dict)
 
 
 class SignedByEntrant(WindowEvent):
@@ -149,6 +157,10 @@ class DataRevealed(WindowEvent):
     salt: Hex32 | None  # None while withheld, and in an interim round
     interim: bool = False
     gaps: Reason | None = None  # why scheduled bars are missing
+    tables: dict[Name, Artifact] = Field(default_factory=dict)  # beside `data`, such as news
+
+    def artifacts(self) -> list[Artifact]:
+        return [self.data, *self.tables.values()]
 
 
 class DataCorrected(DataRevealed):
@@ -196,6 +208,14 @@ class WindowCancelled(WindowEvent):
     reason: Reason
 
 
+class StandingsPublished(LeagueEvent):
+    type = "standings_published"
+    track: str
+    evidence: WindowEvidence
+    boards: tuple[int, ...]  # the seq of each board that is pooled
+    results: Artifact
+
+
 def _kinds(base: type[LeagueEvent]) -> dict[str, type[LeagueEvent]]:
     found = {base.type: base} if "type" in vars(base) else {}
     for kind in base.__subclasses__():
@@ -204,14 +224,33 @@ def _kinds(base: type[LeagueEvent]) -> dict[str, type[LeagueEvent]]:
 
 
 KINDS = _kinds(LeagueEvent)
+_SCORED = (ScoreRecorded, BoardPublished, StandingsPublished)
 
 
 def parse_event(kind: str, payload: str) -> LeagueEvent:
+    """Raise NewerArenaError for what a later release could have written, and else ValueError."""
     if kind not in KINDS:
-        raise ValueError(f"{kind!r} is no event of this release")
+        raise NewerArenaError(f"it has an event of type {kind!r:.80}")
     try:
-        return KINDS[kind].model_validate(json.loads(payload))
+        fields = json.loads(payload)
+        if kind in (LeagueCreated.type, WindowOpened.type):
+            _require_known(fields)
+        return KINDS[kind].model_validate(fields)
     except ValidationError as error:
+        cause = error.errors()[0].get("ctx", {}).get("error")
+        # A method fixes every byte of its scores, so those never gain a field.
+        if isinstance(cause, UnknownKeyError) and KINDS[kind] not in _SCORED:
+            raise NewerArenaError(f"its {kind} has the key {cause.key!r:.80}") from None
         raise ValueError(f"its payload is malformed: {first_fault(error)}") from None
     except RecursionError:
         raise ValueError("its payload is nested too deeply") from None
+
+
+def _require_known(fields: Any) -> None:
+    match fields:
+        case {"format": int(number)} if number > FORMAT:
+            raise NewerArenaError(f"it is in format {number}")
+        case {"method": int(number)} if number > NEWEST_METHOD:
+            raise NewerArenaError(f"it has a window of method {number}")
+        case {"rules": {"track": str(name)}} if name.isidentifier() and name not in track_names():
+            raise NewerArenaError(f"it has the track {name!r:.80}")

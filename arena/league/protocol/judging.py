@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Mapping
-from dataclasses import asdict
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -34,9 +34,9 @@ def digest_of(window: Window, table: pa.Table, salt: str | None) -> str:
     return digest
 
 
-def prepare(window: Window, data: pa.Table, salt: str | None) -> Any:
+def prepare(window: Window, data: pa.Table, named: Mapping[str, pa.Table], salt: str | None) -> Any:
     """Return the track's material."""
-    return window.track.prepare(setting(window, data, salt))
+    return window.track.prepare(replace(setting(window, data, salt), tables=named))
 
 
 def setting(window: Window, data: pa.Table, salt: str | None) -> Setting[Any]:
@@ -143,7 +143,7 @@ def judge(
     rows = [row | provenance(window, round_, row["name"]) for row in scores.rows]
     summary, results = scores.summary, None
     if window.rules.reveal == "retire":
-        results = keep(None, pa.table({"json": [canonical_json(asdict(Scores(rows, summary)))]}))
+        results = keep(None, results_table(Scores(rows, summary)))
         public = (*PUBLIC_KEYS, *track.public_keys)
         rows, summary = [{key: row[key] for key in public if key in row} for row in rows], {}
     runs = {name: logged.event.trajectory for name, logged in round_.trajectories.items()}
@@ -169,6 +169,10 @@ def judge(
     return [*recorded, board]
 
 
+def results_table(scores: Scores) -> pa.Table:
+    return pa.table({"json": [canonical_json({"rows": scores.rows, "summary": scores.summary})]})
+
+
 def released_scores(results: pa.Table) -> Scores:
-    """Read back the whole rows that `judge` kept."""
+    """Read back what `results_table` wrote."""
     return Scores(**json.loads(results["json"][0].as_py()))

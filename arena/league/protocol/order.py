@@ -3,7 +3,7 @@
 Each check yields its objections in order, and only the first is ever read.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 
 from arena.core.times import duration, show
@@ -11,13 +11,24 @@ from arena.entries import Entry
 from arena.league.protocol import commitments
 from arena.league.protocol import events as ev
 from arena.league.protocol.state import State, Window, takes_live_entries
-from arena.ledger import VerificationError, parse_checkpoint
+from arena.ledger import VerificationError, canonical_json, parse_checkpoint
+from arena.tracks import find_track
 
 Objections = Iterator[str]
+UNSIGNED = "the entrant's signature is not valid for this league"
 
 
-def objection(state: State, time: datetime, event: ev.LeagueEvent) -> str | None:
-    """Return why `event` may not come next at `time`, or None if it may."""
+def objection(
+    state: State, time: datetime, event: ev.LeagueEvent, stored: str | None = None
+) -> str | None:
+    """Return why `event` may not come next at `time`, or None if it may.
+
+    `stored` is its payload, if it is in the log already.
+    """
+    if isinstance(event, ev.SignedByEntrant):
+        payload = stored or canonical_json(event.payload())
+        if not commitments.is_signed(state.id, event.type, payload):
+            return UNSIGNED
     return next(_objections(state, time, event), None)
 
 
@@ -34,6 +45,8 @@ def _objections(state: State, time: datetime, event: ev.LeagueEvent) -> Objectio
         yield from _attestation(state, event)
     elif isinstance(event, ev.WindowOpened):
         yield from _opening(state, time, event)
+    elif isinstance(event, ev.StandingsPublished):
+        yield from _standings(state, event)
     elif isinstance(event, ev.WindowEvent):
         window = state.windows.get(event.window)
         if window is None:
@@ -61,6 +74,7 @@ def _in_window(state: State, window: Window, time: datetime, event: ev.WindowEve
         case ev.DataRevealed():
             yield from _start_of_round(window, time, event)
             yield from _data(window, event)
+            yield from _tables(window, event)
         case ev.TrajectoryRecorded() | ev.ScoreRecorded() | ev.BoardPublished():
             yield from _result(window, event)
         case ev.WindowRetired():
@@ -88,11 +102,31 @@ def _opening(state: State, time: datetime, event: ev.WindowOpened) -> Objections
         yield "a window commits to its data, unless it is a forward one"
     if event.training and not event.training.blob:
         yield "training data is public from the opening on"
+    if forward and event.table_commitments:
+        yield "a forward window gets its tables with its data"
+    yield from _table_names(event, event.table_commitments)
+
+
+def _table_names(terms: ev.WindowOpened, names: Iterable[str]) -> Objections:
+    for name in names:
+        if terms.method == 1 or name not in find_track(terms.rules.track, terms.method).tables:
+            yield f"the {terms.rules.track} track of method {terms.method} reads no table {name}"
+
+
+def _standings(state: State, event: ev.StandingsPublished) -> Objections:
+    members = state.pooled().get((event.track, event.evidence), [])
+    if event.boards != tuple(member.seq for member in members):
+        yield "standings pool every final board of their track and evidence, and no other"
+    if all(member.window.terms.method == 1 for member in members):
+        yield "standings are signed from method 2 on"
+    published = state.standings[event.track, event.evidence].published
+    if published and published[-1].event.boards == event.boards:
+        yield f"it repeats event {published[-1].seq}"
+    if not event.results.blob:
+        yield "standings are public"
 
 
 def _authorship(state: State, window: Window, event: ev.SignedByEntrant) -> Objections:
-    if not commitments.is_signed(state.id, event):
-        yield "the entrant's signature is not valid for this league"
     name, owner = state.owners.get(event.name.lower(), (event.name, event.entrant))
     if owner != event.entrant:
         yield f"the name {name} belongs to another entrant's key: choose another name"
@@ -204,16 +238,36 @@ def _data(window: Window, event: ev.DataRevealed) -> Objections:
         yield "generated data gives sealed evidence, and no other"
     if terms.source and event.source != terms.source:
         yield "the data's source is not the one named at the opening"
-    if bool(event.data.blob) != (publishes_data(window, event.source) and not window.withheld):
+    public = publishes_data(window, event.source) and not window.withheld
+    if any(bool(artifact.blob) != public for artifact in event.artifacts()):
         yield "the data is published when the rules say so, and only then"
     if (event.salt is None) != (window.withheld or event.interim):
         yield "the salt is revealed with the final data, unless results are withheld"
     if event.salt and commitments.seed_commitment(event.salt) != terms.seed_commitment:
         yield "the salt does not match its commitment"
-    digest = event.data.digest
-    salted = commitments.table_commitment(event.salt, digest) if event.salt else digest
+    salted = _salted(event, event.data)
     if terms.data_commitment not in (None, salted) and not isinstance(event, ev.DataCorrected):
         yield f"the data does not match the commitment of window {window.name}"
+
+
+def _tables(window: Window, event: ev.DataRevealed) -> Objections:
+    yield from _table_names(window.terms, event.tables)
+    if isinstance(event, ev.DataCorrected):
+        if window.final and _digests(event) != _digests(window.final.data.event):
+            yield "a correction keeps the window's other tables"
+    elif window.terms.evidence != "forward":
+        salted = {name: _salted(event, table) for name, table in event.tables.items()}
+        if salted != window.terms.table_commitments:
+            yield f"the tables do not match the commitments of window {window.name}"
+
+
+def _digests(event: ev.DataRevealed) -> dict[str, str]:
+    return {name: table.digest for name, table in event.tables.items()}
+
+
+def _salted(event: ev.DataRevealed, table: ev.Artifact) -> str:
+    """A withheld table's digest is salted already."""
+    return commitments.table_commitment(event.salt, table.digest) if event.salt else table.digest
 
 
 _UNSEALED = ("sealed", "backtest")  # another window made the data public in the meantime
@@ -230,8 +284,8 @@ def _result(
     if round_ is None:
         yield f"window {window.name} is not being scored"
         return
-    for artifact in vars(event).values():
-        if isinstance(artifact, ev.Artifact) and bool(artifact.blob) == window.withheld:
+    for artifact in event.artifacts():
+        if bool(artifact.blob) == window.withheld:
             yield "results are public at once, unless the rules withhold them"
     house = window.house
     if isinstance(event, ev.TrajectoryRecorded):
@@ -272,7 +326,7 @@ def withheld_digests(window: Window) -> set[str]:
     artifacts: list[ev.Artifact | None] = []
     for round_ in window.rounds:
         revealed = round_.data.event
-        artifacts += [revealed.data] if publishes_data(window, revealed.source) else []
+        artifacts += revealed.artifacts() if publishes_data(window, revealed.source) else []
         artifacts += [logged.event.trajectory for logged in round_.trajectories.values()]
         artifacts += [logged.event.outcome for logged in round_.scores.values()]
         artifacts += [round_.board.event.results] if round_.board else []

@@ -138,7 +138,7 @@ class Rules(Model):
         What they state stays, and rules that are newer than they are take their defaults.
         """
         stated = find_track(self.track, method).write_rules(self.for_track()[1])
-        return self.model_copy(update={"track_rules": stated})
+        return self.model_validate(self.model_dump(mode="json") | {"track_rules": stated})
 
 
 def templates() -> dict[str, str]:

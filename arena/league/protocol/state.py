@@ -1,19 +1,20 @@
 """What a league's events add up to. The fold reads no clock, disk or random source."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
-from typing import Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar
 
 from arena.contest.track import Track, house_names
-from arena.core.models import unknown
+from arena.core.models import Json, unknown
 from arena.league.protocol import events as ev
 from arena.league.protocol.calendar import bar_starts
 from arena.league.protocol.rules import Rules
 from arena.tracks import find_track
 
 EventT = TypeVar("EventT", bound=ev.LeagueEvent, covariant=True)
+PoolKey = tuple[str, ev.WindowEvidence]  # a track, and a kind of evidence
 
 
 @dataclass(frozen=True)
@@ -23,9 +24,25 @@ class Logged(Generic[EventT]):
     event: EventT
 
 
+class Deferring:
+    """A part of the state whose LARGE fields, if it came from a cache, are read on first use."""
+
+    LARGE: ClassVar[tuple[str, ...]]
+    deferred: Mapping[str, Callable[[], Any]]
+
+    if not TYPE_CHECKING:  # which would take any misspelt name for a field
+
+        def __getattr__(self, name: str) -> Any:
+            if name not in self.LARGE:
+                return object.__getattribute__(self, name)
+            return vars(self).setdefault(name, self.deferred[name]())
+
+
 @dataclass
-class Round:
+class Round(Deferring):
     """One scoring of a window: an interim one, the final one, or that of a correction."""
+
+    LARGE = ("trajectories", "scores")
 
     data: Logged[ev.DataRevealed]
     trajectories: dict[str, Logged[ev.TrajectoryRecorded]] = field(default_factory=dict)
@@ -43,12 +60,16 @@ class Decision:
 
 
 @dataclass
-class Window:
+class Window(Deferring):
+    LARGE = ("commitments", "entries", "signed", "made", "reveals", "decisions")
+
     opened: Logged[ev.WindowOpened]
     commitments: list[Logged[ev.EntryCommitted]] = field(default_factory=list)  # replaced ones too
     entries: dict[str, Logged[ev.EntryCommitted]] = field(default_factory=dict)  # those that stand
     signed: dict[str, int] = field(default_factory=dict)  # the seq of each digest that came in
     made: dict[str, int] = field(default_factory=dict)  # commitments by each entrant's key
+    commitment_count: int = 0  # these two spare `status` the LARGE fields
+    entry_count: int = 0
     closed: Logged[ev.WindowClosed] | None = None
     trials: int = 0  # the league's commitments when this window closed
     reveals: dict[str, Logged[ev.EntryRevealed]] = field(default_factory=dict)
@@ -144,8 +165,51 @@ class Window:
         return artifact.blob or released.get(artifact.digest)
 
 
+class Member(NamedTuple):
+    """A board that standings pool."""
+
+    window: Window
+    round: Round
+
+    @property
+    def seq(self) -> int:
+        assert self.round.board
+        return self.round.board.seq
+
+    @property
+    def pool(self) -> PoolKey:
+        return self.window.rules.track, self.round.data.event.evidence
+
+
 @dataclass
-class State:
+class Standings(Deferring):
+    """The rules of a pool, which its first window fixed, and each version that was signed."""
+
+    LARGE = ("published",)
+
+    fixed_by: str
+    rules: dict[int, Json]  # by method
+    published: list[Logged[ev.StandingsPublished]] = field(default_factory=list)
+
+    def rules_for(self, method: int) -> Json:
+        return next(rules for since, rules in self.rules.items() if since >= method)
+
+    def add_rules_of(self, window: Window) -> None:
+        """The first window of a newer method fixes the rules that are new, and no others."""
+        if window.terms.method > (newest := max(self.rules)):
+            self.rules[window.terms.method] = _merged(window.rules.track_rules, self.rules[newest])
+
+
+def _merged(new: Any, fixed: Any) -> Any:
+    if not (isinstance(new, dict) and isinstance(fixed, dict)):
+        return fixed
+    return new | {key: _merged(new.get(key), value) for key, value in fixed.items()}
+
+
+@dataclass
+class State(Deferring):
+    LARGE = ("owners", "carried", "attestations")
+
     id: str  # the hash of the first event, which entrants' signatures name
     created: Logged[ev.LeagueCreated]
     size: int = 1
@@ -154,6 +218,7 @@ class State:
     owners: dict[str, tuple[str, str]] = field(default_factory=dict)  # lower case: name, key
     carried: dict[tuple[str, str], Logged[ev.EntryCommitted]] = field(default_factory=dict)
     attestations: list[Logged[ev.CheckpointAttested]] = field(default_factory=list)
+    standings: dict[PoolKey, Standings] = field(default_factory=dict)
 
     @property
     def rules(self) -> Rules:
@@ -173,14 +238,27 @@ class State:
         names = [window.name for window in self.windows.values() if fits(window)]
         return self.windows[the_window(names, what)]
 
+    def pooled(self) -> dict[PoolKey, list[Member]]:
+        """Return the boards that standings pool: none that is cancelled, withheld or untradable."""
+        pools: dict[PoolKey, list[Member]] = {}
+        for window in self.windows.values():
+            final = window.final
+            if final and final.data.event.source.tradable and not window.cancelled:
+                member = Member(window, final)
+                pools.setdefault(member.pool, []).extend([] if window.withheld else [member])
+        return {key: members for key, members in pools.items() if members}
+
     def apply(self, time: datetime, event: ev.LeagueEvent) -> None:
         """Fold in the next event, which `protocol.objection` has let through."""
         logged: Logged[Any] = Logged(self.size, time, event)
         self.size += 1
         if isinstance(event, ev.CheckpointAttested):
             self.attestations.append(logged)
+        elif isinstance(event, ev.StandingsPublished):
+            self.standings[event.track, event.evidence].published.append(logged)
         elif isinstance(event, ev.WindowOpened):
             window = self.windows[event.window] = Window(logged)
+            self._fix_standings(window, event.evidence)
             for (track, _), commitment in self.carried.items():
                 if track == window.rules.track and self._may_carry(commitment.event, window):
                     self._enter(window, commitment)
@@ -210,6 +288,7 @@ class State:
                 window.decisions[event.name][event.bar].opened = logged
             case ev.DataRevealed():
                 window.rounds.append(Round(logged))
+                self._fix_standings(window, event.evidence)  # a sealed one may now be a backtest
             case ev.TrajectoryRecorded():
                 window.rounds[-1].trajectories[event.name] = logged
             case ev.ScoreRecorded():
@@ -220,6 +299,20 @@ class State:
                 window.retired = logged
             case ev.WindowCancelled():
                 window.cancelled = logged
+                self._release_standings(window)
+
+    def _fix_standings(self, window: Window, evidence: ev.WindowEvidence) -> None:
+        own = Standings(window.name, {window.terms.method: window.rules.track_rules})
+        self.standings.setdefault((window.rules.track, evidence), own).add_rules_of(window)
+
+    def _release_standings(self, window: Window) -> None:
+        """An opening that is taken back before anything rests on it fixes nothing."""
+        key = window.rules.track, window.terms.evidence
+        like = [w for w in self.windows.values() if w.rules.track == window.rules.track]
+        unused = not (window.commitment_count or window.rounds) and like[-1] is window
+        alone = not any(r.data.event.evidence == key[1] for w in like for r in w.rounds)
+        if unused and alone and self.standings[key].fixed_by == window.name:
+            del self.standings[key]
 
     def _may_carry(self, commitment: ev.EntryCommitted, window: Window) -> bool:
         if commitment.kind == "code":
@@ -230,6 +323,7 @@ class State:
     def _enter(self, window: Window, commitment: Logged[ev.EntryCommitted]) -> None:
         window.commitments.append(commitment)
         window.entries[commitment.event.name] = commitment
+        window.commitment_count, window.entry_count = len(window.commitments), len(window.entries)
         self.trials += 1
 
 

@@ -1,18 +1,16 @@
 """A league's boards and standings, rebuilt from the log and its blobs."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from arena.contest.boards import Board, present
-from arena.contest.track import house_names
 from arena.league.protocol import events as ev
 from arena.league.protocol import judging
 from arena.league.protocol.claims import timely_witnesses
+from arena.league.protocol.standings import Pool, pools
 from arena.league.protocol.state import Round, State, Window
 from arena.league.readers import copies
 from arena.league.readers.reader import LeagueReader
-from arena.scoring.field import Competitor, Field, Scores
+from arena.scoring.field import Scores
 
 
 def board(league: LeagueReader, window: str | None = None, version: int | None = None) -> Board:
@@ -57,13 +55,7 @@ def standings(league: LeagueReader) -> list[Board]:
 
     Left out are windows that were cancelled, are still withheld, or ran on untradable data.
     """
-    groups: dict[tuple[str, str], list[tuple[Window, Round]]] = defaultdict(list)
-    for window in league.state.windows.values():
-        round_ = window.final
-        if round_ and round_.data.event.source.tradable and not window.cancelled:
-            groups[window.rules.track, round_.data.event.evidence].append((window, round_))
-    public = ([pair for pair in group if not pair[0].withheld] for group in groups.values())
-    return [_pooled(league, group) for group in public if group]
+    return [_pooled(league, pool) for pool in pools(league.state)]
 
 
 def _latest_scored(state: State) -> Window:
@@ -73,39 +65,37 @@ def _latest_scored(state: State) -> Window:
     return next((window for window in reversed(scored) if not window.cancelled), scored[-1])
 
 
-def _pooled(league: LeagueReader, group: Sequence[tuple[Window, Round]]) -> Board:
-    latest, last_round = group[-1]
-    track, rules = latest.track, latest.track_rules
-    evidence, names = last_round.data.event.evidence, tuple(window.name for window, _ in group)
-    field = Field(
-        _pooled_competitors(league, group),
-        evidence,
-        commitments=max(window.trials for window, _ in group),
-        pooled=True,
-        generated=frozenset(w.name for w, r in group if r.data.event.source.origin == "generated"),
-    )
-    scores = track.score(field, rules)
-    rows = present(track, rules, field, scores)
-    for row in rows:
-        ties = [judging.provenance(w, r, row["name"]) for w, r in group if row["name"] in r.scores]
-        kinds = {tie["provenance"] for tie in ties} or {"rerunnable"}
-        # A pooled row is only as well founded as its weakest window.
-        row["provenance"] = "host-asserted" if "host-asserted" in kinds else min(kinds)
-        row["trusted"] = any(tie["trusted"] for tie in ties)
+def _pooled(league: LeagueReader, pool: Pool) -> Board:
+    field, group = pool.field(league.outcomes), pool.members
+    if pool.signed:
+        scores = judging.released_scores(league.public_table(pool.signed.results))
+    else:
+        scores = pool.score(field)
     caveats = [
         caveat for window, round_ in group for caveat in _doubts(league.state, window, round_)
     ]
+    caveats += [*_left_out(league.state, group), *_footing(pool)]
     return Board(
-        track,
-        rules,
+        pool.track,
+        pool.rules,
         field,
-        evidence,
-        rows,
+        field.evidence,
+        present(pool.track, pool.rules, field, scores),
         scores.summary,
-        title=f"Standings: {latest.rules.track} track, {evidence} windows",
-        windows=names,
-        caveats=list(dict.fromkeys([*caveats, *_left_out(league.state, group)])),
+        title=f"Standings: {pool.name}",
+        windows=tuple(window.name for window, _ in group),
+        caveats=list(dict.fromkeys(caveats)),
     )
+
+
+def _footing(pool: Pool) -> Iterator[str]:
+    if pool.track.method == 1:
+        yield "Standings of method 1 are not signed, and follow the rules of their latest window."
+        return
+    if pool.due:
+        yield "The host has yet to sign these standings, with `arena advance`."
+    if any(window.track_rules != pool.rules for window, _ in pool.members):
+        yield f"The windows' rules differ: these standings keep those of window {pool.rules_from}."
 
 
 def _left_out(state: State, group: Sequence[tuple[Window, Round]]) -> Iterator[str]:
@@ -131,27 +121,6 @@ def _why_left_out(window: Window, latest: Window) -> str | None:
         overtaken = window.opened.seq < latest.opened.seq
         return "it has no final board, though a later window has." if overtaken else None
     return "its results are withheld." if window.withheld else "its data is marked untradable."
-
-
-def _pooled_competitors(
-    league: LeagueReader, group: Sequence[tuple[Window, Round]]
-) -> list[Competitor]:
-    names = tuple(window.name for window, _ in group)
-    entrants = {name for window, _ in group for name in window.entries}
-    pooled: dict[str, Competitor] = {}
-    for index, (window, round_) in enumerate(group):
-        shown = {own: name for name, own in house_names(window.terms.house, entrants).items()}
-        renamed = {name: shown[own] for name, own in window.house.items()}
-        for one in judging.competitors(window, round_, league.outcomes(window, round_)):
-            name = renamed.get(one.name, one.name)
-            so_far = pooled.get(name) or Competitor(name, one.role, names[index:], {})
-            pooled[name] = replace(
-                so_far,
-                outcomes={**so_far.outcomes, **one.outcomes},
-                failures=so_far.failures + tuple(f for f in one.failures if f != "not_run"),
-                declared_trials=max(so_far.declared_trials, one.declared_trials),
-            )
-    return [pooled[name] for name in sorted(pooled)]
 
 
 def _caveats(state: State, window: Window, round_: Round) -> Iterator[str]:

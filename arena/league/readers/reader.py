@@ -6,12 +6,15 @@ from pathlib import Path
 from time import time_ns
 from typing import TYPE_CHECKING
 
+from arena import ledger
 from arena.core.times import from_micros
 from arena.league.protocol import events as ev
-from arena.league.protocol.order import objection
+from arena.league.protocol.commitments import is_signed
+from arena.league.protocol.order import UNSIGNED, objection
 from arena.league.protocol.state import Logged, Round, State, Window
 from arena.league.readers import snapshots
 from arena.ledger import Event, Reader, VerificationError
+from arena.ledger.errors import NewerArenaError
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -44,8 +47,12 @@ class LeagueReader:
         if state is None and self.log.size > SNAPSHOT_EVERY:
             state = snapshots.load(self.log)
         start = state.size if state else 0
-        for event in self.log.events(start):
-            state, _ = follow(state, event)
+        try:
+            for event in self.log.events(start):
+                state, _ = follow(state, event)
+        except NewerArenaError:
+            ledger.verify(self.folder)  # Anyone can edit a file to look newer.
+            raise
         assert state, "a ledger is never empty"
         if state.size - start > SNAPSHOT_EVERY:
             snapshots.save(self.log, state)
@@ -58,6 +65,12 @@ class LeagueReader:
 
     def timeline(self) -> Iterator[Logged[ev.LeagueEvent]]:
         return map(_typed, self.log.events(0, self.state.size))
+
+    def public_table(self, artifact: ev.Artifact) -> "pa.Table":
+        from arena.core.tables import from_parquet
+
+        assert artifact.blob
+        return from_parquet(self.log.read_blob(artifact.blob))
 
     def table(self, window: Window, artifact: ev.Artifact | None) -> "pa.Table | None":
         """Return a window's table, or None if it is not public."""
@@ -76,12 +89,18 @@ class LeagueReader:
 
 def follow(state: State | None, event: Event) -> tuple[State, Logged[ev.LeagueEvent]]:
     """Fold one event into a state, or raise VerificationError if it may not come next."""
-    logged = _typed(event)
+    try:
+        logged = _typed(event)
+    except NewerArenaError:
+        by_entrant = issubclass(ev.KINDS.get(event.type, ev.LeagueEvent), ev.SignedByEntrant)
+        if by_entrant and not (state and is_signed(state.id, event.type, event.payload)):
+            raise VerificationError(f"{event.type}: {UNSIGNED}", event.seq) from None
+        raise
     if state is None:
         if not isinstance(logged.event, ev.LeagueCreated):
             raise VerificationError("a league starts with league_created", event.seq)
         return State(event.hash, Logged(0, logged.time, logged.event)), logged
-    if reason := objection(state, logged.time, logged.event):
+    if reason := objection(state, logged.time, logged.event, event.payload):
         raise VerificationError(f"{event.type}: {reason}", event.seq)
     state.apply(logged.time, logged.event)
     return state, logged
@@ -90,5 +109,7 @@ def follow(state: State | None, event: Event) -> tuple[State, Logged[ev.LeagueEv
 def _typed(event: Event) -> Logged[ev.LeagueEvent]:
     try:
         return Logged(event.seq, from_micros(event.time), ev.parse_event(event.type, event.payload))
+    except NewerArenaError:
+        raise
     except ValueError as error:
         raise VerificationError(f"{event.type}: {error}", event.seq) from None

@@ -1,51 +1,110 @@
 """A cache of a long log's fold, so that a command pays only for the windows that it touches.
 
-It is disposable, and the verifier never reads it. The file is one pickle of the state, followed by
-the pickles of its large parts, each of which is unpacked on first use.
+It is disposable, and the verifier never reads it. The file is a stamp, an index, and a pickle of
+each large list or dict of the state. The index is the rest of the state.
 """
 
+import io
 import mmap
 import pickle
-from collections import UserDict, UserList
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import fields, replace
-from functools import cached_property
-from itertools import accumulate, pairwise
+from dataclasses import fields
+from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from blake3 import blake3
 
 from arena.core.home import private_folder
-from arena.league.protocol.state import State
+from arena.league.protocol.state import Deferring, State
 from arena.ledger import Reader
 from arena.ledger.files import write_file
+
+
+class _Part(NamedTuple):
+    start: int
+    end: int
+    checksum: bytes
+
+
+class _Packed(NamedTuple):
+    """Calling it gives the value."""
+
+    content: memoryview
+    checksum: bytes
+    path: Path
+
+    def __call__(self) -> Any:
+        if blake3(self.content).digest() != self.checksum:
+            self.path.unlink(missing_ok=True)
+            raise OSError("the league's cache was damaged, and is now deleted: repeat the command")
+        return pickle.loads(self.content)
 
 
 def load(log: Reader) -> State | None:
     """Return the state at some earlier size of this very log, if one was saved."""
     with suppress(OSError, EOFError, ValueError, pickle.PickleError), _path(log).open("rb") as file:
-        stamp, size, head, lengths = pickle.load(file)
-        if stamp == _stamp(log, size):
-            view = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
-            ends = accumulate(lengths, initial=file.tell())
-            state: State = pickle.loads(head, buffers=[view[a:b] for a, b in pairwise(ends)])
+        size, stamp, index, length = pickle.load(file)
+        view = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))[file.tell() :]
+        if stamp == _stamp(log, size, index) and len(view) == length:
+            unpickler = pickle.Unpickler(io.BytesIO(index))
+            unpickler.persistent_load = partial(_packed, view, Path(file.name))  # type: ignore[method-assign]
+            state: State = unpickler.load()
             return state
     return None
 
 
 def save(log: Reader, state: State) -> None:
-    windows = {
-        name: replace(_packed(window), rounds=[_packed(round_) for round_ in window.rounds])
-        for name, window in state.windows.items()
-    }
-    parts: list[pickle.PickleBuffer] = []
-    slim = replace(state, windows=windows, owners=_pack(state.owners))
-    head = pickle.dumps(slim, 5, buffer_callback=parts.append)
-    views = [part.raw() for part in parts]
-    index = pickle.dumps((_stamp(log, state.size), state.size, head, list(map(len, views))))
+    packer = _Packer(written := io.BytesIO())
+    packer.dump(state)
+    index = written.getvalue()
+    head = pickle.dumps((state.size, _stamp(log, state.size, index), index, packer.length))
     with suppress(OSError):
-        write_file(_path(log), b"".join([index, *views]), 0o600)
+        write_file(_path(log), b"".join([head, *packer.parts]), 0o600)
+
+
+class _Packer(pickle.Pickler):
+    """Pickles the index, and sets each large part aside."""
+
+    def __init__(self, file: io.BytesIO) -> None:
+        super().__init__(file)
+        self.parts: list[bytes | memoryview] = []
+        self.length = 0
+
+    def reducer_override(self, holder: Any) -> Any:
+        if not isinstance(holder, Deferring):
+            return NotImplemented
+        kind, large = type(holder), holder.LARGE
+        small = {f.name: getattr(holder, f.name) for f in fields(kind) if f.name not in large}  # type: ignore[arg-type]
+        return _restore, (kind, small, {name: self._set_aside(holder, name) for name in large})
+
+    def persistent_id(self, value: Any) -> Any:
+        return tuple(value) if isinstance(value, _Part) else None
+
+    def _set_aside(self, holder: Deferring, name: str) -> _Part:
+        packed = None if name in vars(holder) else holder.deferred[name]
+        if isinstance(packed, _Packed):
+            content, checksum = packed.content, packed.checksum
+        else:
+            content = memoryview(pickle.dumps(getattr(holder, name)))
+            checksum = blake3(content).digest()
+        self.parts.append(content)
+        self.length += len(content)
+        return _Part(self.length - len(content), self.length, checksum)
+
+
+def _packed(view: memoryview, path: Path, part: tuple[int, int, bytes]) -> _Packed:
+    start, end, checksum = part
+    return _Packed(view[start:end], checksum, path)
+
+
+def _restore(
+    kind: type[Deferring], small: dict[str, Any], large: dict[str, Callable[[], Any]]
+) -> Deferring:
+    holder = kind.__new__(kind)
+    vars(holder).update(small, deferred=large)
+    return holder
 
 
 def _path(log: Reader) -> Path:
@@ -53,46 +112,13 @@ def _path(log: Reader) -> Path:
     return private_folder("cache") / blake3(bytes(log.folder.resolve())).hexdigest(16)
 
 
-def _stamp(log: Reader, size: int) -> tuple[list[str], str]:
-    """Tie a snapshot to its last event, and to the code that folded it."""
-    source = b"".join(path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
-    return [event.hash for event in log.events(size - 1, size)], blake3(source).hexdigest()
+def _stamp(log: Reader, size: int, index: bytes) -> tuple[list[str], str]:
+    """Tie an index to its last event, and to the code that folded it."""
+    last = [event.hash for event in log.events(size - 1, size)]
+    return last, blake3(index, key=_code()).hexdigest()
 
 
-def _packed(holder: Any) -> Any:
-    parts = {field.name: getattr(holder, field.name) for field in fields(holder)}
-    large = {name: part for name, part in parts.items() if isinstance(part, dict | list | _Packed)}
-    large.pop("rounds", None)  # few, and packed one by one
-    return replace(holder, **{name: _pack(part) for name, part in large.items()})
-
-
-def _pack(items: Any) -> Any:
-    if isinstance(items, _Packed) and "data" not in vars(items):
-        return items
-    plain = items.data if isinstance(items, _Packed) else items
-    return (_PackedDict if isinstance(plain, dict) else _PackedList)(
-        len(plain), pickle.dumps(plain)
-    )
-
-
-class _Packed:
-    """A collection that knows its length without being unpacked."""
-
-    def __init__(self, length: int, packed: bytes) -> None:
-        self._length, self._packed = length, packed
-
-    @cached_property
-    def data(self) -> Any:
-        return pickle.loads(self._packed)
-
-    def __len__(self) -> int:
-        return len(self.data) if "data" in vars(self) else self._length
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self._length, pickle.PickleBuffer(self._packed))
-
-
-class _PackedDict(_Packed, UserDict[Any, Any]): ...  # type: ignore[override]
-
-
-class _PackedList(_Packed, UserList[Any]): ...  # type: ignore[override]
+@cache
+def _code() -> bytes:
+    paths = sorted(Path(__file__).parents[1].rglob("*.py"))
+    return blake3(b"".join(path.read_bytes() for path in paths)).digest()

@@ -35,8 +35,8 @@ def _window_status(window: Window, now: datetime) -> Json:
         "data": source.name if source else None,
         "deadline": window.terms.deadline.isoformat() if window.terms.deadline else None,
         "next_cutoff": next((bar.isoformat() for bar in window.bars if bar > now), None),
-        "entries": len(window.entries),
-        "commitments": len(window.commitments),
+        "entries": window.entry_count,
+        "commitments": window.commitment_count,
         "boards": len(window.published),
         "waiting_for": waiting_for(window, now),
     }

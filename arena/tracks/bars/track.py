@@ -122,7 +122,7 @@ class BarsTrack(TradingTrack[BarsRules, Material]):
     def shipped(self) -> Sequence[Dataset]:
         from arena.datasets.loading import bundled
 
-        return [read_dataset(info.name) for info in bundled()]
+        return [read_dataset(info.name) for info in bundled(self.method)]
 
     def decisions(self, trajectory: pa.Table) -> pa.Table:
         return long_form(trajectory)

@@ -157,7 +157,7 @@ class ExamTrack(Track[ExamRules, Paper]):
         return overlaps(Market.from_table(data), Market.from_table(known))
 
     def shipped(self) -> Sequence[Dataset]:
-        return [_read(info.name) for info in bundled()]
+        return [_read(info.name) for info in bundled(self.method)]
 
 
 def _read(source: str, secret: bytes = b"") -> Dataset:

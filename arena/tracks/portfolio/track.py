@@ -108,7 +108,7 @@ class PortfolioTrack(TradingTrack[PortfolioRules, Material]):
         return overlaps(market.between(max(int(first) - 1, 0), int(stop)), Market.from_table(known))
 
     def shipped(self) -> Sequence[Dataset]:
-        return [read_dataset(info.name) for info in bundled()]
+        return [read_dataset(info.name) for info in bundled(self.method)]
 
     @contextmanager
     def _open(

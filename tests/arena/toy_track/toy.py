@@ -2,6 +2,7 @@
 
 import pyarrow as pa
 
+from arena.contest.methods import AddedRule
 from arena.contest.track import HouseAgent, Run, Track
 from arena.core.columns import Column
 from arena.core.dataset import Dataset
@@ -13,10 +14,13 @@ from arena.scoring.field import Scores
 
 class Rules(Model):
     worst_miss: float = 100.0
+    least_guesses: int = 2
 
 
 class Guessing(Track):
     rules_model = Rules
+    added_rules = (AddedRule("least_guesses", since=2, before=0),)
+    tables = ("bonus", "fine")
     runs_code = False
     gates = {"accuracy": "The mean miss is within the rule `worst_miss`."}  # noqa: RUF012
     columns = (Column("score", "Score"), Column("guesses", "Guesses", "d"))
@@ -35,7 +39,9 @@ class Guessing(Track):
         return {"zero": HouseAgent(Entry("builtin", "0"))}
 
     def prepare(self, setting):
-        return setting.data["close"].to_pylist()
+        sums = {name: sum(table["amount"].to_pylist()) for name, table in setting.tables.items()}
+        shift = sums.get("bonus", 0) - sums.get("fine", 0)
+        return [close + shift for close in setting.data["close"].to_pylist()]
 
     def run(self, name, entry, material, conditions):
         guess = entry.files[entry.spec].decode() if entry.kind == "code" else entry.spec or "0"
@@ -54,8 +60,11 @@ class Guessing(Track):
             misses = [miss for table in who.outcomes.values() for miss in table["miss"].to_pylist()]
             score = -sum(misses) / len(misses) if misses else None
             good = not who.failures and score is not None and -score <= rules.worst_miss
+            good = good and len(misses) >= rules.least_guesses
             verdict = {"eligible": good, "failed_gates": [] if good else ["accuracy"]}
             facts = {"guesses": len(misses), "trials": field.commitments, "since": who.windows[0]}
+            if self.method >= 2:
+                facts["largest_miss"] = max(misses, default=None)
             rows.append({"name": who.name, "role": who.role, "score": score, **verdict, **facts})
         rows.sort(key=lambda row: (not row["eligible"], -(row["score"] or 0), row["name"]))
         return Scores([r | {"rank": n if r["eligible"] else None} for n, r in enumerate(rows, 1)])
