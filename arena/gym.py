@@ -15,8 +15,9 @@ from numpy.typing import ArrayLike, NDArray
 from arena.api.backtest import contest_seed, read_rules
 from arena.contest.track import Setting
 from arena.core.extras import require
+from arena.sim.arrays import Floats
 from arena.sim.bars import VIOLATIONS, Simulator
-from arena.sim.bars.state import Flags, Floats
+from arena.sim.bars.state import Flags
 from arena.tracks.bars import TRACK
 from arena.tracks.bars.material import LARGEST, execution_seed
 from arena.tracks.bars.trajectory import as_orders

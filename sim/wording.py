@@ -1,6 +1,8 @@
 """Counts, lists and cells, as messages, pages and CSV files write them."""
 
-from collections.abc import Sequence
+import csv
+import io
+from collections.abc import Iterable, Sequence
 
 
 def counted(count: int, noun: str) -> str:
@@ -15,3 +17,10 @@ def listed(names: Sequence[str], most: int = 8) -> str:
 def inert(cell: str) -> str:
     """Keep a spreadsheet from running text as a formula."""
     return "'" * cell.lstrip().startswith(("=", "+", "-", "@")) + cell
+
+
+def csv_text(header: Iterable[str], rows: Iterable[Iterable[object]]) -> str:
+    writer = csv.writer(text := io.StringIO(), lineterminator="\n")
+    writer.writerow(map(inert, header))
+    writer.writerows(rows)
+    return text.getvalue()

@@ -72,6 +72,14 @@ def listening(handler):
             server.shutdown()
 
 
+def next_due(state, now):
+    """Return when `attest` next has work, or None if only a new event can bring any."""
+    from arena.league.host.attestation import _debts
+
+    due = min((time for _, time in _debts(state)), default=None)
+    return due and max(due, now)
+
+
 def answering(answer):
     """Answer each POST with the status and bytes that `answer(path, body)` returns."""
 

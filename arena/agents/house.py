@@ -9,8 +9,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from arena.sim.arrays import Floats
 from arena.sim.bars import Risk, Tape
-from arena.sim.bars.state import Flags, Floats, total
+from arena.sim.bars.state import Flags, total
 from arena.sim.bars.tape import ratio
 from arena.stats.draws import uniforms
 

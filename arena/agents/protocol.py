@@ -12,9 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arena.core.models import Json
+from arena.sim.arrays import Floats as Floats
 from arena.sim.market import Market
-
-Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,10 @@ import numpy as np
 
 from arena.agents import guests, runner, wire
 from arena.agents.limits import Limits
-from arena.agents.protocol import Decisions, Floats, Holdings, Stage
+from arena.agents.protocol import Decisions, Holdings, Stage
 from arena.agents.sandbox import Child, launch
 from arena.agents.stated import MAX_COST, Listings, invalid, rationale
+from arena.sim.arrays import Floats
 
 
 class PythonAgent:

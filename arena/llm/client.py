@@ -1,4 +1,4 @@
-"""Ask a model one question, with retries. A failed call is a reply, never an exception."""
+"""Ask a model one question, with retries. A failed call is a reply, and not an exception."""
 
 import json
 import time
@@ -30,11 +30,13 @@ class Client:
         self.budget = budget
         self._transport = Transport(endpoint.provider, endpoint.generation.timeout)
         self._errors: list[Reply] = []
+        self._closed = False
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._closed = True
         self._transport.close()
 
     def ask(self, prompt: Prompt) -> Reply:
@@ -57,6 +59,8 @@ class Client:
         usages: list[Usage] = []
 
         def attempt() -> Reply:
+            if self._closed:  # a thread that outlives an interrupted run must spend no more
+                raise OSError("the run was stopped")
             start = time.perf_counter()
             response = self._transport.post(body)
             latency = round(time.perf_counter() - start, 4)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from arena.agents.protocol import Decisions, Floats, Holdings, Stage
+from arena.agents.protocol import Decisions, Holdings, Stage
 from arena.agents.stated import Listings, invalid, rationale
 from arena.core.models import Json
 from arena.entries.failures import EntryFailedError
@@ -16,6 +16,7 @@ from arena.llm.calls import Call, answer
 from arena.llm.client import Client
 from arena.llm.reading import as_number, read_object, visible
 from arena.llm.replies import Prompt, Reply, Usage
+from arena.sim.arrays import Floats
 from arena.sim.calendar import iso
 
 ATTEMPTS = 3  # at one decision, before nonsense fails the run

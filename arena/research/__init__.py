@@ -6,6 +6,6 @@
         episode.call("backtest", {"path": "strategy.py"})
     report(folder)
 
-`arena.research.env` and `arena research serve` are two ways to reach the same `Episode`. It is
-handed only a task's public part. `judging` alone reads the held-out day.
+`arena.research.env` and `arena research serve` are two ways to reach the same `Episode`. It keeps
+only a task's public part. `judging` alone plays the held-out day.
 """

@@ -1,9 +1,6 @@
 """A backtest for an agent: a summary of each day to read, and files to study or plot."""
 
-import csv
-import io
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -16,6 +13,7 @@ from arena.sim.book.day import ASK, BID, Day
 from arena.sim.book.session import MAIN, Session
 from arena.sim.book.summary import summarise
 from arena.sim.book.terms import Terms
+from arena.sim.wording import csv_text
 from arena.tracks.book.rules import BookRules
 from arena.tracks.book.sandboxed import play_sandboxed
 
@@ -69,7 +67,7 @@ def _ticks(result: Result) -> str:
         "pnl": result.pnl,
         "total_pnl": result.equity[ticks],
     }
-    return _csv(grids, zip(*(grid.ravel().tolist() for grid in grids.values()), strict=True))
+    return csv_text(grids, zip(*(grid.ravel().tolist() for grid in grids.values()), strict=True))
 
 
 def _fills(result: Result) -> str:
@@ -78,10 +76,4 @@ def _fills(result: Result) -> str:
         (day.timestamps[tick], day.products[product], price, quantity, passive)
         for tick, product, price, quantity, passive, _ in result.fills.tolist()
     )
-    return _csv(["timestamp", "product", "price", "quantity", "passive"], rows)
-
-
-def _csv(headers: Iterable[str], rows: Iterable[Sequence[Any]]) -> str:
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows([list(headers), *rows])
-    return text.getvalue()
+    return csv_text(["timestamp", "product", "price", "quantity", "passive"], rows)

@@ -10,7 +10,7 @@ import numpy as np
 from arena.core.extras import require
 from arena.core.models import Json, unknown
 from arena.research.tools import Plot
-from arena.sim.book.day import Floats
+from arena.sim.arrays import Floats
 from arena.sim.reading import Table, read_table
 from arena.sim.reading.cells import Mask
 

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from arena.sim.arrays import Floats as Floats
+
 Flags = NDArray[np.bool_]
 
 RUIN = np.array(1e-12)

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from arena.sim.book.day import Day, Floats, Ints
+from arena.sim.arrays import Floats, Ints
+from arena.sim.book.day import Day
 from arena.sim.book.desk import INVALID
 from arena.sim.book.exchange import Exchange
 from arena.sim.book.terms import Match, Terms

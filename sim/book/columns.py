@@ -16,7 +16,7 @@ import pyarrow.csv
 from numpy.typing import NDArray
 
 from arena.sim import buffers
-from arena.sim.book.day import Floats, Ints
+from arena.sim.arrays import Floats, Ints
 
 Labels = tuple[list[str], NDArray[np.intp]]  # sorted distinct texts, and each row's index in them
 

@@ -6,10 +6,9 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
+from arena.sim.arrays import Floats as Floats
+from arena.sim.arrays import Ints as Ints
 from arena.sim.book.desk import Levels, Print
-
-Ints = NDArray[np.int64]
-Floats = NDArray[np.float64]
 
 BID, ASK = 0, 1
 DEPTH = 3

@@ -7,8 +7,9 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from arena.sim.arrays import Floats, Ints
 from arena.sim.book.columns import Columns, File, read_columns
-from arena.sim.book.day import ABSENT, BID, DEPTH, MAX_PRICE, Day, Floats, Ints
+from arena.sim.book.day import ABSENT, BID, DEPTH, MAX_PRICE, Day
 from arena.sim.book.desk import Print
 
 MAX_BYTES = 512 << 20  # of one file

@@ -9,7 +9,8 @@ from itertools import accumulate
 
 import numpy as np
 
-from arena.sim.book.day import ABSENT, ASK, BID, DEPTH, Day, Floats, Ints
+from arena.sim.arrays import Floats, Ints
+from arena.sim.book.day import ABSENT, ASK, BID, DEPTH, Day
 from arena.sim.book.desk import Print
 from arena.stats import ordered_sum
 from arena.stats.draws import derive_seed, uniforms

@@ -9,7 +9,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from arena.sim.book.day import Day, Floats
+from arena.sim.arrays import Floats
+from arena.sim.book.day import Day
 from arena.sim.book.generator import STEP, Dice, Product, draw_day, fading
 from arena.stats.draws import derive_seed
 

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from arena.sim.book.day import Floats
+from arena.sim.arrays import Floats
 from arena.stats import Bootstrap, ordered_sum
 
 REFERENCE_SCORE = 80.0

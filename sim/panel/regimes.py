@@ -7,7 +7,9 @@ from typing import Literal
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
+
+from arena.sim.arrays import Floats
 
 Regime = Literal["bull", "bear", "sideways", "crisis"]
 REGIMES: tuple[Regime, ...] = ("bull", "bear", "sideways", "crisis")
@@ -19,8 +21,6 @@ RULE = (
     f"average; else bull if the {SHORT}-day average is above the {LONG}-day average; else sideways"
 )
 _TIE = 1e-9  # a sum's rounding must not turn a flat price into a trend
-
-Floats = NDArray[np.float64]
 
 
 def regimes(closes: ArrayLike) -> list[Regime]:

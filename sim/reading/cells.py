@@ -5,10 +5,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from arena.sim.arrays import Floats as Floats
 from arena.sim.buffers import strings, to_arrow, to_numpy
 
 Mask = NDArray[np.bool_]
-Floats = NDArray[np.float64]
 
 MISSING = r"(?i)^(|\.|\$? *[-–—]+ *€?|#?n/?a( n/a)?|n\.a\.|<na>|-?nan|nat|null|none|nd|\\n|#nv)$"
 """How tools spell "no value". A formula's error, such as #DIV/0!, is not among them."""

@@ -11,7 +11,7 @@ from typing import Literal
 
 import numpy as np
 
-from arena.sim.reading.cells import Floats
+from arena.sim.arrays import Floats
 from arena.sim.reading.vocabulary import says
 
 Kind = Literal[

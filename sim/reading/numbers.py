@@ -7,11 +7,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from arena.sim.arrays import Floats
 from arena.sim.buffers import to_numpy
 from arena.sim.reading.cells import (
     MISSING,
     CellError,
-    Floats,
     Mask,
     blank,
     matches,

@@ -10,8 +10,8 @@ from unicodedata import normalize
 import numpy as np
 from numpy.typing import NDArray
 
+from arena.sim.arrays import Floats
 from arena.sim.calendar import DAY, iso
-from arena.sim.reading.cells import Floats
 from arena.sim.reading.numbers import NUMBER
 from arena.sim.reading.table import Table
 from arena.sim.reading.times import DATE, Stamps

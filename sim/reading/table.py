@@ -11,10 +11,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from arena.sim.arrays import Floats
 from arena.sim.buffers import distinct, strings, to_arrow, whole
 from arena.sim.calendar import Ticks
 from arena.sim.reading import layout, numbers, source, times
-from arena.sim.reading.cells import MISSING, CellError, Floats, Mask, as_text, matches, refuse_any
+from arena.sim.reading.cells import MISSING, CellError, Mask, as_text, matches, refuse_any
 from arena.sim.reading.head import Header
 from arena.sim.reading.layout import Layout
 from arena.sim.reading.numbers import Numbers

@@ -1,12 +1,9 @@
 """A folder of aligned prices, features, splits and regimes, for research and training."""
 
-import csv
-import io
 import json
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -24,7 +21,7 @@ from arena.sim.panel.classes import ASSET_CLASSES, benchmark
 from arena.sim.panel.known import Known
 from arena.sim.panel.regimes import regimes
 from arena.sim.panel.texts import excerpt
-from arena.sim.wording import inert
+from arena.sim.wording import csv_text, inert
 
 _CLASS_MAP, _SOURCE = "asset_class_map.json", "inputs/source.json"
 _INPUTS = tuple(f"inputs/{name}.parquet" for name in ("prices", "macro", "documents"))
@@ -130,19 +127,19 @@ def _class_file(
         (labels[bar][0], names[symbol], *values, *labels[bar][1:])
         for bar, symbol, *values in zip(bars.tolist(), symbols.tolist(), *cells, strict=True)
     )
-    return _csv(["date", "symbol", *grids, "split", "regime"], rows) if members else ""
+    return csv_text(["date", "symbol", *grids, "split", "regime"], rows) if members else ""
 
 
 def _matrix_file(symbols: Sequence[str], matrix: Grid) -> str:
     rows = ([inert(symbol), *_cells(row)] for symbol, row in zip(symbols, matrix, strict=True))
-    return _csv(["symbol", *symbols], rows)
+    return csv_text(["symbol", *symbols], rows)
 
 
 def _macro_file(known: Known, days: Sequence[str]) -> str:
     figures = [known.macro_before(np.datetime64(day)) for day in days]
     names = sorted({name for day in figures for name in day})
     rows = ([day, *map(own.get, names)] for day, own in zip(days, figures, strict=True))
-    return _csv(["date", *names], rows) if names else ""
+    return csv_text(["date", *names], rows) if names else ""
 
 
 def _document_lines(known: Known, classes: Mapping[str, str]) -> Iterator[str]:
@@ -155,10 +152,3 @@ def _document_lines(known: Known, classes: Mapping[str, str]) -> Iterator[str]:
 
 def _cells(values: Grid) -> Iterator[str]:
     return ("" if value != value else f"{value:.10g}" for value in values.tolist())
-
-
-def _csv(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
-    writer = csv.writer(text := io.StringIO(), lineterminator="\n")
-    writer.writerow(map(inert, header))
-    writer.writerows(rows)
-    return text.getvalue()

@@ -37,15 +37,6 @@ class _Answer(NamedTuple):
     stamp: str | None = None
 
 
-def next_due(state: State, now: datetime) -> datetime | None:
-    """Return when `attest` next has work, or None if only a new event can bring any.
-
-    It is `now` for as long as an attestor that is owed cannot be reached, so pause between tries.
-    """
-    due = min((time for _, time in _debts(state)), default=None)
-    return due and max(due, now)
-
-
 def attest(host: Host) -> list[str]:
     """Ask all who are owed a look, and log their answers in one event.
 

@@ -12,7 +12,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from arena.agents.protocol import Decisions, Floats
+from arena.agents.protocol import Decisions
+from arena.sim.arrays import Floats
 from arena.sim.bars.state import Flags
 from arena.sim.buffers import strings, to_arrow, to_numpy, whole
 from arena.tracks.bars.material import Material

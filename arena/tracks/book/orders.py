@@ -7,8 +7,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from arena.sim import buffers
+from arena.sim.arrays import Ints
 from arena.sim.book.accounts import Decisions
-from arena.sim.book.day import Day, Ints
+from arena.sim.book.day import Day
 from arena.sim.book.desk import INVALID
 from arena.sim.book.session import MAX_ORDERS, Session
 

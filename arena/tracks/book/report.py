@@ -8,8 +8,9 @@ from markupsafe import Markup
 
 from arena.core.columns import Column
 from arena.core.models import Json
+from arena.sim.arrays import Floats
 from arena.sim.book.accounts import FATES, Result
-from arena.sim.book.day import ASK, BID, Floats
+from arena.sim.book.day import ASK, BID
 from arena.sim.book.session import Session
 from arena.sim.book.summary import summarise
 from arena.web import pages

@@ -4,11 +4,11 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from arena.sim.arrays import Floats
 from arena.web.numbers import number
 
-Floats = NDArray[np.float64]
 Tick = tuple[float, str]
 
 _MOST_TICKS = 7

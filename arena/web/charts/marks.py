@@ -6,7 +6,7 @@ from typing import ClassVar, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from arena.web.charts.axes import Floats
+from arena.sim.arrays import Floats
 
 GRID = 2000
 _SLICES = 400  # of the width; each keeps its lowest and its highest point

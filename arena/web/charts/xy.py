@@ -6,7 +6,8 @@ from itertools import count
 
 import numpy as np
 
-from arena.web.charts.axes import Axis, Floats, as_floats, linear_axis, log_axis, time_axis
+from arena.sim.arrays import Floats
+from arena.web.charts.axes import Axis, as_floats, linear_axis, log_axis, time_axis
 from arena.web.charts.chart import Chart, chart
 from arena.web.charts.marks import (
     GRID,

@@ -155,6 +155,13 @@ def test_a_provider_that_asks_for_a_long_wait_is_not_asked_again():
     assert (reply.status, reply.attempts) == ("error", 1)
 
 
+def test_a_closed_client_spends_no_more():
+    with ModelServer(in_turn("42")) as server, Client(server.endpoint()) as client:
+        client.ask(PROMPT)
+    with pytest.raises(OSError, match="stopped"):
+        client.ask(PROMPT)
+
+
 def test_a_client_gives_up_on_a_provider_that_only_fails():
     with ModelServer(in_turn(failure(401, "bad key"))) as server:
         client = Client(server.endpoint())

@@ -11,10 +11,9 @@ from nacl.signing import SigningKey
 from arena.league.client.entrant import commit, post
 from arena.league.client.remote import HttpClient
 from arena.league.host.advance import Orders, advance
-from arena.league.host.attestation import next_due
 from arena.league.host.host import Host
 from tests.arena.server.served import served
-from tests.attestors import timestamp_authority, witness_process
+from tests.attestors import next_due, timestamp_authority, witness_process
 from tests.browser import browse
 from tests.leagues import Clock, Forgery, enter, new_league
 from tests.support import arena, arena_json, need

@@ -12,7 +12,7 @@ from nacl.signing import SigningKey
 from arena.league.client.entrant import post
 from arena.league.host import keys
 from arena.league.host.advance import Orders, advance
-from arena.league.host.attestation import attest, next_due
+from arena.league.host.attestation import attest
 from arena.league.host.host import Host
 from arena.league.host.intake import FolderClient
 from arena.league.host.windows import open_window
@@ -22,7 +22,7 @@ from arena.ledger import cosign, cosigner_key, notes
 from arena.verify import Trust, verify_league
 from arena.witness import stamps
 from arena.witness.record import RefusalError, Witness, hashed
-from tests.attestors import answering, timestamp_authority
+from tests.attestors import answering, next_due, timestamp_authority
 from tests.leagues import MONDAY, enter, new_league, write_prices
 from tests.support import ROOT, arena, arena_json, refusal, run_page
 
