@@ -15,9 +15,7 @@ if TYPE_CHECKING:
     from arena.ledger.notes import cosign as cosign
     from arena.ledger.notes import cosigner_key as cosigner_key
     from arena.ledger.notes import open_checkpoint as open_checkpoint
-    from arena.ledger.notes import open_note as open_note
     from arena.ledger.notes import parse_checkpoint as parse_checkpoint
-    from arena.ledger.notes import sign_note as sign_note
     from arena.ledger.notes import verifier_key as verifier_key
     from arena.ledger.reader import Reader as Reader
     from arena.ledger.receipts import Receipt as Receipt
@@ -42,9 +40,7 @@ _HOMES = {
     "cosign": "notes",
     "cosigner_key": "notes",
     "open_checkpoint": "notes",
-    "open_note": "notes",
     "parse_checkpoint": "notes",
-    "sign_note": "notes",
     "verifier_key": "notes",
     "verify": "verification",
 }

@@ -10,7 +10,8 @@ import pytest
 from blake3 import blake3
 from nacl.signing import SigningKey
 
-from arena.ledger import Event, Ledger, Reader, VerificationError, sign_note, verify
+from arena.ledger import Event, Ledger, Reader, VerificationError, verify
+from arena.ledger.notes import sign_note
 from arena.ledger.segments import SCHEMA
 
 ORIGIN = "example.org/league"

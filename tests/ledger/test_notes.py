@@ -11,12 +11,10 @@ from arena.ledger import (
     cosign,
     cosigner_key,
     open_checkpoint,
-    open_note,
     parse_checkpoint,
-    sign_note,
     verifier_key,
 )
-from arena.ledger.notes import UnknownKeyError, sign_checkpoint
+from arena.ledger.notes import UnknownKeyError, open_note, sign_checkpoint, sign_note
 from tests.ledger.support import KEY, ORIGIN, OTHER_KEY
 
 VKEY, WITNESS = verifier_key(ORIGIN, KEY), cosigner_key("witness", OTHER_KEY)

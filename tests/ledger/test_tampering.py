@@ -12,10 +12,10 @@ from arena.ledger import (
     canonical_json,
     check_consistency,
     open_checkpoint,
-    sign_note,
     verifier_key,
     verify,
 )
+from arena.ledger.notes import sign_note
 from arena.ledger.segments import Segment
 from arena.ledger.summaries import summary_field
 from tests.ledger.support import (
