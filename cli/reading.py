@@ -2,12 +2,9 @@
 
 import functools
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import click
-
-if TYPE_CHECKING:
-    pass
 
 Command = Callable[..., Any]
 
@@ -28,6 +25,19 @@ _OPTIONS: dict[str, tuple[str, dict[str, Any]]] = {
         "--untradable",
         {"is_flag": True, "help": "Nobody could deal at these prices: certify nothing on them."},
     ),
+    "adjusted": (
+        "--adjusted",
+        {"is_flag": True, "help": "The closes allow for dividends, or none were paid."},
+    ),
+    "accept": (
+        "--accept",
+        {
+            "nargs": 2,
+            "multiple": True,
+            "metavar": "SYMBOL DATE",
+            "help": "That move is real, and no split. Either may be `all`. May be repeated.",
+        },
+    ),
     "date_order": (
         "--date-order",
         {"type": click.Choice(["dmy", "mdy", "ymd"]), "help": "How to read 03/01/24."},
@@ -43,8 +53,8 @@ _EVERY_FILE = ("date_order", "decimal", "sheet", "encoding")
 _FIELDS = {
     "table": _EVERY_FILE,
     "columns": ("columns", *_EVERY_FILE),
-    "prices": ("columns", "untradable", *_EVERY_FILE),
-    "returns": ("columns", "kind", "unit", *_EVERY_FILE),
+    "prices": ("columns", "untradable", "adjusted", "accept", *_EVERY_FILE),
+    "returns": ("columns", "kind", "unit", "accept", *_EVERY_FILE),
 }
 
 

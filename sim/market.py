@@ -1,7 +1,7 @@
 """Bars for a set of symbols, on one time axis."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -15,8 +15,10 @@ from arena.sim.buffers import distinct, strings, to_arrow, to_numpy, whole
 Grid = NDArray[np.float64]
 """Bars × symbols, NaN where the data has no value."""
 
-FIELDS = ("close", "open", "high", "low", "volume", "dividend")
+FIELDS = ("close", "open", "high", "low", "volume", "dividend", "delisting_return")
 MAX_CELLS = 200_000_000  # over all grids: a small table of scattered rows can span a vast one
+FACTS = ("dividends_unknown", "invented_dates")
+"""What a table's metadata may say of its market."""
 _TIME = pa.timestamp("us", "UTC")
 _EARLIEST, _LATEST = np.datetime64("0001-01-01", "us"), np.datetime64("9999-12-31", "us")
 
@@ -37,6 +39,9 @@ class Market:
     low: Grid | None = None
     volume: Grid | None = None
     dividend: Grid | None = None  # cash per share, on the ex-dividend bar
+    delisting_return: Grid | None = None  # from the last price to what holders get; -1 is nothing
+    dividends_unknown: bool = False  # the closes may leave out what holders were paid
+    invented_dates: bool = False
 
     @property
     def grids(self) -> dict[str, Grid]:
@@ -50,18 +55,34 @@ class Market:
     def between(self, start: int | None, stop: int | None) -> "Market":
         """Return the bars from index `start` up to `stop`, with every symbol kept."""
         grids = {name: grid[start:stop] for name, grid in self.grids.items()}
-        return Market(self.times[start:stop], self.symbols, **grids)
+        return self.with_bars(self.times[start:stop], grids)
+
+    def with_bars(self, times: NDArray[np.datetime64], grids: Mapping[str, Any]) -> "Market":
+        fields: dict[str, Any] = {name: grids.get(name) for name in FIELDS}
+        return replace(self, times=times, **fields)
+
+    def only_priced(self) -> "Market":
+        """Return the closes and what stands beside them, with no delistings and no `FACTS`."""
+        plain = replace(self, dividends_unknown=False, invented_dates=False)
+        priced = ~np.isnan(self.close)
+        if self.delisting_return is None and np.array_equal(priced, has_row(self.grids)):
+            return plain
+        bars, grids = priced.any(1), self.grids
+        grids.pop("delisting_return", None)
+        kept = {name: np.where(priced, grid, np.nan)[bars] for name, grid in grids.items()}
+        return plain.with_bars(self.times[bars], informative(kept))
 
     def to_table(self) -> pa.Table:
-        """Return a row for each close, by time and then symbol. Other missing values are null."""
-        present = ~np.isnan(self.close)
+        """Return a row for each close or payment, by time and then symbol. Gaps are null."""
+        present = has_row(self.grids)
         bars, symbols = np.nonzero(present)
         columns = {
             "time": to_arrow(self.times.astype("M8[us]").view(np.int64)[bars], _TIME),
             "symbol": strings(self.symbols).take(to_arrow(symbols)),
             **{name: to_arrow(grid[present], pa.float64()) for name, grid in self._floats()},
         }
-        return pa.Table.from_arrays(list(columns.values()), list(columns))
+        facts = {fact: "true" for fact in FACTS if getattr(self, fact)}
+        return pa.Table.from_arrays(list(columns.values()), list(columns), metadata=facts or None)
 
     def _floats(self) -> list[tuple[str, Grid]]:
         return [(name, np.asarray(grid, np.float64)) for name, grid in self.grids.items()]
@@ -77,12 +98,14 @@ class Market:
         }
         if not ((times >= _EARLIEST) & (times <= _LATEST)).all():
             raise ValueError("a market table has a time outside the years 1 to 9999")
-        if np.isnan(fields["close"]).any() or any(np.isinf(v).any() for v in fields.values()):
+        if not has_row(fields).all() or any(np.isinf(v).any() for v in fields.values()):
             raise ValueError("a market table has a missing close or an infinite value")
         market = cls.from_rows(times, *distinct(whole(table["symbol"])), fields)
-        if np.count_nonzero(~np.isnan(market.close)) != table.num_rows:
+        if np.count_nonzero(has_row(market.grids)) != table.num_rows:
             raise ValueError("a market table has two rows for one time and symbol")
-        return market
+        stated = table.schema.metadata or {}
+        facts: dict[str, Any] = {fact: fact.encode() in stated for fact in FACTS}
+        return replace(market, **facts)
 
     @classmethod
     def from_rows(
@@ -99,10 +122,31 @@ class Market:
                 f"{len(ticks):,} bars of {len(symbols):,} symbols come to over {MAX_CELLS:,} "
                 "values: use fewer symbols or longer bars"
             )
+        grids: dict[str, Any]
         grids = {name: np.full((len(ticks), len(symbols)), np.nan) for name in fields}
         for name, values in fields.items():
             grids[name][bar_of_row, symbol_of_row] = values
         return cls(ticks.view("M8[us]"), tuple(symbols), **grids)
+
+
+def has_row(fields: Mapping[str, Grid]) -> NDArray[np.bool_]:
+    """Mark where there is a close, a dividend or a delisting."""
+    present = ~np.isnan(fields["close"])
+    if "dividend" in fields:
+        present |= fields["dividend"] > 0
+    if "delisting_return" in fields:
+        present |= ~np.isnan(fields["delisting_return"])
+    return present
+
+
+def informative(fields: Mapping[str, Grid]) -> dict[str, Any]:
+    """Drop empty fields. Currency and index feeds write zero for the volume that they lack."""
+
+    def says_something(name: str, values: Grid) -> bool:
+        stated = ~np.isnan(values) if name == "delisting_return" else np.nan_to_num(values)
+        return name == "close" or bool(stated.any())
+
+    return {name: values for name, values in fields.items() if says_something(name, values)}
 
 
 def _check_schema(table: pa.Table) -> None:

@@ -24,8 +24,8 @@ def anonymise(market: Market, seed: bytes) -> tuple[Market, tuple[str, ...]]:
         return None if grid is None else (grid * factor).take(order, axis=1)
 
     digits = max(3, len(str(len(order) - 1)))
-    anonymous = Market(
-        times=market.times,
+    anonymous = replace(
+        market,
         symbols=tuple(f"ASSET_{index:0{digits}}" for index in range(len(order))),
         close=(market.close * scale).take(order, axis=1),
         open=rescaled(market.open, scale),
@@ -33,6 +33,7 @@ def anonymise(market: Market, seed: bytes) -> tuple[Market, tuple[str, ...]]:
         low=rescaled(market.low, scale),
         volume=rescaled(market.volume, 1 / scale),
         dividend=rescaled(market.dividend, scale),
+        delisting_return=rescaled(market.delisting_return, np.ones_like(scale)),
     )
     return anonymous, tuple(market.symbols[index] for index in order)
 

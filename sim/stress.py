@@ -59,4 +59,4 @@ def shocked(market: Market, scenario: str, bars: range, seed: bytes) -> Market:
         "dividend": before,
     }
     grids = {name: grid * factors.get(name, 1) for name, grid in market.grids.items()}
-    return Market(market.times, market.symbols, **grids)
+    return market.with_bars(market.times, grids)

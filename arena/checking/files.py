@@ -4,12 +4,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from arena.checking.report import Report
-from arena.checking.results import Reading
+from arena.checking.results import Reading, Result
 from arena.checking.verdicts import judge, only_one
 from arena.core.models import unknown
 from arena.scoring.series import Series
 from arena.sim.reading import DEFAULTS, ReadOptions, ReturnsFile, read_returns
 from arena.sim.reading.vocabulary import key
+from arena.sim.splits import described
 
 
 def check_file(
@@ -29,11 +30,13 @@ def check_file(
         options = replace(options, columns=columns, benchmark=benchmark)
     file = read_returns(source, options)
     several, notes, against = _series(file, name), file.notes, None
+    splits = file.splits
     if benchmark and elsewhere:
         other = _read_benchmark(benchmark, options)
         against = only_one(_series(other, benchmark))
         against = replace(against, name=Path(benchmark).name)
         notes += tuple(f"In the benchmark: {note}" for note in other.notes)
+        splits += other.splits
     elif benchmark is not None:
         against = _column(several, benchmark, name)
         several = [each for each in several if each is not against]
@@ -47,7 +50,15 @@ def check_file(
             f"{name}: the returns{beyond} are constant. They do not vary, so there is no Sharpe "
             "ratio: give a series that does"
         )
-    return report
+    return _warned(report, described(splits))
+
+
+def _warned(report: Report, warnings: list[str]) -> Report:
+    def add(result: Result) -> Result:
+        return replace(result, warnings=(*warnings, *result.warnings))
+
+    sweep = report.sweep and replace(report.sweep, best=add(report.sweep.best))
+    return replace(report, results=list(map(add, report.results)), sweep=sweep)
 
 
 def _series(file: ReturnsFile, source: str) -> list[Series]:
@@ -64,7 +75,7 @@ def _series(file: ReturnsFile, source: str) -> list[Series]:
 def _read_benchmark(path: str, options: ReadOptions) -> ReturnsFile:
     # How dates are written follows the user. What the numbers are does not.
     try:
-        return read_returns(path, ReadOptions(date_order=options.date_order))
+        return read_returns(path, ReadOptions(date_order=options.date_order, accept=options.accept))
     except ValueError as error:
         raise ValueError(
             f"the benchmark {error} (options apply to it only as a column of the checked file)"

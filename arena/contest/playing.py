@@ -75,7 +75,7 @@ def run_contest(
         scores.summary,
         title=f"Backtest on {dataset.name}",
         data=dataset.name,
-        caveats=dataset.notes,
+        caveats=(*dataset.notes, *track.caveats(field)),
         runs=done,
     )
 

@@ -144,6 +144,14 @@ class Track(ABC, Generic[RulesT, MaterialT]):
     def admit_weights(self, weights: Mapping[str, float], rules: RulesT) -> None:
         """Raise ValueError if the rules would block these weights of a live entry."""
 
+    def adopt(self, dataset: Dataset) -> Dataset:
+        """Return prices that were read elsewhere as `load` would have read them."""
+        return dataset
+
+    def caveats(self, field: Field) -> Sequence[str]:
+        """Say what a board's reader should know of how its outcomes came about."""
+        return ()
+
     def house(self, rules: RulesT) -> Mapping[str, HouseAgent]:
         """Return the built-in agents that stand on every board, by name."""
         return {}

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Literal
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from arena.sim.splits import Split
+
 Origin = Literal["generated", "bundled", "file", "fetched"]
 
 
@@ -22,3 +24,4 @@ class Dataset:
     notes: tuple[str, ...] = ()  # what was skipped, merged or rescaled while reading
     # Such as features or news. Each is secret, withheld and published just as `table` is.
     tables: "Mapping[str, pa.Table]" = field(default_factory=dict)
+    splits: "tuple[Split, ...]" = ()  # suspect moves, on which no window opens

@@ -24,6 +24,7 @@ from arena.sim.panel.known import Known, read_documents, read_macro
 from arena.sim.reading import DEFAULTS, ReadOptions, read_prices
 from arena.sim.reading.prices import NotPositive
 from arena.sim.reading.source import Source, name_of
+from arena.sim.splits import Split, described
 
 if TYPE_CHECKING:
     from arena.core.dataset import Origin
@@ -60,6 +61,8 @@ class LoadedMarket:
     origin: "Origin"
     why_untradable: str | None
     notes: tuple[str, ...]
+    has_dividends: bool = True  # in a column or in the closes
+    splits: tuple[Split, ...] = ()  # which `notes` describe
 
     @property
     def tradable(self) -> bool:
@@ -97,7 +100,7 @@ def load_panel(source: str | Path, seed: bytes, options: ReadOptions = DEFAULTS)
     """Like `load_dataset`, but the name `MULTIASSET` generates six asset classes from `seed`."""
     if source != MULTIASSET:
         return load_dataset(source, options)
-    market = multiasset.multiasset_market(seed)
+    market = replace(multiasset.multiasset_market(seed), invented_dates=True)
     return LoadedMarket(market, MULTIASSET, "generated", None, (MULTIASSET_NOTE,))
 
 
@@ -174,6 +177,7 @@ def describe(loaded: LoadedMarket) -> dict[str, Any]:
         "closes": by_symbol(priced.sum(0).tolist()),
         "tradable": loaded.tradable,
         "why_untradable": loaded.why_untradable,
+        "has_dividends": loaded.has_dividends,
         "notes": list(loaded.notes),
     }
 
@@ -206,10 +210,12 @@ def _fetched(path: Path, content: Content) -> Provenance | None:
 
 def _load_fetched(path: Path, fetched: Provenance, options: ReadOptions) -> LoadedMarket:
     why = fetched.why_untradable
+    if not fetched.source.startswith("Kaggle"):  # which passes on anyone's files
+        options = replace(options, adjusted=True)
     loaded = _load_file(path, replace(options, untradable=True) if why else options)
     note = f"Fetched from {fetched.source} at {fetched.time}. Terms: {fetched.terms}"
     why = why or loaded.why_untradable
-    return LoadedMarket(loaded.market, loaded.name, "fetched", why, (note, *loaded.notes))
+    return replace(loaded, origin="fetched", why_untradable=why, notes=(note, *loaded.notes))
 
 
 def _load_file(source: Source, options: ReadOptions) -> LoadedMarket:
@@ -220,7 +226,11 @@ def _load_file(source: Source, options: ReadOptions) -> LoadedMarket:
         prices = refusal.prices
         if (why := _copied_untradable(prices.market)) is None:
             raise
-    return LoadedMarket(prices.market, name_of(source), "file", why, prices.notes)
+    splits = () if why else prices.splits
+    notes = (*prices.notes, *described(splits))
+    return LoadedMarket(
+        prices.market, name_of(source), "file", why, notes, prices.has_dividends, splits
+    )
 
 
 def _why_untradable(market: Market) -> str | None:

@@ -12,6 +12,10 @@ _FAULTS = {
     "no_results": "It has no returns to judge.",
     "empty_run": "One of its runs has no returns.",
     "runaway_equity": "Its equity grew past any figure that a market could pay.",
+    "short_without_dividends": (
+        "It held shorts on prices that may leave out dividends, which a short must pay. Give a "
+        "column of dividends or adjusted closes, or --adjusted if the closes allow for them."
+    ),
     "ruin": "It lost all its money: one bar's return was -100% or worse.",
     "non_finite_weight": "It asked for a weight that is not a finite number.",
     "denied_symbol": "It tried to hold a symbol on the deny-list.",

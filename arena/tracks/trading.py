@@ -1,20 +1,23 @@
 """The scoring half of every track whose outcomes follow `arena.scoring.outcome`."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import ClassVar, TypeVar
 
 import numpy as np
 
 from arena.contest.track import MaterialT, Track
 from arena.core.columns import Column
+from arena.core.dataset import Dataset
 from arena.core.models import Json
-from arena.scoring import diagnostics, pooling, reasons
+from arena.scoring import caveats, diagnostics, pooling, reasons
 from arena.scoring.board import score_records
 from arena.scoring.columns import COLUMNS, DIAGNOSTIC_COLUMNS
 from arena.scoring.field import Curves, Field, Fingerprint, Scores
 from arena.scoring.gates import GATES
 from arena.scoring.rules import ScoringRules
 from arena.scoring.sharing import Bars
+from arena.sim.market import Market
 from arena.stats.arrays import Floats
 from arena.stats.risk import equity_of_rows
 
@@ -33,6 +36,15 @@ class TradingTrack(Track[RulesT, MaterialT]):
     def score(self, field: Field, rules: RulesT) -> Scores:
         records = [pooling.record_of(*pair, field) for pair in pooling.record_parts(field)]
         return score_records(records, rules, pooling.shared_trials(field))
+
+    def adopt(self, dataset: Dataset) -> Dataset:
+        if self.method > 1:
+            return dataset
+        table = Market.from_table(dataset.table).only_priced().to_table()
+        return replace(dataset, table=table, splits=())
+
+    def caveats(self, field: Field) -> Sequence[str]:
+        return caveats.caveats(field)
 
     def explain(self, row: Json) -> list[str]:
         return reasons.explain(row)

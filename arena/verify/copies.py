@@ -90,7 +90,10 @@ class OwnData:
         track, rules = window.track, window.track_rules
         for file, copy in self.files.items():
             try:
-                yield file, track.load(copy, rules, b"") if isinstance(copy, str) else copy
+                yield (
+                    file,
+                    track.load(copy, rules, b"") if isinstance(copy, str) else track.adopt(copy),
+                )
             except ValueError as error:  # it may be for another track's window
                 self._unreadable[file] = error
 
@@ -100,6 +103,8 @@ class OwnData:
             yield shape
             with suppress(ValueError):
                 yield disclosure.used_data(window, shape)
+        if table.schema.metadata:  # that dividends are unknown, unless the host gave --adjusted
+            yield from self._shapes(window, round_, table.replace_schema_metadata())
 
     def _cuts(self, window: Window, round_: Round, table: pa.Table) -> Iterator[pa.Table]:
         yield table
@@ -119,4 +124,5 @@ class OwnData:
 def _closes(table: pa.Table) -> Iterator[tuple[tuple[str, str], float]]:
     times = table["time"].to_numpy().astype("M8[s]").astype(str)
     keys = zip(times.tolist(), table["symbol"].to_pylist(), strict=True)
-    return zip(keys, table["close"].to_pylist(), strict=True)
+    rows = zip(keys, table["close"].to_pylist(), strict=True)
+    return (row for row in rows if row[1] is not None)

@@ -3,6 +3,7 @@
 from arena.sim.bars.costs import PROFILES, Costs
 from arena.sim.bars.history import History, play, simulate
 from arena.sim.bars.risk import VIOLATIONS, Risk
+from arena.sim.bars.saving import resume, save
 from arena.sim.bars.simulator import Simulator, Step
 from arena.sim.bars.state import State
 from arena.sim.bars.tape import Tape
@@ -20,5 +21,7 @@ __all__ = [
     "Tape",
     "Venue",
     "play",
+    "resume",
+    "save",
     "simulate",
 ]

@@ -15,7 +15,7 @@ class Costs:
     """The defaults cost nothing.
 
     A trade's participation is its value over the bar's traded value. Where the data has no
-    volume, it is its value over the run's equity.
+    volume, there is no impact, and `max_participation` is a share of the run's equity.
     """
 
     fee_bps: float = 0.0
@@ -26,6 +26,7 @@ class Costs:
     delay_bars: int = 0  # on top of the one bar that every order waits
     noise: bool = False  # late and partial fills, and slippage that grows with the bar's move
     turnover_rate: float = 0.0  # the commission in `remainder_factor`
+    borrow_rate: float = 0.0  # a year, on the value of shorts
 
     def __post_init__(self) -> None:
         highest = {
@@ -33,6 +34,7 @@ class Costs:
             "slippage_bps": 10_000,
             "impact_bps": 10_000,
             "financing_rate": 1,
+            "borrow_rate": 1,
             "delay_bars": MAX_DELAY,
             "turnover_rate": 0.1,
         }
@@ -45,9 +47,11 @@ class Costs:
 
 PROFILES = {
     "frictionless": Costs(),
-    "typical": Costs(2.0, 3.0, 50.0, 0.05),
-    "realistic": Costs(2.0, 3.0, 50.0, 0.05, noise=True),
-    "stressed": Costs(10.0, 15.0, 150.0, 0.2, max_participation=0.1, delay_bars=2),
+    "typical": Costs(2.0, 3.0, 50.0, 0.05, borrow_rate=0.005),
+    "realistic": Costs(2.0, 3.0, 50.0, 0.05, noise=True, borrow_rate=0.005),
+    "stressed": Costs(
+        10.0, 15.0, 150.0, 0.2, max_participation=0.1, delay_bars=2, borrow_rate=0.03
+    ),
 }
 
 

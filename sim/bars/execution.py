@@ -23,7 +23,7 @@ class Execution:
 
         def draws(purpose: str, low: float = 0.0, high: float = 1.0) -> Draws:
             shape = (len(tape.symbols), seeds, entries)
-            return Draws(derive_seed(venue.seed, purpose), shape, low, high)
+            return Draws(derive_seed(venue.seed, purpose), shape, venue.bars_before, low, high)
 
         fee, slippage = costs.fee_bps * BASIS_POINT, costs.slippage_bps * BASIS_POINT
         self._flat_rate = draws("slippage", fee + slippage, fee + 2 * slippage)
@@ -73,7 +73,10 @@ class Execution:
             working = np.where(unfilled, targets, np.nan) if unfilled.any() else None
 
         size = np.abs(trade)
-        rate = self._flat_rate.at(bar) + self._impact * np.sqrt(size / depth)
+        impact = self._impact * np.sqrt(size / depth)
+        if self._lacks_volume[bar] and self._tape.impact_needs_volume:
+            impact = np.where(np.isnan(self._depth[bar]), 0.0, impact)
+        rate = self._flat_rate.at(bar) + impact
         if self._costs.noise:
             swing = self._extra_slippage.at(bar) * np.abs(self._tape.move[bar, :, None])
             rate += swing * np.minimum(size / (LARGE_TRADE * equity), 1)

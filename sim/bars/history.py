@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from arena.sim.bars.risk import Codes
+from arena.sim.bars.risk import UNPAID_SHORT, Codes
 from arena.sim.bars.simulator import Simulator
 from arena.sim.bars.state import RUIN, Floats, total
 from arena.sim.bars.venue import Venue
@@ -36,14 +36,12 @@ def simulate(venue: Venue, targets: Floats, seeds: int = 1, bar: int = 0) -> His
 
 
 def play(simulator: Simulator, targets: Iterable[Floats], bars: int) -> History:
-    """Step a new simulator through `bars` decisions, which need not all be in memory at once."""
+    """Step a simulator through `bars` decisions, which need not all be in memory at once."""
     bar, runs = simulator.state.bar, len(simulator.state.equity)
     returns, traded = np.empty((2, bars, runs))
-    equity, cash, gross = (
-        np.ones((bars + 1, runs)),
-        np.ones((bars + 1, runs)),
-        np.zeros((bars + 1, runs)),
-    )
+    equity, cash, gross = np.empty((3, bars + 1, runs))
+    state = simulator.state
+    equity[0], cash[0], gross[0] = state.equity, state.cash, state.gross
     orders, violations = np.empty((bars, runs), np.int32), np.empty((bars, runs), np.int8)
     for row, decision in enumerate(targets):
         returns[row], fills, violations[row] = simulator.step(decision)
@@ -60,5 +58,8 @@ def play(simulator: Simulator, targets: Iterable[Floats], bars: int) -> History:
         before, after = at_close[:-1], at_close[1:]
         return np.where(has_opens, (before + after) / 2, before)
 
+    if simulator.tape.dividends_unknown:
+        short = gross - (equity - cash) > DUST * base
+        violations[short[:-1] & (violations == 0)] = UNPAID_SHORT
     net = carried((equity - cash) / base)
     return History(returns, net, carried(gross / base), traded / base[:-1], orders, violations)

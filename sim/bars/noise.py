@@ -15,16 +15,16 @@ class Draws:
     """
 
     def __init__(
-        self, seed: bytes, shape: tuple[int, int, int], low: float = 0.0, high: float = 1.0
+        self, seed: bytes, shape: tuple[int, int, int], bars_before: int, low: float, high: float
     ) -> None:
-        self._seed = seed
+        self._seed, self._bars_before = seed, bars_before
         self._symbols, self._seeds, self._entries = shape
         self._low, self._width = low, high - low
         self._block, self._drawn = -1, np.empty(0)
 
     def at(self, bar: int) -> Floats:
         """Return the draws of one bar, symbols × runs."""
-        block, row = divmod(bar, _BLOCK)
+        block, row = divmod(self._bars_before + bar, _BLOCK)
         if block != self._block:
             drawn = uniforms(derive_seed(self._seed, block), (self._seeds, _BLOCK, self._symbols))
             scaled = self._low + self._width * drawn

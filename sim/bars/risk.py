@@ -19,9 +19,10 @@ VIOLATIONS = (
     "drawdown_halt",
     "ruin",
     "runaway_equity",
+    "short_without_dividends",
 )
 """What each code in `Step.violations` stands for. Code 0 is none."""
-_NON_FINITE, _DENIED, _POSITION, _LEVERAGE, _HALT, RUINED, RAN_AWAY = range(1, len(VIOLATIONS))
+_NON_FINITE, _DENIED, _POSITION, _LEVERAGE, _HALT, RUINED, RAN_AWAY, UNPAID_SHORT = range(1, 9)
 
 MAX_LEVERAGE = 100
 _ROUNDING = 1e-9  # weights scaled to a limit may add up to a hair over it

@@ -1,8 +1,8 @@
 """Steps many runs through the bars together.
 
-An agent that has seen bar t is filled on bar t + 1. Within that bar, in order: financing and
-dividends go to the holdings as they were, orders fill at the open (or else the close), and the
-account is valued at the close.
+An agent that has seen bar t is filled on bar t + 1. Within that bar, in order: financing, the fee
+for shorts and dividends go to the holdings as they were, orders fill at the open (or else the
+close), and the account is valued at the close.
 
 Every run's bits are its own: a branch that looks at the whole batch only skips work that would
 change nothing.
@@ -38,7 +38,7 @@ class Simulator:
     def __init__(self, venue: Venue, seeds: int = 1, entries: int = 1, bar: int = 0) -> None:
         tape, costs, runs = venue.tape, venue.costs, seeds * entries
         self.state = State.all_cash(bar, len(tape.symbols), runs, costs.delay_bars)
-        self.tape, self._halt = tape, venue.risk.drawdown_halt
+        self.venue, self.tape, self._halt = venue, tape, venue.risk.drawdown_halt
         self._gate = Gate(venue.risk, tape.symbols)
         self._execution = Execution(venue, seeds, entries)
         self._clean = np.zeros(runs, dtype=np.int8)
@@ -46,6 +46,7 @@ class Simulator:
         self._pays = bars_with(tape.dividend)
         self._delists = bars_with(tape.delisted)
         self._interest = (tape.years * costs.financing_rate).tolist()
+        self._borrow_fee = (tape.years * costs.borrow_rate).tolist()
 
     @property
     def done(self) -> bool:
@@ -97,11 +98,13 @@ class Simulator:
         return violations
 
     def _accrue(self, old: State, bar: int) -> tuple[Floats, Floats]:
-        """Return cash and units after financing, dividends and the payout of what is delisted."""
+        """Return cash and units after interest, dividends and the payout of what is delisted."""
         cash, units = old.cash, old.units
         borrowing = old.gross > old.equity
         if np.count_nonzero(borrowing):
             cash = cash - (old.gross - old.equity) * borrowing * self._interest[bar]
+        if self._borrow_fee[bar] and units.item(units.argmin()) < 0:
+            cash = cash + total(np.minimum(old.values, 0)) * self._borrow_fee[bar]
         if self._pays[bar]:
             cash = cash + total(units * self.tape.dividend[bar, :, None])
         if self._delists[bar]:

@@ -14,9 +14,9 @@ from arena.sim.market import Market
 
 YEAR = np.timedelta64(31_557_600, "s")  # 365.25 days
 
-# A symbol counts as delisted once it has had no price for both this many bars and this long.
-DELISTED_BARS = 5
-DELISTED_TIME = np.timedelta64(30, "D")
+# A symbol is dormant once it has had no price for both this many bars and this long.
+DORMANT_BARS = 5
+DORMANT_TIME = np.timedelta64(30, "D")
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,8 +24,10 @@ class Tape:
     """Grids are bars × symbols."""
 
     symbols: tuple[str, ...]
+    times: NDArray[np.datetime64]
     years: Floats  # elapsed since the bar before
     mark: Floats  # a share's worth at the close: its last price, and never below zero
+    priced: Flags
     tradable: Flags
     fill: Floats  # the price that orders get; 1 where nothing trades
     quote: Floats  # a share's worth at the moment when orders are sized
@@ -33,11 +35,17 @@ class Tape:
     dividend: Floats
     traded_value: Floats  # price × volume; NaN where the data has no volume
     listed: Flags  # has had a price, and is not delisted
-    delisted: Flags  # the bar on which a position is paid out at its last price
+    dormant: Flags
+    delisted: Flags  # the bar on which a position is paid out at its last mark
     has_opens: Flags  # for each bar
+    ended: Flags  # for good, by a delisting return
+    has_shown_volume: Flags
+    impact_needs_volume: bool
+    dividends_unknown: bool
 
     @classmethod
-    def of(cls, market: Market) -> Self:
+    def of(cls, market: Market, method: int = 2) -> Self:
+        """Method 1 pays out what is dormant, and charges impact with no volume, by equity."""
         absent = np.full_like(market.close, np.nan)
         opens, volume, dividend = (
             absent if grid is None else grid
@@ -45,28 +53,44 @@ class Tape:
         )
         opened = opens > 0
         last = np.where(np.isnan(market.close) & opened, opens, market.close)
-        mark = np.maximum(np.nan_to_num(carry_forward(last)), 0)
-        previous = np.vstack([mark[:1], mark[:-1]])
         price = np.where(opened, opens, last)
+        dormant = _dormant(market, ~np.isnan(last))
+        mark = traded_at = np.maximum(np.nan_to_num(carry_forward(last)), 0)
+        ended = gone = np.zeros_like(opened)
+        if market.delisting_return is not None:
+            ended, mark = _delisted(market.delisting_return, mark)
+            gone = np.vstack([gone[:1], ended[:-1]])
+            opened, price = opened & ~gone, np.where(gone, np.nan, price)
+            dividend, traded_at = np.where(gone, 0, dividend), np.where(gone, mark, traded_at)
+        unlisted = ended
+        if method == 1:
+            unlisted = gone = dormant
+        previous = np.vstack([mark[:1], mark[:-1]])
         # Zero volume means that nothing traded, unless the symbol has never shown any.
-        idle = (volume == 0) & np.logical_or.accumulate(volume > 0)
-        tradable = (price > 0) & ~idle
+        has_shown_volume = np.logical_or.accumulate(volume > 0)
+        tradable = (price > 0) & ~((volume == 0) & has_shown_volume)
         has_opens = np.logical_or.reduce(opened, axis=1)
-        gone = _gone(market, ~np.isnan(last))
         return cls(
             symbols=market.symbols,
+            times=market.times,
             years=np.diff(market.times, prepend=market.times[:1]) / YEAR,
             mark=mark,
+            priced=~np.isnan(last),
             tradable=tradable,
             fill=np.where(tradable, price, 1.0),
             # Orders at the open must not be sized with another symbol's close.
-            quote=np.where(has_opens[:, None], np.where(opened, opens, previous), mark),
+            quote=np.where(has_opens[:, None], np.where(opened, opens, previous), traded_at),
             move=ratio(mark - previous, previous),
             dividend=np.nan_to_num(dividend),
             traded_value=np.where(tradable & (volume > 0), price * volume, np.nan),
-            listed=(mark > 0) & ~gone,
+            listed=(mark > 0) & ~unlisted,
+            dormant=dormant,
             delisted=gone & np.diff(gone, axis=0, prepend=False),
             has_opens=has_opens,
+            ended=ended,
+            has_shown_volume=has_shown_volume,
+            impact_needs_volume=method > 1,
+            dividends_unknown=market.dividends_unknown,
         )
 
     def total_return(self, symbol: str) -> Floats:
@@ -92,10 +116,18 @@ def _latest(present: Flags) -> NDArray[np.intp]:
     return np.maximum.accumulate(np.where(present, np.arange(len(present))[:, None], 0))
 
 
-def _gone(market: Market, priced: Flags) -> Flags:
+def _delisted(delisting_return: Floats, mark: Floats) -> tuple[Flags, Floats]:
+    """Return where symbols have ended, and marks that from there on are what holders get."""
+    stated = ~np.isnan(delisting_return)
+    ended, first = np.logical_or.accumulate(stated), stated.argmax(axis=0)[None]
+    final = np.take_along_axis(mark * (1 + delisting_return), first, axis=0)
+    return ended, np.where(ended, np.maximum(final, 0), mark)
+
+
+def _dormant(market: Market, priced: Flags) -> Flags:
     latest = _latest(priced)
     bars, time = (
         np.arange(len(priced))[:, None] - latest,
         market.times[:, None] - market.times[latest],
     )
-    return (bars >= DELISTED_BARS) & (time >= DELISTED_TIME)
+    return (bars >= DORMANT_BARS) & (time >= DORMANT_TIME)

@@ -14,3 +14,4 @@ class Venue:
     risk: Risk = field(default_factory=Risk)
     seed: bytes = b""  # of the execution noise
     capital: float = 1e6  # what equity of 1 stands for, beside the data's volume
+    bars_before: int = 0  # that runs played before the tape's first, which the noise counts

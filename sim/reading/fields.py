@@ -16,7 +16,7 @@ _Candidates = dict[str, list[tuple[int, int]]]  # by role: each header's rank, a
 
 CLOSES = ("adjusted", "close", "price")
 RANGE = ("open", "high", "low")
-_ROLES = (*CLOSES, *RANGE, "volume", "dividend", "splits")
+_ROLES = (*CLOSES, *RANGE, "volume", "dividend", "delisting_return", "splits")
 _MOST_FIELDS = 12  # beside O, H, L and C, more columns than this are all tickers
 
 
@@ -68,7 +68,8 @@ def _field_alone(header: tuple[str, ...]) -> tuple[str, str]:
 
 
 def _field_last(header: tuple[str, ...]) -> tuple[str, str]:
-    match = re.fullmatch(r"(?i)(.+?)[ ._:-]+((?:adj\w*[ ._]*)?[a-z]{3,}(?: splits)?)", header[0])
+    word = r"(?:adj\w*[ ._]*|delisting[ ._])?[a-z]{3,}(?: splits)?"
+    match = re.fullmatch(rf"(?i)(.+?)[ ._:-]+({word})", header[0])
     if len(header) == 1:
         return (match[1], match[2]) if match else ("", "")
     return (" ".join(header[:-1]), header[-1]) if len(header[-1]) > 1 else ("", "")

@@ -17,6 +17,8 @@ class ReadOptions:
     columns: tuple[str, ...] = ()  # `--column`: the series or symbols to keep; all if empty
     benchmark: str | None = None  # a column to keep as well, whatever it looks like
     untradable: bool = False  # prices that nobody could deal at; these may be zero or negative
+    adjusted: bool = False  # the closes allow for dividends, or none were paid
+    accept: tuple[tuple[str, str], ...] = ()  # the symbol and date of each move that is no split
 
 
 DEFAULTS = ReadOptions()

@@ -1,11 +1,11 @@
 """Price files to a market: long or wide, with any number of fields for each symbol."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from arena.sim.calendar import iso
-from arena.sim.market import FIELDS, Market
+from arena.sim.market import FIELDS, Market, has_row, informative
 from arena.sim.reading import series
 from arena.sim.reading.cells import Floats, Mask
 from arena.sim.reading.fields import CLOSES, RANGE, Fields, columns_by_symbol
@@ -14,16 +14,18 @@ from arena.sim.reading.options import DEFAULTS, ReadOptions
 from arena.sim.reading.source import Source
 from arena.sim.reading.table import Table, read_table
 from arena.sim.reading.vocabulary import role
+from arena.sim.splits import Split, find_splits, unaccepted
 from arena.sim.wording import counted, listed
 
-_SPLITS = np.array([2, 3, 4, 5, 6, 7, 8, 10, 15, 20, 25, 30, 50, 100])
-_SPLIT_TOLERANCE = 0.04  # the day's own move
+_PARTLY_ADJUSTED = "Some symbols have no adjusted close, so their plain one is used."
 
 
 @dataclass(frozen=True)
 class PriceFile:
     market: Market
-    notes: tuple[str, ...]  # what was skipped, sorted, merged or rescaled, or looks wrong
+    notes: tuple[str, ...]  # what was skipped, sorted, merged or rescaled
+    has_dividends: bool  # in a column or in the closes; otherwise nobody knows what was paid
+    splits: tuple[Split, ...] = ()  # suspected, and not accepted as real moves
 
 
 class NotPositive(ValueError):
@@ -54,18 +56,27 @@ def prices_in(table: Table, line: series.Timeline | None) -> PriceFile:
         market = _wide(table, line, groups)
     else:
         market = _long(table, line, label, *groups.values())
+    known = table.options.adjusted or all(_has_dividends(table, f) for f in groups.values())
+    notes = tuple(dict.fromkeys(table.notes))
     if table.options.untradable:
-        return PriceFile(market, tuple(dict.fromkeys(table.notes)))
-    prices = PriceFile(market, (*dict.fromkeys(table.notes), *_missed_splits(market)))
+        return PriceFile(market, notes, known)
+    prices = PriceFile(market, notes, known, unaccepted(find_splits(market), table.options.accept))
     if (market.close <= 0).any():
         raise NotPositive(_where_not_positive(table, groups), prices)
     return prices
 
 
+def _has_dividends(table: Table, fields: Fields) -> bool:
+    """Say whether every close is adjusted, or else has a column of dividends beside it."""
+    if "adjusted" in fields and not np.isnan(table.numbers(fields["adjusted"])).all():
+        return _PARTLY_ADJUSTED not in table.notes
+    return bool(fields.keys() & {"dividend", "splits"})
+
+
 def _where_not_positive(table: Table, groups: dict[str, Fields]) -> str:
     columns = [fields[close] for fields in groups.values() for close in CLOSES if close in fields]
     column = next(column for column in columns if (table.numbers(column) <= 0).any())
-    remedy = "leave the cell empty if it is missing"
+    remedy = "leave the cell empty if it is missing, give a delisting_return of -1 for a total loss"
     if np.mean(table.numbers(column) < 0) > 0.25:
         remedy = "give prices and not returns"
     problem = f"is a zero or negative price: {remedy}, or pass --untradable for rates or spreads"
@@ -77,7 +88,9 @@ def _bars(table: Table, fields: Fields, symbol_of_row: series.Rows) -> dict[str,
     values = {field: table.numbers(index) for field, index in fields.items() if field != "splits"}
     close = next(values[name] for name in ("close", "price", "adjusted") if name in values)
     bars = {field: values[field] for field in FIELDS if field in values} | {"close": close}
-    for field in bars.keys() - {"close"} if not table.options.untradable else ():
+    for field in (
+        bars.keys() - {"close", "delisting_return"} if not table.options.untradable else ()
+    ):
         if (negative := bars[field] < 0).any():
             raise table.error(fields[field], int(negative.argmax()), "is negative: correct it")
         if field in RANGE and (zero := bars[field] == 0).any():
@@ -90,19 +103,65 @@ def _bars(table: Table, fields: Fields, symbol_of_row: series.Rows) -> dict[str,
         factor = bars["close"] / np.where(close == 0, np.nan, close)
         bars |= {field: bars[field] * factor for field in RANGE if field in bars}
         table.notes.append("Used the adjusted close, and scaled opens, highs and lows to match.")
+        if not has_adjusted[~np.isnan(close)].all():
+            table.notes.append(_PARTLY_ADJUSTED)
     # Only yfinance writes "Stock Splits", and its prices are adjusted unless it says otherwise.
     if "dividend" in bars and (has_adjusted.any() or "splits" in fields):
         del bars["dividend"]
         table.notes.append("Left out dividends and splits, which the prices already allow for.")
+    if "delisting_return" in bars:
+        bars["close"] = np.where(
+            (bars["close"] == 0) & (bars["delisting_return"] == -1), np.nan, bars["close"]
+        )
     return bars
+
+
+def _in_order(
+    table: Table,
+    line: series.Timeline,
+    times: series.Times,
+    symbol_of_row: series.Rows,
+    groups: list[tuple[Fields, dict[str, Floats]]],
+) -> series.Rows:
+    """Return the rows by symbol and time, having checked that each delisting ends its symbol."""
+    every = [column for _, bars in groups for column in bars.values()]
+    rows = series.in_order(table, line, times, symbol_of_row, every)
+    for fields, bars in groups:
+        if "delisting_return" in bars:
+            _check_delistings(table, fields["delisting_return"], bars, rows, symbol_of_row)
+    return rows
+
+
+def _check_delistings(
+    table: Table,
+    column: int,
+    bars: dict[str, Floats],
+    rows: series.Rows,
+    symbol_of_row: series.Rows,
+) -> None:
+    stated = bars["delisting_return"]
+    if (beyond := stated < -1).any():
+        problem = "is a loss of more than everything: write -1 or -100% for a total loss"
+        raise table.error(column, int(beyond.argmax()), problem)
+
+    def too_early() -> series.Rows:
+        own = rows[has_row(bars)[rows]]
+        followed = own[:-1].compress(np.diff(symbol_of_row[own]) == 0)
+        return followed.compress(~np.isnan(stated[followed]))
+
+    if (stated[too_early()] == 0).any():
+        stated[stated == 0] = np.nan
+        table.notes.append("Read the zeros that fill the delisting returns as no delisting.")
+    if (early := too_early()).size:
+        problem = "is not on its symbol's last row: move it there, or rename the later listing"
+        raise table.error(column, int(early[0]), problem)
 
 
 def _wide(table: Table, line: series.Timeline, groups: dict[str, Fields]) -> Market:
     alone = np.zeros(len(table), np.intp)
     values = {name: _bars(table, fields, alone) for name, fields in groups.items()}
     times = series.bar_times(table, line)
-    every = [column for bars in values.values() for column in bars.values()]
-    rows = series.in_order(table, line, times, alone, every)
+    rows = _in_order(table, line, times, alone, [(groups[n], values[n]) for n in groups])
     empty = [name for name, bars in values.items() if np.isnan(bars["close"]).all()]
     symbols = sorted(values.keys() - set(empty))
     _note_gaps(table, symbols, empty)
@@ -112,30 +171,32 @@ def _wide(table: Table, line: series.Timeline, groups: dict[str, Fields]) -> Mar
         for field in FIELDS
         if any(field in values[name] for name in symbols)
     }
-    priced = ~np.isnan(grids["close"])
-    kept = _priced_rows(table, np.asarray(priced.any(1)))
-    grids = {field: np.where(priced, grid, np.nan)[kept] for field, grid in grids.items()}
-    return Market(times[rows[kept]], tuple(symbols), **_informative(grids))
+    kept = _priced_rows(table, np.asarray(has_row(grids).any(1)))
+    return Market(times[rows[kept]], tuple(symbols), **_of_rows(grids, kept))
 
 
 def _long(table: Table, line: series.Timeline, label: int, columns: Fields) -> Market:
     symbols, symbol_of_row = series.labels(table, label, line)
     bars = _bars(table, columns, symbol_of_row)
     times = series.bar_times(table, line, symbol_of_row)
-    rows = series.in_order(table, line, times, symbol_of_row, list(bars.values()))
+    rows = _in_order(table, line, times, symbol_of_row, [(columns, bars)])
     wanted = set(series.chosen(table, symbols))
     rows = rows[np.array([symbol in wanted for symbol in symbols])[symbol_of_row[rows]]]
-    rows = rows[_priced_rows(table, ~np.isnan(bars["close"][rows]))]
+    has_prices = np.bincount(symbol_of_row, ~np.isnan(bars["close"])) > 0
+    rows = rows[_priced_rows(table, (has_row(bars) & has_prices[symbol_of_row])[rows])]
     present, indices = np.unique(symbol_of_row[rows], return_inverse=True)
     names = [symbols[index] for index in present]
     _note_gaps(table, names, sorted(wanted - set(names)))
-    fields = _informative({field: column[rows] for field, column in bars.items()})
-    return Market.from_rows(times[rows], names, indices, fields)
+    return Market.from_rows(times[rows], names, indices, _of_rows(bars, rows))
 
 
-def _informative(fields: dict[str, Floats]) -> dict[str, Floats]:
-    """Drop empty fields. Currency and index feeds write zero for the volume that they lack."""
-    return {name: v for name, v in fields.items() if name == "close" or np.nan_to_num(v).any()}
+def _of_rows(fields: dict[str, Floats], rows: series.Rows) -> dict[str, Any]:
+    """Return the fields in `rows`. Where there is no close, only a payment stands."""
+    kept = {field: values[rows] for field, values in fields.items()}
+    unpriced, absent = np.isnan(kept["close"]), ~has_row(kept)
+    for field, values in kept.items():
+        values[absent if field in ("dividend", "delisting_return") else unpriced] = np.nan
+    return informative(kept)
 
 
 def _priced_rows(table: Table, priced: Mask) -> series.Rows:
@@ -149,20 +210,3 @@ def _note_gaps(table: Table, symbols: list[str], empty: list[str]) -> None:
         raise ValueError(f"{table.name} has dates but no prices: check the step that wrote it")
     if empty:
         table.notes.append(f"Left out {listed(empty)}, with no prices at all.")
-
-
-def _missed_splits(market: Market) -> list[str]:
-    """Point out moves by a whole ratio. They are never repaired, since crashes do happen."""
-    symbols, bars = np.nonzero(market.close.T > 0)
-    closes = market.close[bars, symbols]
-    ratios = np.maximum(closes[1:] / closes[:-1], closes[:-1] / closes[1:])
-    jumps = np.flatnonzero((ratios > 1.5) & (np.diff(symbols) == 0))
-    near = (np.abs(ratios[jumps, None] / _SPLITS - 1) < _SPLIT_TOLERANCE).any(1)
-    notes = [
-        f"{market.symbols[symbols[at]]} goes from {closes[at]:g} to {closes[at + 1]:g} on "
-        f"{iso(market.times[bars[at + 1]][None])[0]}, which looks like a missed split. "
-        "If it is one, use adjusted prices."
-        for at in jumps[near][:5]
-    ]
-    more = int(near.sum()) - len(notes)
-    return notes + ([f"{more:,} more moves look like missed splits."] if more else [])

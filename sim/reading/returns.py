@@ -1,12 +1,13 @@
 """Files of returns, or of the levels that give them, to series of simple returns."""
 
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
 from arena.sim import calendar
-from arena.sim.market import Market
+from arena.sim.market import Market, has_row
 from arena.sim.reading import fields, meaning, prices, series
 from arena.sim.reading.cells import Floats, Mask
 from arena.sim.reading.dates import month_of
@@ -14,6 +15,7 @@ from arena.sim.reading.options import DEFAULTS, ReadOptions
 from arena.sim.reading.series import Rows, Times
 from arena.sim.reading.table import Table, read_table
 from arena.sim.reading.vocabulary import says
+from arena.sim.splits import Split, find_splits, unaccepted
 from arena.sim.wording import counted, listed
 
 _LABELS = "agent|strategy|fund|portfolio|series|model|variable|entry"
@@ -29,6 +31,7 @@ class ReturnsFile:
     unit: str  # "fraction" or "percent", as the file has its returns, or "level" if it has none
     from_levels: bool  # whether any series was prices or an account's value
     notes: tuple[str, ...]
+    splits: tuple[Split, ...] = ()  # suspected among dated levels
 
 
 @dataclass(frozen=True)
@@ -49,30 +52,43 @@ def read_returns(source: str | Path, options: ReadOptions = DEFAULTS) -> Returns
         return _convert(table, {table.stem: _by_month(table, months)})
     line = series.timeline(table)
     if line and options.kind != "returns" and _is_price_file(table, line):
-        read = prices.prices_in(table, line)
-        return _from_market(read.market, read.notes)
+        return _from_prices(prices.prices_in(table, line))
     return _convert(table, _all_series(table, line))
 
 
 def _is_price_file(table: Table, line: series.Timeline) -> bool:
     if any(table.find(name) for name in table.options.columns):
         return False
-    has_returns = any(meaning.names_returns(n) and not says(n, "change|chg") for n in table.names)
+    names = [name for name in table.names if not says(name, "change|chg|delisting")]
+    has_returns = any(map(meaning.names_returns, names))
     return not has_returns and fields.has_bars(table, line)
 
 
-def _from_market(market: Market, notes: tuple[str, ...]) -> ReturnsFile:
-    columns, times = {}, {}
-    paid = np.zeros_like(market.close) if market.dividend is None else market.dividend
-    for symbol, closes, dividends in zip(market.symbols, market.close.T, paid.T, strict=True):
-        priced = ~np.isnan(closes)
-        columns[symbol] = (closes + np.nan_to_num(dividends))[priced][1:] / closes[priced][:-1] - 1
-        times[symbol] = market.times[priced][1:]
+def _from_prices(read: prices.PriceFile) -> ReturnsFile:
+    market, columns, times = read.market, {}, {}
+    for column, symbol in enumerate(market.symbols):
+        columns[symbol], times[symbol] = _total_returns(market, column)
     income = "" if market.dividend is None else " and dividends"
-    notes = (*notes, f"Turned closing prices{income} into returns.")
-    return ReturnsFile(
-        columns, times, *calendar.periods_per_year(market.times), "level", True, notes
-    )
+    notes = (*read.notes, f"Turned closing prices{income} into returns.")
+    frequency = calendar.periods_per_year(market.times)
+    return ReturnsFile(columns, times, *frequency, "level", True, notes, read.splits)
+
+
+def _total_returns(market: Market, column: int) -> tuple[Floats, Times]:
+    """Return what holding a symbol earned. A dividend with no price counts at the next one."""
+    own = {name: grid[:, column] for name, grid in market.grids.items()}
+    rows = np.flatnonzero(has_row(own))
+    bars = np.union1d(np.flatnonzero(~np.isnan(own["close"])), rows[-1:])
+    closes = own["close"][bars]
+    if np.isnan(closes[-1]):
+        closes[-1] = closes[-2]
+    worth = closes.copy()
+    if "delisting_return" in own:
+        worth[-1] *= 1 + np.nan_to_num(own["delisting_return"][bars[-1]])
+    if "dividend" in own:
+        paid = np.nan_to_num(own["dividend"][rows])
+        worth += np.bincount(np.searchsorted(bars, rows), paid, len(bars))
+    return worth[1:] / closes[:-1] - 1, market.times[bars[1:]]
 
 
 def _all_series(table: Table, line: series.Timeline | None) -> dict[str, _Series]:
@@ -206,8 +222,14 @@ def _convert(table: Table, found: dict[str, _Series]) -> ReturnsFile:
         unit = "percent"
     else:
         unit = "fraction" if rates else "level"
+    levels = [
+        Market(one.times, (name,), one.values[:, None])
+        for name, one in found.items()
+        if name not in rates and one.times is not None
+    ]
+    splits = unaccepted(chain.from_iterable(map(find_splits, levels)), table.options.accept)
     return ReturnsFile(
-        columns, times, periods, source, unit, len(rates) < len(found), (*table.notes,)
+        columns, times, periods, source, unit, len(rates) < len(found), (*table.notes,), splits
     )
 
 

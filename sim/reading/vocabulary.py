@@ -21,6 +21,7 @@ _SPELLINGS = {
     "low": "low lowprice pxlow l tief plusbas mnimo mnima minimo najnizszy 最低 最低价 安値",
     "volume": "adjvolume volume vol pxvolume v volumen wolumen 成交量 出来高",
     "dividend": "dividend dividends div divcash dividendamount exdividend dividende",
+    "delisting_return": "delistingreturn delistreturn dlret",
     "splits": "stocksplits",
 }
 _ROLES = {word: role for role, words in _SPELLINGS.items() for word in words.split()}

@@ -164,5 +164,6 @@ class Collector(ABC):
 
 def bars(symbol: str, times: NDArray[np.datetime64], **fields: ArrayLike) -> pa.Table:
     """Return one symbol's prices. A bar with no close is left out."""
+    grids: dict[str, Any]
     grids = {name: np.asarray(values, np.float64)[:, None] for name, values in fields.items()}
     return Market(times.astype("M8[us]"), (symbol,), **grids).to_table()

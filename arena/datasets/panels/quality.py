@@ -39,7 +39,7 @@ def check_files(
         loaded = loading.load_panel(source, b"42", options)
         market, notes = loaded.market, loaded.notes
     except NotPositive as refusal:  # a finding here, and no reason to stop
-        market, notes = refusal.prices.market, refusal.prices.notes
+        market, notes = refusal.prices.market, tuple(map(str, refusal.prices.splits))
     class_of = loading.classes_if_known(classes, market.symbols, options)
     texts = loading.load_known((), documents, options).documents if documents else None
     return check(market, notes, class_of, texts)

@@ -23,6 +23,8 @@ from arena.league.protocol import events as ev
 from arena.league.protocol.order import withheld_digests
 from arena.league.protocol.rules import Rules
 from arena.league.protocol.state import State, Window
+from arena.sim.market import Market
+from arena.sim.splits import described
 from arena.stats.draws import derive_seed
 from arena.tracks import find_track
 
@@ -69,6 +71,7 @@ def open_window(
             dataset = replace(
                 dataset, tradable=labels.is_tradable(track, track_rules, dataset.table)
             )
+        _refuse_splits(dataset)
     evidence, notes = _evidence(host, track, track_rules, dataset, sealed)
     with host.writing() as batch:
         batch.secrets[f"salt/{commitments.seed_commitment(salt)}"] = bytes.fromhex(salt)
@@ -123,7 +126,7 @@ def retire_window(host: Host, name: str | None = None) -> Window:
 
 def load(track: Track[Any, Any], rules: Any, data: str | Dataset, salt: str) -> Dataset:
     if isinstance(data, Dataset):
-        return data
+        return track.adopt(data)
     check_unread(data)
     return track.load(data, rules, derive_seed(bytes.fromhex(salt), "data"))
 
@@ -142,6 +145,14 @@ def _commit_to(batch: Batch, salt: str, table: pa.Table) -> str:
     commitment = commitments.table_commitment(salt, tables.digest(table))
     batch.secrets[f"table/{commitment}"] = tables.to_parquet(table)
     return commitment
+
+
+def _refuse_splits(dataset: Dataset) -> None:
+    """Stop at a suspect move among the bars that the window uses."""
+    if dataset.splits:
+        times = Market.from_table(dataset.table).times
+        if splits := [split for split in dataset.splits if times[0] < split.time <= times[-1]]:
+            raise ValueError(f"{dataset.name}: {' '.join(described(splits))}")
 
 
 def _evidence(

@@ -46,7 +46,11 @@ def board(league: LeagueReader, window: str | None = None, version: int | None =
         data=revealed.source.name,
         windows=(chosen.name,),
         interim=revealed.interim,
-        caveats=[*_caveats(league.state, chosen, round_), *copies.caveats(chosen, flags)],
+        caveats=[
+            *_caveats(league.state, chosen, round_),
+            *(track.caveats(field) if field else ()),
+            *copies.caveats(chosen, flags),
+        ],
     )
 
 
@@ -84,7 +88,7 @@ def _pooled(league: LeagueReader, pool: Pool) -> Board:
         scores.summary,
         title=f"Standings: {pool.name}",
         windows=tuple(window.name for window, _ in group),
-        caveats=list(dict.fromkeys(caveats)),
+        caveats=list(dict.fromkeys([*caveats, *pool.track.caveats(field)])),
     )
 
 

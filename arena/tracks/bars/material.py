@@ -7,12 +7,15 @@ from numpy.typing import NDArray
 
 from arena.agents import house
 from arena.agents.protocol import Floats, Stage
+from arena.contest.methods import NEWEST_METHOD
 from arena.core.models import unknown
+from arena.datasets.treasury import FLAT_RATE, cash_rates
+from arena.scoring.caveats import assumptions
 from arena.sim.bars import Risk, Simulator, Tape, Venue, simulate
 from arena.sim.market import Market
 from arena.sim.masking import anonymise, disguise
 from arena.stats.draws import derive_seed
-from arena.tracks.bars.rules import BarsRules
+from arena.tracks.bars.rules import TREASURY, BarsRules
 
 WARMUP_SHARE = 4  # of short data, one bar in this many is warm-up
 MAX_DECISION_CELLS = 200_000_000  # seeds × bars × symbols
@@ -36,6 +39,7 @@ class Material:
     market_exposure: Floats
     seed: bytes
     briefing: str
+    assumed: dict[str, str]  # for the metadata of outcomes
 
     @property
     def decision_bars(self) -> range:
@@ -70,6 +74,7 @@ def prepare(
     seed: bytes,
     scored_from: np.datetime64 | None = None,
     briefing: str = "",
+    method: int = NEWEST_METHOD,
 ) -> Material:
     """Raise ValueError if the data has too few bars to score, or does not suit the rules."""
     scored = scored_bars(market, rules, scored_from)
@@ -78,28 +83,32 @@ def prepare(
     shown_from = _first_shown(scored, rules)
     start = scored.start - shown_from - 1
     real = market.between(shown_from, scored.stop)
+    if rules.adjusted:
+        real = replace(real, dividends_unknown=False)
     traded, symbols = (
         anonymise(real, derive_seed(seed, "mask")) if rules.mask else (real, real.symbols)
     )
-    tape = Tape.of(traded)
+    tape = Tape.of(traded, method)
     aliases = dict(zip(symbols, traded.symbols, strict=True))
     denied = {symbol.casefold() for symbol in rules.risk.deny}
     risk = replace(rules.risk, deny=tuple(aliases[s] for s in symbols if s.casefold() in denied))
     equal = house.buy_and_hold(house.Brief(tape, Risk(), start, market.periods_per_year)).weights
     benchmark = simulate(Venue(tape), equal[start:-1, None], bar=start)
+    venue = Venue(tape, rules.costs, risk, execution_seed(seed), rules.capital)
     return Material(
         rules=rules,
-        venue=Venue(tape, rules.costs, risk, execution_seed(seed), rules.capital),
+        venue=venue,
         shown=disguise(traded) if rules.mask else traded,
         times=real.times,
         symbols=symbols,
         start=start,
         periods_per_year=market.periods_per_year,
-        cash_return=_cash_return(rules.cash, tape, aliases)[start + 1 :],
+        cash_return=_cash_return(rules.cash, real, tape, aliases)[start + 1 :],
         market_return=benchmark.returns[:, 0],
         market_exposure=benchmark.net_exposure[:, 0],
         seed=seed,
         briefing=briefing,
+        assumed=assumptions(venue, symbols, start + 1) if method > 1 else {},
     )
 
 
@@ -164,10 +173,13 @@ def _check_magnitudes(market: Market) -> None:
             )
 
 
-def _cash_return(cash: float | str, tape: Tape, aliases: dict[str, str]) -> Floats:
+def _cash_return(cash: float | str, market: Market, tape: Tape, aliases: dict[str, str]) -> Floats:
     if not isinstance(cash, str):
         return cash * tape.years
-    if cash not in aliases:
-        problem = unknown("symbol", cash, list(aliases))
-        raise ValueError(f"the rule `cash` is a rate, such as 0.04, or a symbol: {problem}")
-    return tape.total_return(aliases[cash])
+    if cash in aliases:
+        return tape.total_return(aliases[cash])
+    if cash == TREASURY:
+        # On a generated market, real rates would be an edge that anyone could look up.
+        return (FLAT_RATE if market.invented_dates else cash_rates(market.times)) * tape.years
+    problem = unknown("symbol", cash, list(aliases))
+    raise ValueError(f'the rule `cash` is "treasury", a rate such as 0.04, or a symbol: {problem}')

@@ -67,7 +67,9 @@ def _outcome(history: History, runs: slice, trajectory: pa.Table, material: Mate
         whole(trajectory["cost"]),
         _violation_names(history.violations[:, runs].T.ravel()),
     ]
-    schema = OUTCOME.with_metadata({"periods_per_year": repr(float(material.periods_per_year))})
+    schema = OUTCOME.with_metadata(
+        {"periods_per_year": repr(float(material.periods_per_year))} | material.assumed
+    )
     return pa.Table.from_arrays(columns, schema=schema)
 
 

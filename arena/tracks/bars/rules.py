@@ -13,6 +13,7 @@ from arena.llm.access import TraderRules
 from arena.scoring.rules import ScoringRules
 from arena.sim.bars import PROFILES, Costs, Risk
 
+TREASURY = "treasury"
 MAX_SEEDS = 256
 MAX_SYNTHETIC_CELLS = 10_000_000
 
@@ -60,7 +61,8 @@ class BarsRules(ScoringRules):
     warmup: int = Field(252, ge=0)
     start: date | None = None  # the first and last days that are scored
     end: date | None = None
-    cash: float | str = 0.04  # a yearly rate, or a symbol
+    cash: float | str = TREASURY  # or a yearly rate, or a symbol
+    adjusted: bool = False  # the host's word that the closes allow for dividends
     capital: float = Field(1e6, ge=1, le=1e15)
     mask: bool = False
     costs: CostsRule = PROFILES["typical"]

@@ -1,11 +1,13 @@
 """The bars track. It imports the readers and the sandbox on use: showing a board needs neither."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
 from arena.agents import house
+from arena.contest.methods import AddedRule
 from arena.contest.track import Conditions, HouseAgent, Run, Setting
 from arena.core.columns import Column
 from arena.core.dataset import Dataset
@@ -38,6 +40,11 @@ _REMARKS = {"code": ("rationale", "confidence", "cost"), "llm": ("rationale", "c
 
 class BarsTrack(TradingTrack[BarsRules, Material]):
     rules_model = BarsRules
+    added_rules = (
+        *TradingTrack.added_rules,
+        AddedRule("adjusted", since=2, before=False),
+        AddedRule("costs.borrow_rate", since=2, before=0.0),
+    )
     briefs = True
     columns = (
         *TradingTrack.columns,
@@ -48,10 +55,11 @@ class BarsTrack(TradingTrack[BarsRules, Material]):
         self, source: str, rules: BarsRules, secret: bytes, options: "ReadOptions | None" = None
     ) -> Dataset:
         if source not in GENERATED:
-            return read_dataset(source, options)
+            return self.adopt(read_dataset(source, options))
         size, seed = rules.synthetic, derive_seed(secret, source)
         market = synthetic_market(seed, size.symbols, size.bars, edge=source == "synthetic-edge")
-        return Dataset(market.to_table(), source, "generated", notes=(GENERATED[source],))
+        table = replace(market, invented_dates=self.method > 1).to_table()
+        return Dataset(table, source, "generated", notes=(GENERATED[source],))
 
     def admit(self, entry: Entry, rules: BarsRules) -> None:
         if entry.kind == "code":
@@ -68,7 +76,9 @@ class BarsTrack(TradingTrack[BarsRules, Material]):
 
     def prepare(self, setting: Setting[BarsRules]) -> Material:
         market = Market.from_table(setting.data)
-        return prepare(market, setting.rules, setting.seed, setting.scored_from, setting.briefing)
+        return prepare(
+            market, setting.rules, setting.seed, setting.scored_from, setting.briefing, self.method
+        )
 
     def used(self, setting: Setting[BarsRules]) -> pa.Table:
         return used(Market.from_table(setting.data), setting.rules, setting.scored_from).to_table()
@@ -135,6 +145,7 @@ def read_dataset(source: str, options: "ReadOptions | None" = None) -> Dataset:
     notes = loaded.notes
     if loaded.why_untradable:
         notes += (f"Nothing is certified on this data: {loaded.why_untradable}.",)
+    table = replace(loaded.market, dividends_unknown=not loaded.has_dividends).to_table()
     return Dataset(
-        loaded.market.to_table(), loaded.name, loaded.origin, loaded.tradable, notes=notes
+        table, loaded.name, loaded.origin, loaded.tradable, notes=notes, splits=loaded.splits
     )

@@ -95,7 +95,7 @@ def questions(run: RunSection, options: ReadOptions = DEFAULTS) -> tuple[list[Ca
         generated = run.dimensions == ["portfolio"] and "data" not in run.model_fields_set
         seed = run.seed or fresh_seed()
         data = load_panel(MULTIASSET if generated else run.data, seed.encode(), options)
-        source = Source(data.market, seed.encode(), run.segments)
+        source = Source(data.market.only_priced(), seed.encode(), run.segments)
         return generate(source, run.dimensions or list(DIMENSIONS)), f"{data.name}, seed {seed}"
     if "data" in run.model_fields_set:
         raise ValueError("`cases` brings its own questions, and `data` generates them: give one")

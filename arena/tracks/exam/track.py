@@ -1,7 +1,7 @@
 """The exam as a league's track. Questions come from the window's data and seed, after the close."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, get_args
 
 import numpy as np
@@ -156,6 +156,10 @@ class ExamTrack(Track[ExamRules, Paper]):
 
         return overlaps(Market.from_table(data), Market.from_table(known))
 
+    def adopt(self, dataset: Dataset) -> Dataset:
+        table = Market.from_table(dataset.table).only_priced().to_table()
+        return replace(dataset, table=table, splits=())
+
     def shipped(self) -> Sequence[Dataset]:
         return [_read(info.name) for info in bundled(self.method)]
 
@@ -163,7 +167,9 @@ class ExamTrack(Track[ExamRules, Paper]):
 def _read(source: str, secret: bytes = b"") -> Dataset:
     """Nothing is traded in an exam, so all prices will do."""
     loaded = load_panel(source, secret)
-    return Dataset(loaded.market.to_table(), loaded.name, loaded.origin, notes=loaded.notes)
+    return Dataset(
+        loaded.market.only_priced().to_table(), loaded.name, loaded.origin, notes=loaded.notes
+    )
 
 
 def _ask(candidate: Candidate, paper: Paper, conditions: Conditions) -> list[Reply]:

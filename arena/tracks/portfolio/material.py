@@ -7,7 +7,10 @@ from datetime import UTC
 import numpy as np
 from numpy.typing import NDArray
 
-from arena.sim.bars import Costs, Simulator, Tape, Venue
+from arena.contest.methods import NEWEST_METHOD
+from arena.datasets.treasury import cash_rates
+from arena.scoring.caveats import assumptions
+from arena.sim.bars import Costs, Simulator, State, Tape, Venue
 from arena.sim.market import Market
 from arena.sim.masking import anonymise, disguise
 from arena.sim.panel import regimes
@@ -37,17 +40,24 @@ class Material:
     shown: Market  # masked, if the rules say so
     tape: Tape
     returns: Floats
-    riskless: Floats  # for each bar: what the flagship of cash earned, or else `RISK_FREE`
+    cash_return: Floats  # for each bar
+    riskless: Floats  # what the flagship of cash earned, or else `cash_return`
     trend: Floats
     regimes: Sequence[str]
     rebalances: Sequence[int]
     known: Known
     seed: bytes
     briefing: str
+    assumed: dict[str, str]  # for the metadata of outcomes
 
     def on_offer(self, bar: int) -> NDArray[np.intp]:
         """Return the symbols that were listed all through the lookback before `bar`."""
-        return np.flatnonzero(self.tape.listed[max(bar - 1 - self.rules.lookback, 0) : bar].all(0))
+        lookback = slice(max(bar - 1 - self.rules.lookback, 0), bar)
+        return np.flatnonzero((self.tape.listed[lookback] & ~self.tape.dormant[lookback]).all(0))
+
+    def free_share(self, state: State) -> Floats:
+        """Return the share of each run's equity that is not frozen in a dormant symbol."""
+        return 1 - ordered_sum(state.weights * self.tape.dormant[state.bar], axis=1)
 
     def trailing(self, bar: int) -> Floats:
         return self.returns[max(bar - self.rules.lookback, 1) : bar, self.on_offer(bar)]
@@ -99,6 +109,7 @@ def prepare(
     scored_from: np.datetime64 | None = None,
     briefing: str = "",
     known: Known | None = None,
+    method: int = NEWEST_METHOD,
 ) -> Material:
     """Raise ValueError if the class map or the data does not suit the rules."""
     classes = classes_of((CLASSES | rules.classes).items(), market.symbols)
@@ -108,11 +119,14 @@ def prepare(
     traded, symbols = real, real.symbols
     if rules.mask:
         traded, symbols = anonymise(real, derive_seed(seed, "mask"))
-    tape = Tape.of(traded)
+    tape = Tape.of(traded, method)
     flagship = tape.mark[:, symbols.index(benchmark(classes))]
     priced = flagship > 0
     trend = np.full((len(flagship), 4), np.nan)
     trend[priced] = np.column_stack([flagship[priced], *regimes.measures(flagship[priced])])
+    flat = method == 1 or market.invented_dates
+    cash_return = (np.full(len(flagship), RISK_FREE) if flat else cash_rates(real.times)) / YEAR
+    first = len(real.times) - len(scored)
     material = Material(
         rules=rules,
         times=real.times,
@@ -121,13 +135,15 @@ def prepare(
         shown=disguise(traded) if rules.mask else traded,
         tape=tape,
         returns=np.column_stack([tape.total_return(symbol) for symbol in tape.symbols]),
-        riskless=_riskless(tape, symbols, flagships(classes).get("cash")),
+        cash_return=cash_return,
+        riskless=_riskless(tape, symbols, flagships(classes).get("cash"), cash_return),
         trend=trend,
         regimes=regimes.regimes(trend[:, 0]),
-        rebalances=_rebalances(real.times, len(real.times) - len(scored), rules.rebalance),
+        rebalances=_rebalances(real.times, first, rules.rebalance),
         known=known if known and not rules.mask else Known(),
         seed=seed,
         briefing=briefing,
+        assumed=assumptions(Venue(tape), symbols, first) if method > 1 else {},
     )
     for bar in material.rebalances:
         _check_estimable(material, bar)
@@ -153,7 +169,7 @@ def trading_days(market: Market, classes: dict[str, str]) -> Market:
     if others := [i for i, name in enumerate(classes.values()) if name != "cryptocurrency"]:
         days &= ~np.isnan(market.close[:, others]).all(1)
     grids = {name: grid[days] for name, grid in market.grids.items()}
-    return Market(market.times[days], market.symbols, **grids)
+    return market.with_bars(market.times[days], grids)
 
 
 def scored_bars(
@@ -185,13 +201,12 @@ def scored_bars(
     )
 
 
-def _riskless(tape: Tape, symbols: Sequence[str], cash: str | None) -> Floats:
+def _riskless(tape: Tape, symbols: Sequence[str], cash: str | None, otherwise: Floats) -> Floats:
     if cash is None:
-        return np.full(len(tape.mark), RISK_FREE / YEAR)
+        return otherwise
     column = symbols.index(cash)
-    return np.where(
-        tape.listed[:, column], tape.total_return(tape.symbols[column]), RISK_FREE / YEAR
-    )
+    quoted = tape.listed[:, column] & ~tape.dormant[:, column]
+    return np.where(quoted, tape.total_return(tape.symbols[column]), otherwise)
 
 
 def _rebalances(times: NDArray[np.datetime64], first: int, frequency: str) -> list[int]:

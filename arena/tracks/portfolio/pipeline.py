@@ -12,7 +12,7 @@ from arena.entries.failures import EntryFailedError
 from arena.scoring.outcome import OUTCOME
 from arena.sim.bars import VIOLATIONS, History, Simulator, State, play
 from arena.sim.buffers import strings, to_arrow
-from arena.sim.panel.classes import RISK_FREE, YEAR
+from arena.sim.panel.classes import YEAR
 from arena.stats import ordered_sum
 from arena.stats.arrays import Floats
 from arena.tracks.portfolio import trajectory
@@ -59,7 +59,8 @@ def _ask(agent: Agent, material: Material) -> Answers:
             if answer := agent(stage, turn):
                 answers[bar][stage], turn.outputs[stage] = answer, answer.output
         if turn.rebalances:
-            orders[bar] = _order(turn.targets, turn.snapshot, material)[None]
+            free = material.free_share(account(bar))[:, None]
+            orders[bar] = _order(turn.targets, turn.snapshot, material) * free
     return answers
 
 
@@ -91,6 +92,7 @@ class Replay:
                 if turn.rebalances:
                     orders[run] = _order(turn.targets, snapshot, material)
             orders[_BENCHMARK] = _order(sixty_forty(snapshot.classes), snapshot, material)
+            orders *= material.free_share(simulator.state)[:, None]
             self.weights[bar] = simulator.state.weights, orders
             yield orders
             yield from [hold] * (stop - bar - 1)
@@ -115,7 +117,7 @@ class Replay:
             "return": history.returns[:, run],
             "net_exposure": history.net_exposure[:, run],
             "gross_exposure": history.gross_exposure[:, run],
-            "cash_return": np.full(len(times), RISK_FREE / YEAR),
+            "cash_return": self._material.cash_return[self._first :],
             "market_return": history.returns[:, _HELD],
             "market_exposure": history.net_exposure[:, _HELD],
             "turnover": history.turnover[:, run],
@@ -133,7 +135,8 @@ class Replay:
             "violation": names.take(to_arrow(codes)),
             **{name: to_arrow(values + 0.0) for name, values in numbers.items()},  # no -0.0
         }
-        return pa.Table.from_arrays([columns[name] for name in _SCHEMA.names], schema=_SCHEMA)
+        schema = _SCHEMA.with_metadata(_SCHEMA.metadata | self._material.assumed)
+        return pa.Table.from_arrays([columns[name] for name in schema.names], schema=schema)
 
 
 def _order(targets: Floats, snapshot: Snapshot, material: Material) -> Floats:

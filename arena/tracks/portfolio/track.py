@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -48,8 +49,9 @@ class PortfolioTrack(TradingTrack[PortfolioRules, Material]):
 
     def load(self, source: str, rules: PortfolioRules, secret: bytes) -> Dataset:
         if source != MULTIASSET:
-            return read_dataset(source)
-        table = multiasset_market(derive_seed(secret, source)).to_table()
+            return self.adopt(read_dataset(source))
+        market = multiasset_market(derive_seed(secret, source))
+        table = replace(market, invented_dates=self.method > 1).to_table()
         start, end = str(rules.start or "0000"), str(rules.end or "9999")
         if any(first <= end and start <= last for first, last, _ in CRISES):
             # Whatever the seed, an entry can know when to sell: that is no sealed evidence.
@@ -73,7 +75,14 @@ class PortfolioTrack(TradingTrack[PortfolioRules, Material]):
 
     def prepare(self, setting: Setting[PortfolioRules]) -> Material:
         market = Market.from_table(setting.data)
-        return prepare(market, setting.rules, setting.seed, setting.scored_from, setting.briefing)
+        return prepare(
+            market,
+            setting.rules,
+            setting.seed,
+            setting.scored_from,
+            setting.briefing,
+            method=self.method,
+        )
 
     def used(self, setting: Setting[PortfolioRules]) -> pa.Table:
         return used(Market.from_table(setting.data), setting.rules, setting.scored_from).to_table()

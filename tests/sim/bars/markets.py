@@ -16,11 +16,11 @@ def market_of(close, hours=24, **grids):
     return Market(times, tuple("ABCDEFGH"[: close.shape[1]]), close, **others)
 
 
-def play(market, decisions, costs=None, risk=None, seeds=1, **terms):
+def play(market, decisions, costs=None, risk=None, seeds=1, method=2, **terms):
     """Give every seed the same decisions, and hold once they run out."""
     targets = np.full((len(market.times) - 1, seeds, len(market.symbols)), HOLD)
     targets[: len(decisions)] = np.array(decisions, float)[:, None]
-    venue = Venue(Tape.of(market), costs or Costs(), risk or Risk(), **terms)
+    venue = Venue(Tape.of(market, method), costs or Costs(), risk or Risk(), **terms)
     return simulate(venue, targets, seeds)
 
 

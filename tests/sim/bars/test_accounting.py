@@ -1,5 +1,6 @@
 """The simulator against a slow, obvious one: a single run, symbol by symbol, in plain Python."""
 
+from dataclasses import replace
 from math import inf, isinf, isnan, nan, sqrt
 
 import numpy as np
@@ -7,12 +8,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from arena.sim.bars import VIOLATIONS, Costs, Risk, Tape, Venue, simulate
+from arena.core import tables
+from arena.sim import bars as sim
+from arena.sim.bars import VIOLATIONS, Costs, Risk, Simulator, Tape, Venue, simulate
 from tests.sim.bars.markets import market_of, play
 
 
 class SlowAccount:
-    def __init__(self, market, costs, risk, capital):
+    def __init__(self, market, costs, risk, capital, method):
+        self.method, self.ended = method, set()
         self.market, self.costs, self.risk, self.capital = market, costs, risk, capital
         self.symbols = range(len(market.symbols))
         self.cash = self.equity = self.peak = 1.0
@@ -22,10 +26,11 @@ class SlowAccount:
         self.working, self.queue = {}, [{} for _ in range(costs.delay_bars)]
         self.halted = self.ruined = False
         self.mark(0)
+        self.delist(0)
 
     def get(self, field, bar, s):
         grid = getattr(self.market, field)
-        return nan if grid is None else float(grid[bar, s])
+        return nan if grid is None or s in self.ended else float(grid[bar, s])
 
     def mark(self, bar):
         for s in self.symbols:
@@ -33,6 +38,12 @@ class SlowAccount:
             if not isnan(close) or opening > 0:
                 self.prices[s] = opening if isnan(close) else max(close, 0)
                 self.priced_at[s] = bar
+
+    def delist(self, bar):
+        for s in self.symbols:
+            if not isnan(final := self.get("delisting_return", bar, s)):
+                self.prices[s] *= 1 + final
+                self.ended.add(s)
 
     def violation(self, orders):
         before = {s: self.shares[s] * self.prices[s] / self.equity for s in self.symbols}
@@ -56,11 +67,13 @@ class SlowAccount:
         years = (times[bar] - times[bar - 1]) / day / 365.25
         self.cash -= max(gross - self.equity, 0) * self.costs.financing_rate * years
         for s in self.symbols:
+            self.cash += min(self.shares[s], 0) * self.prices[s] * self.costs.borrow_rate * years
             if not isnan(dividend := self.get("dividend", bar, s)):
                 self.cash += self.shares[s] * dividend
             quiet = isnan(self.get("close", bar, s)) and not self.get("open", bar, s) > 0
             last = self.priced_at[s]
-            if quiet and bar - last >= 5 and times[bar] - times[last] >= 30 * day:
+            dormant = quiet and bar - last >= 5 and times[bar] - times[last] >= 30 * day
+            if s in self.ended or (dormant and self.method == 1):
                 self.cash += self.shares[s] * self.prices[s]
                 self.shares[s] = 0.0
 
@@ -81,7 +94,9 @@ class SlowAccount:
             wanted = weight * equity - self.shares[s] * price
             most = (self.costs.max_participation or inf) * depth
             value = max(-most, min(wanted, most))
-            basis_points = self.costs.fee_bps + self.costs.impact_bps * sqrt(abs(value) / depth)
+            basis_points = self.costs.fee_bps
+            if volume > 0 or self.method == 1:
+                basis_points += self.costs.impact_bps * sqrt(abs(value) / depth)
             self.cash -= value + abs(value) * basis_points / 10_000
             self.shares[s] += value / price
             if value == wanted:
@@ -100,6 +115,7 @@ class SlowAccount:
         self.accrue(bar)
         self.fill(bar)
         self.mark(bar)
+        self.delist(bar)
         before = self.equity
         self.equity = self.cash + sum(self.shares[s] * self.prices[s] for s in self.symbols)
         if self.equity <= 1e-12:
@@ -116,6 +132,7 @@ COSTS = st.builds(
     fee_bps=st.sampled_from([0, 10]),
     impact_bps=st.sampled_from([0, 150]),
     financing_rate=st.sampled_from([0, 0.2]),
+    borrow_rate=st.sampled_from([0, 0.1]),
     max_participation=st.sampled_from([None, 0.3]),
     delay_bars=st.sampled_from([0, 0, 2]),
 )
@@ -151,18 +168,21 @@ def contests(draw, runs=1):
         open=perhaps(spoilt(close * random.uniform(0.9, 1.1, shape), nan, 0)),
         volume=perhaps(spoilt(random.uniform(1e3, 1e5, shape), 0, nan)),
         dividend=perhaps(spoilt(random.random(shape), nan, 0)),
+        delisting_return=perhaps(random.choice([nan, -1, -0.3], shape, p=[0.94, 0.02, 0.04])),
     )
     size = draw(st.sampled_from([0.4, 1.5]))
     return market, spoilt(random.uniform(-size, size, (bars - 1, runs, symbols)), nan, 0, inf)
 
 
 @settings(max_examples=200)
-@given(contests(), COSTS, RISKS)
-def test_returns_and_violations_match_the_slow_simulator(contest, costs, risk):
+@given(contests(), COSTS, RISKS, st.sampled_from([1, 2, 2]))
+def test_returns_and_violations_match_the_slow_simulator(contest, costs, risk, method):
     market, targets = contest
-    slow = SlowAccount(market, costs, risk, 1e6)
+    if method == 1:
+        market = replace(market, delisting_return=None)
+    slow = SlowAccount(market, costs, risk, 1e6, method)
     expected = [slow.step(bar, row.tolist()) for bar, row in enumerate(targets[:, 0], 1)]
-    history = play(market, targets[:, 0], costs, risk)
+    history = play(market, targets[:, 0], costs, risk, method=method)
     assert [VIOLATIONS[code] for code in history.violations[:, 0]] == [v for _, v in expected]
     assert history.returns[:, 0] == pytest.approx([r for r, _ in expected], rel=1e-8, abs=1e-10)
 
@@ -188,3 +208,35 @@ def test_later_bars_change_nothing_before_them(contest, costs, bars):
     early = play(market.between(0, bars), targets[: bars - 1, 0], costs)
     for name, values in vars(early).items():
         assert np.array_equal(values, getattr(whole, name)[: bars - 1]), name
+
+
+@settings(max_examples=60)
+@given(contests(runs=4), COSTS, RISKS, st.booleans())
+def test_accounts_saved_after_every_bar_go_on_with_the_same_bits(contest, costs, risk, noise):
+    market, targets = contest
+    market = replace(market, dividends_unknown=True)
+
+    def venue(tape):
+        return Venue(tape, replace(costs, slippage_bps=5, noise=noise), risk, b"seed")
+
+    whole = simulate(venue(Tape.of(market)), targets, seeds=2)
+    saved = sim.save(Simulator(venue(Tape.of(market.between(0, 1))), seeds=2, entries=2))
+    for row in range(len(targets)):
+        simulator = sim.resume(saved, market.between(row + 1, row + 2), venue, seeds=2)
+        for name, values in vars(sim.play(simulator, targets[row : row + 1], 1)).items():
+            assert np.array_equal(values[0], getattr(whole, name)[row]), name
+        saved = sim.save(simulator)
+    assert tables.from_parquet(tables.to_parquet(saved)).equals(saved)
+
+
+def test_saved_accounts_take_new_entries_and_symbols_but_no_earlier_bars():
+    market = market_of([[10, 10, 11, 22], [nan, nan, 5, 4]])
+    only_a = market_of([[10, 10]])
+    simulator = Simulator(Venue(Tape.of(only_a)))
+    simulator.step(np.ones((1, 1)))
+    saved = sim.save(simulator)
+    simulator = sim.resume(saved, market.between(2, 4), Venue, joining=1)
+    history = sim.play(simulator, np.array([[[nan, nan], [0, 1]]] * 2), 2)
+    assert history.returns == pytest.approx(np.array([[0.1, 0], [1, -0.2]]))
+    with pytest.raises(ValueError, match="only later bars"):
+        sim.resume(saved, market.between(1, 4), Venue)

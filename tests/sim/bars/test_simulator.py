@@ -38,10 +38,27 @@ def test_a_delisted_symbol_keeps_its_last_price_and_cannot_be_traded():
     assert history.orders[:, 0].tolist() == [2, 0, 0, 0]
 
 
-def test_a_position_is_paid_out_after_a_month_without_a_price():
-    history = play(market_of([[10] * 34, [20, 20, *[NAN] * 32]]), [[0, 1]])
-    assert history.gross_exposure[-3:, 0].tolist() == [1, 0, 0]
-    assert not history.returns.any()
+@pytest.mark.parametrize(("method", "equity"), [(1, 1), (2, 0.25)])
+def test_a_long_halt_takes_its_move_where_method_1_paid_it_out(method, equity):
+    history = play(market_of([[10] * 35, [20, 20, *[NAN] * 32, 5]]), [[0, 1]], method=method)
+    assert history.gross_exposure[-3:, 0].tolist() == [method - 1] * 3
+    assert equity_of(history)[-1] == equity
+
+
+@pytest.mark.parametrize("last", [20, NAN])
+@pytest.mark.parametrize(("weight", "final", "equity"), [(0.5, -1, 0.5), (-0.5, -0.4, 1.2)])
+def test_a_delisting_return_is_taken_on_its_bar_and_closes_positions(last, weight, final, equity):
+    delisting = [[NAN] * 5, [NAN, NAN, final, NAN, NAN]]
+    market = market_of([[10] * 5, [20, 20, last, NAN, NAN]], delisting_return=delisting)
+    history = play(market, [[0, weight]])
+    assert equity_of(history) == pytest.approx([1, equity, equity, equity])
+    assert history.gross_exposure[-1, 0] == 0
+
+
+def test_only_shorts_pay_the_borrowing_fee_and_by_elapsed_time():
+    market = market_of([[10] * 3] * 2, hours=24 * 73)
+    history = play(market, [[0.3, -0.5]], Costs(borrow_rate=0.005))
+    assert history.returns[:, 0] == pytest.approx([0, -0.5 * 0.005 * 73 / 365.25])
 
 
 def test_a_price_below_zero_values_a_share_at_nothing_and_trades_nothing():

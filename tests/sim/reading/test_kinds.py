@@ -317,7 +317,7 @@ def test_size_does_not_decide_between_prices_and_returns(save):
 def test_a_split_is_adjusted_once_or_pointed_out_and_never_repaired(save):
     raw = read_prices(save("date,A|2024-01-12,200|2024-01-15,202|2024-01-16,101"))
     assert raw.market.close[-1] == 101
-    assert "A goes from 202 to 101 on 2024-01-16" in raw.notes[0]
+    assert "A goes from 202 to 101 on 2024-01-16" in str(raw.splits[0])
     path = save(
         "date,open,close,adj close,dividends|"
         "2024-01-12,198,200,100,0|2024-01-15,200,202,101,1|2024-01-16,102,101,101,0"
@@ -325,7 +325,7 @@ def test_a_split_is_adjusted_once_or_pointed_out_and_never_repaired(save):
     adjusted = read_prices(path)
     assert adjusted.market.open.ravel().tolist() == [99, 100, 102]
     assert adjusted.market.dividend is None
-    assert "missed split" not in " ".join(adjusted.notes)
+    assert not adjusted.splits
     assert read_returns(path).columns["file"] == pytest.approx([0.01, 0])
 
 

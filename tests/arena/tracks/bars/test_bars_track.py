@@ -111,7 +111,7 @@ def test_the_benchmark_is_buy_and_hold_before_costs():
 
 def test_cash_is_a_rate_by_elapsed_time_or_a_symbols_total_return():
     days = np.diff(MARKET.times[19:]) / np.timedelta64(1, "D")
-    assert prepare().cash_return == pytest.approx(0.04 * days / 365.25)
+    assert prepare(cash=0.04).cash_return == pytest.approx(0.04 * days / 365.25)
     market = market_of([[5, 6, 7], [100, 101, 101]], dividend=[[0, 0, 0], [0, 0, 2.02]])
     assert prepare(market, cash="B", mask=True).cash_return == pytest.approx([0.01, 0.02])
 

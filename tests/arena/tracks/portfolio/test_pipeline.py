@@ -212,3 +212,16 @@ def test_luck_is_called_better_than_60_40_no_more_than_one_time_in_twenty():
     pairs = 3e-4 + 0.008 * np.array([[0.8, 0.6], [1, 0]]) @ shocks  # with equal Sharpe ratios
     resampled = (scoring._sharpe_gaps(pair, Bootstrap(200)) for pair in pairs)
     assert 0.02 < np.mean([np.mean(gaps - gap >= gap) < 0.05 for gap, gaps in resampled]) <= 0.05
+
+
+def test_a_halted_holding_takes_its_loss_and_is_not_spent_twice_meanwhile():
+    days = np.busday_offset("2023-01-02", np.arange(400))
+    close = 100 * np.cumprod(1 + np.random.default_rng(0).normal(0, 0.001, (400, 2)), axis=0)
+    close[280:-1, 1], close[-1, 1] = np.nan, 1
+    market = Market(days.astype("M8[us]"), ("A", "B"), close)
+    material = material_of(market, end=str(days[-1]), classes=dict.fromkeys("AB", "equities"))
+    trajectory = TRACK.run("", Entry("builtin", "equal_weight"), material, Conditions()).trajectory
+    (outcome,) = TRACK.replay([trajectory], material)
+    assert np.max(outcome["gross_exposure"]) < 1.01
+    assert outcome["return"][-1].as_py() == pytest.approx(-0.5, abs=0.03)
+    assert 0.05 < 252 * outcome["cash_return"][0].as_py() < 0.056  # bills in January 2024
