@@ -38,8 +38,7 @@ def open_agent(
     Raises:
         EntryFailedError: If the entry is at fault. Only one that cannot be started at all raises
             it here; all others do from `decide`.
-        OSError: If the machine is at fault.
-        ValueError: If the machine has no sandbox.
+        OSError: If the machine is at fault, or has no sandbox.
     """
     try:
         manifest = read_manifest(entry)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from arena.agents.runner import MAX_RATIONALE
+from arena.agents.bars_guest import MAX_RATIONALE
 from arena.entries.failures import EntryFailedError
 from arena.sim.market import Market
 

@@ -1,12 +1,32 @@
-"""Frames between a host and its child. The sandbox gets a copy, so it imports nothing of arena.
+"""The protocol between a host and Python code in a sandbox, and the program at the far end.
 
-A frame is its length, as four little-endian bytes, and then its content.
+This file is that program, so it imports nothing of arena. It runs a track's *guest*: a module whose
+generator `replies(*setup)` loads the entry and yields a reply, and then one for each question
+that it is sent. It may return the reason why the entry cannot go on.
+
+A frame is its length, as four little-endian bytes, and then its content. In order:
+
+    host    the guest's source, after that of the modules which it imports
+    guest   an empty frame. Any fault up to here is the machine's
+    host    the setup, and later each question
+    guest   a reply: a line of notes in JSON, empty for none, and then packed numbers;
+            or REFUSAL, and the reason as text
+
+The host is trusted, and sends pickles of plain values. It never unpickles.
 """
 
+import json
 import os
+import pickle
 import select
 import sys
+import traceback
 from time import monotonic
+from types import ModuleType
+from typing import Any
+
+Reply = tuple[bytes, Any]  # numbers and notes
+REFUSAL = b"!"
 
 
 class Vigil:
@@ -35,7 +55,7 @@ class Vigil:
 
 
 class Wire:
-    """The child's end. It takes over the standard streams, out of the entry's reach."""
+    """The guest's end. It takes over the standard streams, out of the entry's reach."""
 
     def __init__(self) -> None:
         self._input = os.fdopen(os.dup(0), "rb")
@@ -46,10 +66,59 @@ class Wire:
         # One write for each line, where unbuffered streams would make one for each word.
         sys.stdout = sys.stderr = os.fdopen(2, "w", 1, "utf-8", "replace", closefd=False)
 
-    def receive(self) -> bytes:
-        self._vigil.wait()
-        return self._input.read(int.from_bytes(self._input.read(4), "little"))
-
-    def send(self, frame: bytes) -> None:
+    def ask(self, frame: bytes) -> Any:
         self._output.write(len(frame).to_bytes(4, "little") + frame)
         self._output.flush()
+        return self.receive()
+
+    def receive(self) -> Any:
+        self._vigil.wait()
+        if not (size := self._input.read(4)):
+            sys.exit()
+        return pickle.loads(self._input.read(int.from_bytes(size, "little")))
+
+
+def _load(name: str, source: str) -> ModuleType:
+    module = sys.modules[name] = ModuleType(name)
+    exec(compile(source, f"<{name}>", "exec"), vars(module))
+    return module
+
+
+def _load_guest(sources: list[tuple[str, str]]) -> ModuleType:
+    *imported, (_, guest) = sources
+    for name, source in imported:
+        package = name
+        while package := package.rpartition(".")[0]:
+            sys.modules.setdefault(package, ModuleType(package))
+        _load(name, source)
+    return _load("__guest__", guest)
+
+
+def _plain(value: Any) -> Any:
+    """Let an entry answer with numpy's numbers, or a pandas series."""
+    return dict(value.items()) if hasattr(value, "items") else value.tolist()
+
+
+def main() -> None:
+    wire, folder = Wire(), os.getcwd() + os.sep  # noqa: PTH109
+    replies = _load_guest(wire.receive()).replies(*wire.ask(b""))
+    encode, question = json.JSONEncoder(default=_plain).encode, None
+    try:
+        while True:
+            numbers, notes = replies.send(question)
+            question = wire.ask(
+                (b"" if notes is None else encode(notes).encode()) + b"\n" + numbers
+            )
+    except StopIteration as stop:
+        wire.ask(REFUSAL + str(stop.value).encode(errors="replace"))
+    except Exception as error:
+        frames = error.__traceback__
+        while frames and frames.tb_frame.f_code.co_filename.startswith("<"):  # ours and importlib's
+            frames = frames.tb_next
+        report = "".join(traceback.format_exception(type(error), error, frames))
+        print(report.replace(folder, ""), end="", flush=True)
+        os._exit(1)  # without waiting for the entry's threads
+
+
+if __name__ == "__main__":
+    main()

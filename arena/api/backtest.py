@@ -50,7 +50,7 @@ class Entrants:
     entries: Mapping[str, Entry] = field(default_factory=dict)
     command: str | None = None
     address: str | None = None
-    sandbox: bool = False
+    trusted: bool = True
 
     @classmethod
     def load(
@@ -58,14 +58,14 @@ class Entrants:
         references: Iterable[str],
         command: str | None = None,
         address: str | None = None,
-        sandbox: bool = False,
+        trusted: bool = True,
     ) -> Self:
         """Name each entry after its file, or by its whole path where that would be ambiguous."""
         entries = {reference: Entry.load(reference) for reference in references}
         short = {reference: _short_name(reference, entry) for reference, entry in entries.items()}
         taken = [*short.values(), *cls(command=command, address=address).runs]
         names = {ref: name if taken.count(name) == 1 else ref for ref, name in short.items()}
-        return cls({names[ref]: entry for ref, entry in entries.items()}, command, address, sandbox)
+        return cls({names[ref]: entry for ref, entry in entries.items()}, command, address, trusted)
 
     @property
     def runs(self) -> dict[str, Callable[[Material], Run]]:
@@ -118,7 +118,7 @@ class Backtest:
             self.dataset,
             entrants.entries,
             seed=contest_seed(self.seed),
-            trusted=not entrants.sandbox,
+            trusted=entrants.trusted,
             trials=self.trials,
             workers=workers,
             runs=entrants.runs,

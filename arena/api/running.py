@@ -54,7 +54,7 @@ def run(
         entries = dict(zip(_names(several), several, strict=True))
     if sandbox and any(map(callable, entries.values())):
         raise ValueError("the sandbox runs an entry's source: save the function in a file")
-    entrants = Entrants({name: _entry(each) for name, each in entries.items()}, sandbox=sandbox)
+    entrants = Entrants({name: _entry(each) for name, each in entries.items()}, trusted=not sandbox)
     backtest = Backtest.on(data, read_rules(rules, **changes), seed, trials, options)
     board = backtest.run(entrants, workers)
     return Board(board.to_json(), {name: run.log for name, run in board.runs.items() if run.log})

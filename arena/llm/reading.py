@@ -1,16 +1,11 @@
 """Find the number, JSON or list in a model's answer. Nothing here raises, and all is linear."""
 
-import json
 import math
 import re
 from collections.abc import Iterator
-from itertools import chain
-from typing import Any, Final
+from typing import Any
 
-NOTHING: Final = object()
-"""Stands for no JSON at all, which None cannot: that is `null`."""
-
-MAX_DEPTH = 64  # deeper JSON is unreadable, whatever the interpreter's stack would allow
+from arena.core.strict_json import NOTHING, parse_json
 
 NUMBER = r"[-+]?\$?[-+]?(?:(?:\d{1,3}(?:,\d{3}(?!\d))+|\d++)(?:\.\d++)?|\.\d++)(?:[eE][-+]?\d++)?"
 _NUMBER = re.compile(NUMBER, re.ASCII)
@@ -61,16 +56,6 @@ def read_number(text: str) -> float | None:
     return as_number(unclosed or outside or inside)
 
 
-def parse_json(text: str) -> Any:
-    """Return the whole text as strict JSON, or NOTHING."""
-    try:
-        value = _DECODER.decode(text)
-    except (ValueError, RecursionError):
-        return NOTHING
-    few_brackets = text.count("[") + text.count("{") <= MAX_DEPTH
-    return value if few_brackets or _is_shallow(value) else NOTHING
-
-
 def read_json(text: str) -> Any:
     """Return the whole text, else the last fenced block, else the last bracketed span, as JSON.
 
@@ -118,18 +103,3 @@ def _outermost_spans(text: str) -> Iterator[str]:
             return  # cut off: what lies inside is a part of an answer, not one
         position = token.end()
         yield text[opener.start() : position]
-
-
-def _is_shallow(value: Any) -> bool:
-    level: list[Any] = [[value]]
-    for _ in range(MAX_DEPTH + 1):
-        members = (item.values() if isinstance(item, dict) else item for item in level)
-        level = [item for item in chain.from_iterable(members) if isinstance(item, dict | list)]
-    return not level
-
-
-def _refuse_constant(name: str) -> None:
-    raise ValueError(name)
-
-
-_DECODER = json.JSONDecoder(parse_constant=_refuse_constant)

@@ -70,7 +70,6 @@ class Rerun:
         if entry is None:
             self.report.unchecked.append(_not_rerun(window, name, self.wanted))
             return
-        _require_sandbox()
         again = run(entry)
         if found := _difference(claimed, again):
             excuse = _excuse(recorded, again, run(entry))
@@ -92,16 +91,6 @@ class Rerun:
             if opens(state, committed, entry, envelope.salt):
                 return entry
         return self.published(state, window, name)
-
-
-def _require_sandbox() -> None:
-    from arena.agents.sandbox import find_sandbox
-
-    try:
-        find_sandbox()
-    except ValueError:
-        # A fault of this machine, which must not be charged to the league.
-        raise OSError("--rerun needs a sandbox: install bubblewrap, Podman or Docker") from None
 
 
 def _difference(claimed: Run, again: Run) -> str | None:

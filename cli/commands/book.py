@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from arena.cli.output import json_option, print_json, print_table, say, say_next
+from arena.cli.trust import trust_option
 
 if TYPE_CHECKING:
     from arena.sim.book.session import Session
@@ -39,9 +40,6 @@ _limit_option = click.option(
 _seed_option = click.option("--seed", help="Picks the generated instance.  [default: a fresh one]")
 _ticks_option = click.option(
     "--ticks", default=10_000, show_default=True, metavar="N", help="In a generated day."
-)
-_trusted_option = click.option(
-    "--trust", "trusted", is_flag=True, help="Run code outside the sandbox."
 )
 
 
@@ -82,7 +80,7 @@ def book() -> None:
     help="The others give what prosperity3bt gives.",
 )
 @click.option("--anonymous", is_flag=True, help="Hide the counterparties' names.")
-@click.option("--sandbox", is_flag=True, help="Isolate the strategy, as a league does.")
+@trust_option(default=True)
 @click.option("--html", "--report", "report", type=_FILE, help="Write an HTML report.")
 @click.option("--log", type=_FILE, help="Write a log for the visualiser, with what was printed.")
 @json_option
@@ -95,14 +93,12 @@ def run(
     limits: dict[str, int],
     match: "Match",
     anonymous: bool,
-    sandbox: bool,
+    trusted: bool,
     report: Path | None,
     log: Path | None,
     as_json: bool,
 ) -> None:
     """Backtest strategy files on one or more days.
-
-    Without --sandbox a strategy runs with all your rights, like any Python program.
 
     \b
     Example:
@@ -114,7 +110,7 @@ def run(
     if not prices and not (task and task.is_dir()):
         raise ValueError("give a day with --prices FILE, or a task's folder with --task")
     terms = _terms(task, limits, anonymous)
-    play = partial(_player(sandbox), terms=terms, match=match, keep_printed=bool(log))
+    play = partial(_player(trusted), terms=terms, match=match, keep_printed=bool(log))
     prices = prices or (Path(task or "", "training"),)
     days = read_days(prices, trades, observations)
     if report or log:
@@ -154,8 +150,8 @@ def _terms(task: Path | None, limits: dict[str, int], anonymous: bool) -> "Terms
     return replace(terms, limits={**terms.limits, **limits}, names=terms.names and not anonymous)
 
 
-def _player(sandbox: bool) -> Callable[..., "Session"]:
-    if sandbox:
+def _player(trusted: bool) -> Callable[..., "Session"]:
+    if not trusted:
         from arena.tracks.book.sandboxed import play_file_sandboxed
 
         return play_file_sandboxed
@@ -289,7 +285,7 @@ def generate(name: str, folder: Path, seed: str | None, ticks: int, as_json: boo
 @click.option("--reference", required=True, type=_PATH, help="The strategy that scores 80.")
 @click.option("--task", type=_FILE, help="A task file, for other terms than Prosperity 3's.")
 @_limit_option
-@_trusted_option
+@trust_option(default=False)
 @json_option
 def import_(
     folder: Path,
@@ -339,7 +335,7 @@ def import_(
     metavar="FILE",
     help="The strategy that scores 80.",
 )
-@_trusted_option
+@trust_option(default=False)
 @json_option
 def score(
     strategies: tuple[str, ...],

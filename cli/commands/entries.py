@@ -9,6 +9,7 @@ import click
 from arena.cli.output import json_option, print_json, print_table, say, say_next
 from arena.cli.reading import reading_options
 from arena.cli.status import window_option
+from arena.cli.trust import trust_option
 
 if TYPE_CHECKING:
     from arena.api.dry_run import DryRun
@@ -48,7 +49,7 @@ def new(name: Path, language: str | None, as_json: bool) -> None:
 @click.argument("entry")
 @click.argument("league", required=False, metavar="[DIR|URL]")
 @click.option("--data", metavar="FILE|NAME", help="Use this data, in place of a generated market.")
-@click.option("--trust", is_flag=True, help="Run without a sandbox, and so with no memory limit.")
+@trust_option(default=False)
 @window_option
 @reading_options("prices")
 @json_option
@@ -56,7 +57,7 @@ def try_(
     entry: str,
     league: str | None,
     data: str | None,
-    trust: bool,
+    trusted: bool,
     window: str | None,
     options: "ReadOptions",
     as_json: bool,
@@ -78,7 +79,7 @@ def try_(
     if window and not league:
         raise ValueError("--window names a league's window: give the league too")
     dataset = as_data(data, options) if data else None
-    report = dry_run(Entry.load(entry), league, dataset, trust, window)
+    report = dry_run(Entry.load(entry), league, dataset, trusted, window)
     if as_json:
         print_json(report)
         return

@@ -7,6 +7,7 @@ import click
 
 from arena.cli.output import json_option, print_json, print_table, progress, say, say_next
 from arena.cli.reading import reading_options
+from arena.cli.trust import trust_option
 from arena.core.text import plain
 
 if TYPE_CHECKING:
@@ -66,7 +67,7 @@ def portfolio() -> None:
 @click.option("--max-cost", type=float, metavar="DOLLARS", help="Stop before spending more.")
 @click.option("--resume", metavar="RUN", help="Make only what this run still lacks.")
 @click.option("--dry-run", is_flag=True, help="List the runs and their calls, and make none.")
-@click.option("--trust", "trusted", is_flag=True, help="Run code outside the sandbox.")
+@trust_option(default=False)
 @_root_option
 @_images_option
 @reading_options("prices")

@@ -11,6 +11,7 @@ import click
 from arena.cli.boards import print_board, worker_options
 from arena.cli.output import json_option, print_json, print_table, progress, say, say_next
 from arena.cli.reading import reading_options
+from arena.cli.trust import trust_option
 
 if TYPE_CHECKING:
     from arena.api.backtest import Backtest, Entrants
@@ -51,7 +52,7 @@ def _backtest_options(default_data: str) -> Callable[[Command], Command]:
             show_default=True,
             help="Picks the execution noise and a generated market.",
         ),
-        click.option("--sandbox", is_flag=True, help="Run entries as a league would."),
+        trust_option(default=True),
         worker_options,
         reading_options("prices"),
     ]
@@ -84,7 +85,7 @@ def _prepared(
     costs: str | None,
     seeds: int | None,
     seed: int,
-    sandbox: bool,
+    trusted: bool,
     jobs: int | None,
     scheduler: str | None,
     options: "ReadOptions",
@@ -94,7 +95,7 @@ def _prepared(
     from arena.api.backtest import Backtest, Entrants, read_rules
     from arena.contest.workers import Workers
 
-    entrants = Entrants.load(entries, cmd, http, sandbox)
+    entrants = Entrants.load(entries, cmd, http, trusted)
     if http and seeds is not None and seeds > 1:
         say("A server cannot tell runs apart, so with --http the board has one seed.", err=True)
     chosen = read_rules(rules, costs=costs, seeds=1 if http else seeds, **changes)

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from arena.sim.arrays import Floats, Ints
 from arena.sim.book.day import Day
-from arena.sim.book.desk import INVALID
 from arena.sim.book.exchange import Exchange
+from arena.sim.book.strategy import INVALID
 from arena.sim.book.terms import Match, Terms
 
 FATES = ("rejected", "aggressive", "passive", "expired")

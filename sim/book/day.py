@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from arena.sim.arrays import Floats as Floats
 from arena.sim.arrays import Ints as Ints
-from arena.sim.book.desk import Levels, Print
+from arena.sim.book.strategy import Levels, Print
 
 BID, ASK = 0, 1
 DEPTH = 3

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arena.sim.book.day import ASK, BID, MAX_PRICE, Day
-from arena.sim.book.desk import INVALID, Print, Prints
 from arena.sim.book.matching import Interest, displayed, match
+from arena.sim.book.strategy import INVALID, Print, Prints
 from arena.sim.book.terms import Match, Terms
 
 US = "SUBMISSION"

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from arena.sim.arrays import Floats, Ints
 from arena.sim.book.columns import Columns, File, read_columns
 from arena.sim.book.day import ABSENT, BID, DEPTH, MAX_PRICE, Day
-from arena.sim.book.desk import Print
+from arena.sim.book.strategy import Print
 
 MAX_BYTES = 512 << 20  # of one file
 MAX_BOOKS = 5_000_000  # ticks × products

@@ -11,7 +11,7 @@ import numpy as np
 
 from arena.sim.arrays import Floats, Ints
 from arena.sim.book.day import ABSENT, ASK, BID, DEPTH, Day
-from arena.sim.book.desk import Print
+from arena.sim.book.strategy import Print
 from arena.stats import ordered_sum
 from arena.stats.draws import derive_seed, uniforms
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from operator import attrgetter
 
 from arena.sim.book.day import ABSENT, ASK, BID, DEPTH
-from arena.sim.book.desk import Print
+from arena.sim.book.strategy import Print
 from arena.sim.book.terms import Match
 
 

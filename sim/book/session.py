@@ -16,8 +16,8 @@ import numpy as np
 
 from arena.sim.book.accounts import Decisions, Result, settle
 from arena.sim.book.day import Day
-from arena.sim.book.desk import Brief, Prints, Reply, StrategyError, open_desk
 from arena.sim.book.exchange import Exchange
+from arena.sim.book.strategy import Brief, Prints, Reply, StrategyError, load_strategy
 from arena.sim.book.terms import PROSPERITY_3, Match, Terms
 
 MAIN = "strategy.py"  # the file that stands for a folder
@@ -41,7 +41,7 @@ class Fault:
 @dataclass(frozen=True)
 class Session:
     result: Result
-    faults: dict[str, Fault]  # by the kinds in `desk.FAULTS`
+    faults: dict[str, Fault]  # by the kinds in `strategy.FAULTS`
     printed: dict[int, str]  # by tick, if it was asked for
     slowest_seconds: float
 
@@ -72,7 +72,7 @@ def play_file(
 ) -> Session:
     """Run a strategy in this process, with all of the user's rights."""
     file = strategy / MAIN if strategy.is_dir() else strategy
-    with open_desk(file, brief(day, terms, match)) as desk, _watched(desk.act) as act:
+    with load_strategy(file, brief(day, terms, match)) as loaded, _watched(loaded.act) as act:
         return play(act, day, terms, match, call_seconds=call_seconds, keep_printed=keep_printed)
 
 
@@ -87,7 +87,7 @@ def play(
     keep_printed: bool = False,
     clock: Callable[[], float] = time.perf_counter,
 ) -> Session:
-    """Hand one tick at a time to a desk's `act`, wherever that desk is.
+    """Hand one tick at a time to a strategy's `act`, in this process or in a sandbox.
 
     Under the queue model, an answer that takes over `call_seconds` comes too late to trade.
     """
@@ -148,7 +148,7 @@ def rerun(exchange: Exchange, decisions: Decisions) -> Iterator[tuple[Prints, Pr
 
 
 class _Hung(BaseException):
-    """Not an `Exception`, so that neither a desk nor most strategies swallow it."""
+    """Not an `Exception`, so that neither `act` nor most strategies swallow it."""
 
 
 @contextmanager

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-from arena.sim.book.desk import FAULTS
 from arena.sim.book.score import Performance
 from arena.sim.book.session import Session
+from arena.sim.book.strategy import FAULTS
 from arena.sim.wording import counted
 
 Json = dict[str, Any]

@@ -11,11 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from arena.sim.book.desk import INVALID, Print, Prints
 from arena.sim.book.exchange import Exchange
 from arena.sim.book.files import PRICES_HEADER, price_lines
 from arena.sim.book.generator import STEP
 from arena.sim.book.session import Session, rerun
+from arena.sim.book.strategy import INVALID, Print, Prints
 
 _compact = json.JSONEncoder(separators=(",", ":")).encode
 

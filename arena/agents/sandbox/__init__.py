@@ -51,18 +51,18 @@ def find_sandbox() -> type[Backend]:
     """Return the sandbox that $ARENA_SANDBOX names, or else the first that is installed.
 
     Raises:
-        ValueError: If there is none.
+        OSError: If there is none, which is the machine's fault and never an entry's or a league's.
     """
     wanted = os.environ.get("ARENA_SANDBOX", "").lower()
     if wanted and wanted not in _SANDBOXES:
-        raise ValueError(f"ARENA_SANDBOX: {unknown('sandbox', wanted, list(_SANDBOXES))}")
+        raise OSError(f"ARENA_SANDBOX: {unknown('sandbox', wanted, list(_SANDBOXES))}")
     for name in [wanted] if wanted else _SANDBOXES:
         if shutil.which(_SANDBOXES[name].program):
             return _SANDBOXES[name]
     usual = (
         "bubblewrap (`apt install bubblewrap`)" if sys.platform == "linux" else "Docker or Podman"
     )
-    raise ValueError(
+    raise OSError(
         f"an entry's code runs in a sandbox, and none was found: install {wanted or usual}, "
         f"or {WITHOUT_ONE}"
     )
@@ -90,8 +90,7 @@ def launch(
         environment: Further variables.
 
     Raises:
-        ValueError: If this machine has no sandbox.
-        OSError: If the machine is at fault.
+        OSError: If the machine is at fault, or has no sandbox.
         EntryFailedError: If the command or its files are.
     """
     kind = Plain if trusted else find_sandbox()

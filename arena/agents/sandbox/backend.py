@@ -17,10 +17,7 @@ from arena.entries.failures import EntryFailedError
 
 KILLED = 128 + 9  # the gate's exit code when SIGKILL ended the command
 GATE_THREADS = 2
-WITHOUT_ONE = (
-    "run code that you trust with no sandbox, by `arena advance --trust NAME`, "
-    "`arena try --trust` or a plain `arena run`"
-)
+WITHOUT_ONE = "run code that you trust outside it, where the command takes --trust"
 _START_SECONDS = 120
 _GATE = Path(__file__).with_name("gate.py").read_text(encoding="utf-8")
 

@@ -35,7 +35,7 @@ _SYMPTOMS: dict[Failure, str] = {
 
 
 class Child:
-    """A frame is its length, as four little-endian bytes, and then its content.
+    """Sends and receives lines, or the frames of `arena.agents.wire`.
 
     `seconds` defaults to the limit for one decision. Only time spent waiting on the command counts
     towards the limit for the whole run. A fault of the command raises EntryFailedError, and one of

@@ -10,8 +10,8 @@ from arena.sim import buffers
 from arena.sim.arrays import Ints
 from arena.sim.book.accounts import Decisions
 from arena.sim.book.day import Day
-from arena.sim.book.desk import INVALID
 from arena.sim.book.session import MAX_ORDERS, Session
+from arena.sim.book.strategy import INVALID
 
 ORDERS = pa.schema(
     [

@@ -6,7 +6,8 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, Field
 
 from arena.core.models import Json, Model, unknown
-from arena.llm.reading import NOTHING, fenced_blocks, parse_json, read_json, read_object
+from arena.core.strict_json import NOTHING, parse_json
+from arena.llm.reading import fenced_blocks, read_json, read_object
 from arena.tracks.exam.marking import Marks, Scorer, scorer
 
 _TYPES: dict[str, set[type]] = {

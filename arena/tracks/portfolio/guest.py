@@ -1,50 +1,26 @@
-"""What runs inside the sandbox: it calls the entry's function for each stage.
+"""The portfolio's guest. Its notes are the entry's functions, and then each stage's answer."""
 
-The host is trusted, and sends pickles of plain values. The answers are JSON, and it checks them.
-"""
-
-import json
-import os
-import pickle
 import random
 import runpy
 import sys
+from collections.abc import Generator
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
-from arena.agents.wire import Wire
 
-
-def plain(value: Any) -> Any:
-    """Let an entry answer with numpy's numbers, or a pandas series."""
-    return dict(value.items()) if hasattr(value, "items") else value.tolist()
-
-
-def main() -> None:
-    wire = Wire()
-
-    def ask(answer: Any) -> Any:
-        wire.send(json.dumps(answer, default=plain).encode())
-        return pickle.loads(wire.receive())
-
-    folder, file, seed = ask("started")
-    os.chdir(folder)
-    sys.path.append(str(Path(file).absolute().parent))
+def replies(main: str, seed: int) -> Generator[tuple[bytes, Any], Any, None]:
+    sys.path.append(str(Path(main).absolute().parent))
     random.seed(seed)
     np.random.seed(seed)
-    entry = runpy.run_path(file, run_name="__entry__")
-    answer: Any = [name for name, value in entry.items() if callable(value)]
+    entry = runpy.run_path(main, run_name="__entry__")
+    notes: Any = [name for name, value in entry.items() if callable(value)]
     seen = {"seed": seed}
     while True:
-        function, values, arrays = ask(answer)
+        function, values, arrays = yield b"", notes
         seen |= values
         for name, (content, shape) in arrays.items():
             seen[name] = np.frombuffer(content).reshape(shape)
-        answer = entry[function](SimpleNamespace(**seen))
-
-
-if __name__ == "__main__":
-    main()
+        notes = entry[function](SimpleNamespace(**seen))

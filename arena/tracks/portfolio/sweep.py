@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import count
 
+from arena.agents.sandbox import find_sandbox
 from arena.contest.track import Conditions, Run
 from arena.core import tables
 from arena.entries import Entry
@@ -29,7 +30,7 @@ def sweep(
     config, exam, runs = plan.config, paper(plan), _free_runs(plan)
     due = [job for job in plan.jobs() if job not in runs]
     if not trusted and any(job.name not in plan.endpoints for job in due):
-        _require_sandbox()
+        find_sandbox()
     wanted = {job.name for job in due} | (plan.agents.keys() if exam else set())
     endpoints = {name: each for name, each in plan.endpoints.items() if name in wanted}
     folder = runner.start(plan.folder, plan.resumed, config, endpoints.values())
@@ -82,15 +83,3 @@ def _run_entry(plan: Plan, job: Job, trusted: bool) -> Run:
     assert isinstance(entry, Entry)
     seeded_as = f"{job.name} {job.repeat}"
     return TRACK.run(seeded_as, entry, plan.materials[job.cell], Conditions(trusted))
-
-
-def _require_sandbox() -> None:
-    from arena.agents.sandbox import find_sandbox
-
-    try:
-        find_sandbox()
-    except ValueError:
-        raise ValueError(
-            "a Python entry runs in a sandbox: install bubblewrap, Podman or Docker, "
-            "or pass --trust for code of your own"
-        ) from None

@@ -93,7 +93,7 @@ def test_another_track_is_tried_on_data_like_its_windows(tmp_path):
 
 def test_with_no_sandbox_the_remedy_is_an_option_of_this_command(league, monkeypatch):
     monkeypatch.setenv("PATH", "")
-    assert "`arena try --trust`" in refusal("try", arena_json("new", "fresh")["path"], league)
+    assert "takes --trust" in refusal("try", arena_json("new", "fresh")["path"], league)
 
 
 def test_bad_input_is_refused(league):

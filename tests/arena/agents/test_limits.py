@@ -233,9 +233,9 @@ def test_an_unusable_file_name_is_the_entrys_fault(names):
 def test_without_a_sandbox_only_trusted_code_runs(tmp_path, monkeypatch):
     monkeypatch.delenv("ARENA_SANDBOX")
     monkeypatch.setenv("PATH", str(tmp_path))
-    with pytest.raises(ValueError, match=r"install bubblewrap.*arena advance --trust NAME"):
+    with pytest.raises(OSError, match=r"install bubblewrap.*--trust"):
         output("pass")
     assert output("print(1)", trusted=True) == "1"
     monkeypatch.setenv("ARENA_SANDBOX", "podmen")
-    with pytest.raises(ValueError, match="did you mean 'podman'"):
+    with pytest.raises(OSError, match="did you mean 'podman'"):
         output("pass")

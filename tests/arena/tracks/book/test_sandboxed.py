@@ -60,5 +60,5 @@ def test_it_finds_no_later_tick_and_no_file_of_days(tmp_path):
 def test_a_forged_answer_fails_the_entry(tmp_path, notes, numbers):
     frame = notes + b"\n" + array("q", numbers).tobytes()
     body = f"os.write(4, {len(frame).to_bytes(4, 'little') + frame!r}); return {{}}"
-    with pytest.raises(EntryFailedError, match="wrote to the host itself"):
+    with pytest.raises(EntryFailedError, match=r"wrote to the wire itself|is not JSON"):
         play(strategy(tmp_path, body, "import os"), make_day([BOOK]), trusted=True)

@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from arena.llm.reading import NOTHING, read_json, read_number
+from arena.core.strict_json import NOTHING
+from arena.llm.reading import read_json, read_number
 from arena.tracks.exam.cases import Case
 from arena.tracks.exam.json_checks import JsonSpec
 from arena.tracks.exam.marking import SCORERS

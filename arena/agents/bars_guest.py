@@ -1,24 +1,15 @@
-"""The child's side of a Python entry: keeps the bars, and calls `decide` for each run in turn.
+"""The bar track's guest: it keeps the bars, and calls `decide` for each run in turn.
 
-It is run inside the sandbox as source text, after that of `wire`. The entry can tamper
-with all that is here, which is why the host checks every answer. Frames, in order:
-
-    child   empty, once numpy has loaded and before any of the entry has
-    host    JSON: main, seeds, risk, briefing
-    child   empty, once the entry has loaded
-    host    BAR; then doubles: new closes and volumes (bars × symbols), weights (runs × symbols)
-            and equities; then a JSON list of newly listed symbols, if there are any
-    child   ANSWER; doubles: for each run its weights, 1 if it holds, confidence and cost; then a
-            JSON list of rationales, if there are any. Or REFUSAL, and the reason as text.
+A question is a bar's time in microseconds, the newly listed symbols, how many bars are new, and
+doubles: those bars of each of `GRIDS` (bars × symbols), the weights (runs × symbols) and the
+equities. A reply's numbers are doubles: for each run its weights, 1 if it holds, its confidence and
+its cost. Its notes are the rationales.
 """
 
-import json
 import os
-import struct
 import sys
-import traceback
 from array import array
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Generator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from importlib import import_module
@@ -31,10 +22,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from arena.agents.wire import Wire
-
-BAR = struct.Struct("<qII")  # the time in microseconds, new bars, symbols listed so far
-ANSWER, REFUSAL = b"A", b"R"
+GRIDS = ("close", "volume")  # of the market, in the order in which `Observation` has them
 EXTRAS = 3
 MAX_RATIONALE = 500
 
@@ -43,6 +31,9 @@ _KEYS = ("weights", "confidence", "rationale", "cost")
 _NAN = float("nan")
 _FOLDER = f"{Path().absolute()}{os.sep}"
 _RANDOM = find_spec("random")
+
+if __name__ == "__guest__":  # numpy loads it on use, when a failure would be charged to the entry
+    import_module("numpy.random")
 
 
 @dataclass(slots=True)
@@ -63,20 +54,20 @@ class InvalidDecisionError(Exception):
 
 
 class History:
-    """Closes and volumes so far. Room doubles when it runs out, so a bar's cost never grows."""
+    """Each of `GRIDS` so far. Room doubles when it runs out, so a bar's cost never grows."""
 
     def __init__(self) -> None:
         self.bars = 0
-        self._grids = self._shown = np.empty((2, 0, 0))
+        self._grids = self._shown = np.empty((len(GRIDS), 0, 0))
 
     def extend(self, new: NDArray[np.float64]) -> NDArray[np.float64]:
-        """Add 2 × bars × symbols values, and return a read-only view of all."""
+        """Add grids × bars × symbols values, and return a read-only view of all."""
         start, self.bars, symbols = self.bars, self.bars + new.shape[1], new.shape[2]
         _, rows, columns = self._grids.shape
         if self.bars > rows or symbols > columns:
             height = rows if self.bars <= rows else 2 * self.bars
             width = columns if symbols <= columns else symbols + columns // 4
-            grown = np.empty((2, height, width))
+            grown = np.empty((len(GRIDS), height, width))
             grown[:, :start, :columns] = self._grids[:, :start]
             grown[:, :start, columns:] = np.nan
             self._grids, self._shown = grown, grown.view()
@@ -171,52 +162,35 @@ class Answers:
         return row
 
 
-def serve(wire: Wire) -> None:
-    import_module("numpy.random")
+def replies(
+    file: str, seeds: list[int], risk: dict[str, Any], briefing: str
+) -> Generator[tuple[bytes, Any], Any, str]:
     sys.modules.pop("random", None)
-    wire.send(b"")
-    setup = json.loads(wire.receive())
-    main = Path(setup["main"]).absolute()
+    main = Path(file).absolute()
     sys.argv = [str(main)]
     sys.path.insert(len(sys.path) if _is_namesake(main) else 0, str(main.parent))
-    runs = [Run(main, seed) for seed in setup["seeds"]]
-    wire.send(b"")
-
-    history, answers, told = History(), Answers(), (setup["risk"], setup["briefing"])
-    while frame := wire.receive():
-        microseconds, bars, symbols = BAR.unpack_from(frame)
-        split = 2 * bars * symbols
-        values = np.frombuffer(frame, "<f8", split + len(runs) * (symbols + 1), BAR.size)
-        if listed := frame[BAR.size + values.nbytes :]:
-            answers.add_symbols(json.loads(listed))
-        grids = history.extend(values[:split].reshape(2, bars, symbols))
-        seen = answers.symbols, grids[0], grids[1]
+    runs = [Run(main, seed) for seed in seeds]
+    history, answers = History(), Answers()
+    question = yield b"", None
+    while True:
+        microseconds, listed, bars, packed = question
+        if listed:
+            answers.add_symbols(listed)
+        symbols, values = len(answers.symbols), np.frombuffer(packed, "<f8")
+        split = len(GRIDS) * bars * symbols
+        grids = history.extend(values[:split].reshape(len(GRIDS), bars, symbols))
+        seen = answers.symbols, *map(grids.__getitem__, range(len(GRIDS)))
         weights = values[split : -len(runs)].reshape(len(runs), symbols)
         equities = values[-len(runs) :].tolist()
         time = _EPOCH + timedelta(microseconds=microseconds)
 
         numbers, rationales = array("d"), []
         for index, run in enumerate(runs):
-            obs = Observation(*seen, weights[index], equities[index], time, run.seed, *told)
-            rationales.append(answers.read(run.call(run.decide, obs), numbers))
-        words = json.dumps(rationales).encode() if any(rationales) else b""
-        wire.send(ANSWER + numbers.tobytes() + words)
-
-
-def main() -> None:
-    wire = Wire()
-    try:
-        serve(wire)
-    except InvalidDecisionError as error:
-        wire.send(REFUSAL + str(error).encode(errors="replace"))
-    except Exception as error:
-        frames = error.__traceback__
-        while frames and frames.tb_frame.f_code.co_filename.startswith("<"):  # ours and importlib's
-            frames = frames.tb_next
-        report = "".join(traceback.format_exception(type(error), error, frames))
-        print(report.replace(_FOLDER, ""), end="", flush=True)
-        os._exit(1)  # without waiting for the entry's threads
-
-
-if __name__ == "__main__":
-    main()
+            obs = Observation(
+                *seen, weights[index], equities[index], time, run.seed, risk, briefing
+            )
+            try:
+                rationales.append(answers.read(run.call(run.decide, obs), numbers))
+            except InvalidDecisionError as error:
+                return str(error)[:300]
+        question = yield numbers.tobytes(), rationales if any(rationales) else None

@@ -55,7 +55,7 @@ class StrategyError(ValueError):
 
 
 class Brief(NamedTuple):
-    """All that a desk is told before the first tick."""
+    """All that a strategy is told before the first tick."""
 
     round: int
     day: int
@@ -64,7 +64,7 @@ class Brief(NamedTuple):
     strict: bool  # refuse negative prices and cut traderData, which prosperity3bt does not
 
 
-class Desk:
+class Strategy:
     """One strategy for one day. It may edit what it is handed: the exchange reads none of it."""
 
     def __init__(self, trader: Any, brief: Brief, output: "_Output") -> None:
@@ -190,35 +190,33 @@ class Desk:
 
 
 @contextmanager
-def open_desk(strategy: Path, brief: Brief) -> Iterator[Desk]:
-    """Load a strategy afresh. Until the block ends, all that is printed goes to its desk.
+def load_strategy(file: Path, brief: Brief) -> Iterator[Strategy]:
+    """Load a strategy afresh. Until the block ends, it takes in all that is printed.
 
     Raises:
         StrategyError: If the file fails to load, or has no `Trader` with a `run`.
     """
-    source, output = strategy.read_bytes(), _OUTPUT
+    source, output = file.read_bytes(), _OUTPUT
     output.take()
-    with _surroundings(strategy, brief) as module, redirect_stdout(output), redirect_stderr(output):
+    with _surroundings(file, brief) as module, redirect_stdout(output), redirect_stderr(output):
         try:
-            exec(compile(source, str(strategy), "exec", dont_inherit=True), vars(module))
+            exec(compile(source, str(file), "exec", dont_inherit=True), vars(module))
             trader = module.Trader() if hasattr(module, "Trader") else None
         except (Exception, SystemExit) as error:
             raise StrategyError(
-                f"{strategy.name} does not load under Python {sys.version.split()[0]}:\n"
+                f"{file.name} does not load under Python {sys.version.split()[0]}:\n"
                 + _trace(error)
             ) from None
         if not callable(getattr(trader, "run", None)):
-            raise StrategyError(
-                f"{strategy.name} must define `class Trader` with `run(self, state)`"
-            )
-        yield Desk(trader, brief, output)
+            raise StrategyError(f"{file.name} must define `class Trader` with `run(self, state)`")
+        yield Strategy(trader, brief, output)
 
 
 @contextmanager
-def _surroundings(strategy: Path, brief: Brief) -> Iterator[ModuleType]:
+def _surroundings(file: Path, brief: Brief) -> Iterator[ModuleType]:
     """Give a strategy its module, our `datamodel` and its neighbours, and take them back after."""
-    folder, module = strategy.resolve().parent, ModuleType(_MODULE)
-    module.__file__ = str(strategy)
+    folder, module = file.resolve().parent, ModuleType(_MODULE)
+    module.__file__ = str(file)
     variables = {"PROSPERITY3BT_ROUND": str(brief.round), "PROSPERITY3BT_DAY": str(brief.day)}
     supplied = {_MODULE: module, "datamodel": datamodel}
     loaded, path = set(sys.modules), list(sys.path)

@@ -4,8 +4,8 @@ import sys
 import pytest
 
 from arena.sim.book import session as sessions
-from arena.sim.book.desk import MAX_PRINTED, StrategyError
 from arena.sim.book.session import play_file
+from arena.sim.book.strategy import MAX_PRINTED, StrategyError
 from arena.sim.book.summary import summarise
 from tests.sim.book.days import BOOK, MACARONS, TERMS, make_day, strategy
 
@@ -70,7 +70,7 @@ def test_an_exception_loses_one_tick_and_keeps_the_trader_data(run):
     assert bought(session) == 2
     assert session.printed == {1: "x", 2: "x"}
     assert "mine.py" in session.faults["error"].first
-    assert "desk.py" not in session.faults["error"].first
+    assert "book/strategy.py" not in session.faults["error"].first
 
 
 def test_editing_the_state_changes_nothing(run):
