@@ -176,10 +176,10 @@ def replies(
         microseconds, listed, bars, packed = question
         if listed:
             answers.add_symbols(listed)
-        symbols, values = len(answers.symbols), np.frombuffer(packed, "<f8")
+        symbols, values = len(answers.symbols), np.frombuffer(packed)
         split = len(GRIDS) * bars * symbols
         grids = history.extend(values[:split].reshape(len(GRIDS), bars, symbols))
-        seen = answers.symbols, *map(grids.__getitem__, range(len(GRIDS)))
+        seen = answers.symbols, grids[0], grids[1]
         weights = values[split : -len(runs)].reshape(len(runs), symbols)
         equities = values[-len(runs) :].tolist()
         time = _EPOCH + timedelta(microseconds=microseconds)

@@ -48,7 +48,7 @@ class PythonAgent:
         listed = len(self._listings.columns)
         if len(numbers) != 8 * self._runs * (listed + bars_guest.EXTRAS):
             raise forged()
-        rows = np.frombuffer(numbers, "<f8").reshape(self._runs, -1)
+        rows = np.frombuffer(numbers).reshape(self._runs, -1)
         targets = np.zeros((self._runs, len(self._market.symbols)))
         targets[:, self._columns] = rows[:, :listed]
         holds, confidence, cost = rows[:, listed:].T.tolist()

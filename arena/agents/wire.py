@@ -41,13 +41,15 @@ class Vigil:
     REST_SECONDS = 0.25
 
     def __init__(self, descriptor: int) -> None:
-        self._descriptor, self._resting_until = descriptor, 0.0
+        self._resting_until = 0.0
+        if sys.platform == "linux":
+            self._pipe = select.poll()
+            self._pipe.register(descriptor, select.POLLIN)
 
     def wait(self) -> None:
         now = start = monotonic()
         if sys.platform == "linux" and start >= self._resting_until:
-            (pipe := select.poll()).register(self._descriptor, select.POLLIN)
-            while not pipe.poll(0) and now - start < self.WATCH_SECONDS:
+            while not self._pipe.poll(0) and now - start < self.WATCH_SECONDS:
                 os.sched_yield()
                 now = monotonic()
             if now - start > self.LOST_SECONDS:

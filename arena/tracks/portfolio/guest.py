@@ -17,7 +17,7 @@ def replies(main: str, seed: int) -> Generator[tuple[bytes, Any], Any, None]:
     np.random.seed(seed)
     entry = runpy.run_path(main, run_name="__entry__")
     notes: Any = [name for name, value in entry.items() if callable(value)]
-    seen = {"seed": seed}
+    seen: dict[str, Any] = {"seed": seed}
     while True:
         function, values, arrays = yield b"", notes
         seen |= values
