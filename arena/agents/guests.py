@@ -36,7 +36,8 @@ class Guest:
 
     def ask(self, *question: Any) -> wire.Reply:
         """Send plain values, and return the numbers and notes of the reply."""
-        self.load()
+        if self._greeting is None:
+            self.load()
         return self._exchange(question, "invalid_decision")
 
     def _exchange(self, sent: Any, failure: Failure, seconds: float | None = None) -> wire.Reply:

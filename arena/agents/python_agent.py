@@ -49,12 +49,14 @@ class PythonAgent:
         if len(numbers) != 8 * self._runs * (listed + bars_guest.EXTRAS):
             raise forged()
         rows = np.frombuffer(numbers).reshape(self._runs, -1)
-        targets = np.zeros((self._runs, len(self._market.symbols)))
-        targets[:, self._columns] = rows[:, :listed]
+        targets, symbols = rows[:, :listed], len(self._market.symbols)
+        if self._columns != slice(symbols):
+            targets = np.zeros((self._runs, symbols))
+            targets[:, self._columns] = rows[:, :listed]
         holds, confidence, cost = rows[:, listed:].T.tolist()
         held = None
         if any(holds):
-            held = np.repeat(rows[:, listed, None] != 0, targets.shape[1], axis=1)
+            held = np.repeat(rows[:, listed, None] != 0, symbols, axis=1)
         return Decisions(
             targets,
             held,

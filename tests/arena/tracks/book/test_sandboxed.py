@@ -23,6 +23,14 @@ def test_it_plays_as_it_does_in_this_process():
     assert len(inside.fills) and inside.fills.tolist() == outside.fills.tolist()
 
 
+def test_trades_survive_jsonpickle_in_the_sandbox(tmp_path):
+    need("bwrap")
+    body = "print(type(decode(encode(Trade('A', 1, 2)))) is Trade); return {}"
+    header = "from datamodel import Trade\nfrom jsonpickle import decode, encode"
+    session = play(strategy(tmp_path, body, header), make_day([BOOK]), keep_printed=True)
+    assert session.printed == {0: "True\n"}
+
+
 SEARCH = """
 import gc, importlib.util, os, select
 held = [side for each in gc.get_objects() if type(each) is list for side in each]
