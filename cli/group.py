@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from arena.core.text import plain
-from arena.ledger.errors import VerificationError
+from arena.ledger.errors import VerificationError, machine_fault
 
 SECTIONS = {
     "Start here": "demo check run verify",
@@ -34,14 +34,17 @@ class Arena(click.Group):
             raise
         except BrokenPipeError:
             raise  # click ends quietly when a pager closes
-        except (ValueError, OSError, VerificationError) as error:
-            if os.environ.get("ARENA_DEBUG"):
+        except Exception as error:
+            told = isinstance(error, ValueError | OSError)
+            fault = None if told else machine_fault(error)
+            failed = isinstance(error, VerificationError) and not fault
+            if os.environ.get("ARENA_DEBUG") or not (told or fault or failed):
                 raise
-            message = _describe(error)
+            message = fault or _describe(error)
             if wants_json:
                 click.echo(json.dumps({"error": message}))
             click.echo(f"Error: {plain(message)}", err=True)
-            ctx.exit(1 if isinstance(error, VerificationError) else 2)
+            ctx.exit(1 if failed else 2)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, names in SECTIONS.items():

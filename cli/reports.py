@@ -25,6 +25,7 @@ def print_report(report: "Report") -> None:
         "Trajectories replayed": report.replayed,
         "Agents that decided the same when run again": report.rerun,
         "Boards reproduced byte for byte": report.boards,
+        "Standings reproduced byte for byte": report.standings,
         "Prices that agree with your own": report.compared_prices,
     }
     for label, count in counts.items():

@@ -32,6 +32,15 @@ def clock(monkeypatch):
     return Clock(monkeypatch)
 
 
+@pytest.fixture(params=["uncached", "cached"])
+def cache(request, monkeypatch):
+    """Run a test as on a short league, and as on one that is long enough to be cached."""
+    from tests.leagues import always_cache
+
+    if request.param == "cached":
+        always_cache(monkeypatch)
+
+
 @pytest.fixture
 def toy_track(monkeypatch):
     """Add the track `toy`, as dropping its one file into arena/tracks would."""

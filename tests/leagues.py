@@ -15,6 +15,7 @@ from arena.league.client.entrant import commit
 from arena.league.host.host import create_league
 from arena.league.host.intake import FolderClient
 from arena.league.protocol.rules import Rules
+from arena.league.readers import reader, snapshots
 from arena.ledger import Ledger, Reader, blob_name
 
 TOY_TRACK = Path(__file__).parent / "arena" / "toy_track"
@@ -35,6 +36,27 @@ class Clock:
 
     def wait(self, **span):
         self.now = self.after(**span)
+
+
+def always_cache(monkeypatch):
+    """Have every look at a league start from the cache, even in a reader that is kept open."""
+    refresh = reader.LeagueReader.refresh
+
+    def parts(state):
+        windows = state.windows.values()
+        rounds = [round_ for window in windows for round_ in window.rounds]
+        return [state, *windows, *rounds, *state.standings.values()]
+
+    def through_the_cache(league):
+        snapshots.save(league.log, state := refresh(league))
+        for part, cached in zip(parts(state), parts(snapshots.load(league.log)), strict=True):
+            part.deferred = cached.deferred
+            for name in part.LARGE:
+                vars(part).pop(name, None)
+        return state
+
+    monkeypatch.setattr(reader, "SNAPSHOT_EVERY", 0)
+    monkeypatch.setattr(reader.LeagueReader, "refresh", through_the_cache)
 
 
 def new_league(folder, **rules):
@@ -75,10 +97,10 @@ class Forgery:
     """A league's events, to be edited and signed again with the host's own key."""
 
     def __init__(self, source, folder, key=None):
-        reader = Reader(source)
+        log = Reader(source)
         self.source, self.folder = Path(source), Path(folder)
-        self.key = key or read_key(host_key_path(reader.key))
-        self.events = [[e.time, e.type, json.loads(e.payload)] for e in reader.events()]
+        self.key = key or read_key(host_key_path(log.key))
+        self.events = [[e.time, e.type, json.loads(e.payload)] for e in log.events()]
         self.blobs = {}
 
     def seq(self, kind, **fields):
@@ -101,6 +123,7 @@ class Forgery:
         details = {"rules": created["rules"]}
         with monkeypatch.context() as patch:
             patch.setattr("arena.ledger.writer.time_ns", lambda: time * 1000)
+            patch.setattr("arena.ledger.writer.FORMAT", created["format"])
             log = Ledger.create(self.folder, created["origin"], self.key, details)
         if (self.source / "blobs").exists():
             shutil.copytree(self.source / "blobs", self.folder / "blobs")

@@ -16,7 +16,7 @@ from arena.league.readers.reader import LeagueReader
 from arena.site import addresses, publish
 from arena.web.numbers import number
 from tests.browser import browse, overflows
-from tests.leagues import files_of
+from tests.leagues import always_cache, files_of
 from tests.support import ROOT, arena, arena_json, refusal, run_page
 
 MARKUP = '"><img src=x onerror=alert(1)>'
@@ -67,6 +67,15 @@ def played(tmp_path_factory):
 @pytest.fixture
 def copy(played, tmp_path):
     return shutil.copytree(played, tmp_path / "copy")
+
+
+def test_the_site_is_the_same_from_the_cache(copy, clock, monkeypatch):
+    publish(copy)
+    uncached = files_of(copy / "site")
+    shutil.rmtree(copy / "site")
+    always_cache(monkeypatch)
+    publish(copy)
+    assert files_of(copy / "site") == uncached
 
 
 def test_a_reader_walks_the_site(played):

@@ -18,6 +18,8 @@ from arena.ledger import VerificationError
 from arena.verify import verify_league
 from tests.leagues import Forgery, code, enter, files_of, new_league, rows_by_name, write_prices
 
+pytestmark = pytest.mark.usefixtures("cache")
+
 
 def kinds(host):
     return [event.type for event in host.log.events()]
@@ -30,7 +32,7 @@ def test_a_window_goes_through_the_protocol_in_order(host):
     assert kinds(host) == [
         *("league_created", "window_opened", "entry_committed", "window_closed"),
         *("entry_revealed", "data_revealed", "trajectory_recorded", "trajectory_recorded"),
-        *("score_recorded", "score_recorded", "board_published"),
+        *("score_recorded", "score_recorded", "board_published", "standings_published"),
     ]
     assert board(LeagueReader(host.folder)).evidence == "sealed"
     assert verify_league(host.folder).replayed == 2

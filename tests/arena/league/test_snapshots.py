@@ -1,17 +1,21 @@
 import shutil
 
 import pytest
+from nacl.signing import SigningKey
 
 from arena.core.home import home
 from arena.league.host.advance import advance
 from arena.league.host.host import Host
 from arena.league.host.windows import open_window
+from arena.league.protocol.commitments import signed
+from arena.league.protocol.events import EntryCommitted
 from arena.league.readers import reader as reading
 from arena.league.readers.boards import board
 from arena.league.readers.reader import LeagueReader
 from arena.league.readers.status import status
 from arena.verify import verify_league
 from tests.leagues import enter
+from tests.support import arena
 
 
 @pytest.fixture
@@ -30,7 +34,7 @@ def test_a_snapshot_gives_what_the_log_gives_without_folding_it(cached, monkeypa
     monkeypatch.setattr(reading, "follow", None)
     league = LeagueReader(cached.folder)
     assert status(league) == expected[0]
-    assert "data" not in vars(league.state.windows["w1"].entries)
+    assert "entries" not in vars(league.state.windows["w1"])
     assert board(league, "w1").rows == expected[1]
 
 
@@ -42,6 +46,27 @@ def test_a_damaged_snapshot_is_ignored(cached):
     (snapshot,) = home().glob("cache/*")
     snapshot.write_bytes(snapshot.read_bytes()[:40])
     assert LeagueReader(cached.folder).state.trials == 3
+
+
+def test_a_snapshot_with_a_damaged_part_is_deleted_and_never_believed(cached):
+    (snapshot,) = home().glob("cache/*")
+    head, _, tail = snapshot.read_bytes().rpartition(b"entrant")
+    snapshot.write_bytes(head + b"Entrant" + tail)
+    with pytest.raises(OSError, match="repeat the command"):
+        board(LeagueReader(cached.folder))
+    assert board(LeagueReader(cached.folder)).rows == board(cached).rows
+
+
+def test_a_league_past_the_threshold_is_published_again_and_again(host):
+    open_window(host, "dice")
+    key, fields = SigningKey.generate(), {"kind": "code", "trials": 1, "held": False}
+    with host.writing() as batch:
+        for n in range(reading.SNAPSHOT_EVERY + 1):
+            terms = {"window": "w1", "name": f"e{n % 5}", "digest": f"{n:064x}", "carry": False}
+            batch.add(signed(EntryCommitted, host.state.id, key, **terms, **fields))
+    for _ in range(2):
+        arena("publish", host.folder)
+    assert list(home().glob("cache/*"))
 
 
 def test_a_snapshot_of_another_history_is_ignored(cached, tmp_path):

@@ -166,7 +166,7 @@ def test_resuming_holds_a_correction_to_the_bars_that_it_corrects(host, tmp_path
     open_window(host, write_prices(tmp_path / "prices.csv"))
     advance(host)
     earlier = Earlier(verify_league(host.folder).checkpoint)
-    monkeypatch.setattr("arena.league.host.rounds._same_bars", lambda corrected, _: corrected)
+    monkeypatch.setattr("arena.league.host.rounds._same_bars", lambda _, corrected, __: corrected)
     correct(host, Orders("w1", write_prices(tmp_path / "fewer.csv", days=30)), "Why")
     assert "changes the bars" in verify_league(host.folder, resume=earlier).error
 
