@@ -55,6 +55,11 @@ def always_cache(monkeypatch):
                 vars(part).pop(name, None)
         return state
 
+    def write_unsynced(path, content, _):
+        path.unlink(missing_ok=True)
+        path.write_bytes(content)
+
+    monkeypatch.setattr(snapshots, "write_file", write_unsynced)
     monkeypatch.setattr(reader, "SNAPSHOT_EVERY", 0)
     monkeypatch.setattr(reader.LeagueReader, "refresh", through_the_cache)
 

@@ -100,6 +100,8 @@ def newer(request, host, tmp_path, monkeypatch):
 def test_every_command_refuses_a_league_from_a_newer_arena(newer):
     for command, *rest in (
         *(["verify"], ["status"], ["board"], ["log"], ["publish"], ["advance"], ["retire"]),
+        ["invite"],
+        ["serve", "--port", "0"],
         ["sql", "FROM windows"],
         ["open", "--data", "dice"],
         ["commit", "builtin:1", "--name", "bob"],
