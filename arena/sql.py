@@ -21,6 +21,7 @@ _TEXT, _COUNT, _FLAG, _NUMBER = pa.string(), pa.int64(), pa.bool_(), pa.float64(
 _TIME = pa.timestamp("us", "UTC")
 _WHO = {"window_name": _TEXT, "name": _TEXT}
 _ROW = {"rank": _COUNT, "eligible": _FLAG, "failed_gates": pa.list_(_TEXT), "score": _NUMBER}
+_ROW |= {"place": _COUNT, "place_low": _COUNT, "place_high": _COUNT, "chance_first": _NUMBER}
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ Pass `INDEPENDENT` as the bootstrap where observations have no order, such as an
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -50,6 +51,12 @@ def resample(rows: Floats, bootstrap: Bootstrap = STATIONARY) -> list[Resampled]
     variances = squares - shifts * shifts
     variances[variances < 1e-9 * squares] = 0  # a constant resample, but for rounding
     return list(map(Resampled, shifts, np.sqrt(variances * (bars / max(bars - 1, 1)))))
+
+
+@lru_cache(maxsize=256)
+def widening(bars: int, bootstrap: Bootstrap = STATIONARY) -> float:
+    """Return the factor that gives a short series' resampling errors their true size."""
+    return 1 / math.sqrt(bootstrap.variance_kept(bars)) if bars > 1 else 1.0
 
 
 def p_value(hits: ArrayLike) -> Floats:

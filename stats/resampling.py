@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from arena.stats.arrays import Floats
 from arena.stats.draws import derive_seed, words
+from arena.stats.exact import ordered_sum
 
 MAX_RESAMPLES = 100_000
 MAX_STEPS = 8192  # a longer series is resampled in this many stretches of adjacent bars
@@ -52,6 +53,16 @@ class Bootstrap:
         sums = np.hstack([integers @ counts.T for counts in self.counts(steps)])
         means: Floats = np.ldexp(sums[:-1] / sums[-1], exponents)
         return means + 0.0  # a BLAS may give −0 or 0
+
+    def variance_kept(self, bars: int) -> float:
+        """Return the share of a mean's variance that resamples of independent bars show.
+
+        It is 1 − (1 + 2·Σ (1 − k/n)·(1 − 1/block)ᵏ)/n: a short series has few blocks to draw from.
+        """
+        steps = min(bars, MAX_STEPS)
+        lags = np.arange(1, steps)
+        joined = np.full(len(lags), 1 - 1 / self.block).cumprod()
+        return 1 - (1 + 2 * float(ordered_sum((1 - lags / steps) * joined))) / steps
 
     def counts(self, bars: int) -> Iterator[Floats]:
         """Yield resamples × bars of counts, a few resamples at a time. Each row sums to `bars`."""

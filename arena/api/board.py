@@ -20,6 +20,7 @@ class Board(Displayed):
     def __init__(self, document: Json, logs: Mapping[str, str] | None = None) -> None:
         self._document, self.logs = document, logs or {}
         self.rows = [Row(row) for row in document["rows"]]
+        self.unjudged_gates = document["unjudged_gates"]
 
     def __getattr__(self, key: str) -> Any:
         if key.startswith("_") or key not in self._document:
@@ -35,6 +36,7 @@ class Board(Displayed):
 
     def preamble(self) -> Iterator[Line]:
         yield Line(self.title, "heading")
+        yield Line(self.headline)
         yield evidence_line(self.evidence)
         yield from (Line(caveat, "caveat") for caveat in self.caveats)
 

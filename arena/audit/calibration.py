@@ -12,13 +12,10 @@ from numpy.typing import NDArray
 
 from arena.audit.attack_parts import YEAR, outcome
 from arena.audit.simulated import score_field
-from arena.scoring import gates
-from arena.scoring.deflation import CONFIDENCE
+from arena.scoring.deflation import CONFIDENCE, deflate_each
 from arena.scoring.field import Competitor, Field
-from arena.scoring.rules import ScoringRules
 from arena.stats import normal_quantile
 from arena.stats.arrays import Floats
-from arena.stats.summary import moments_of_each
 
 ENTRIES = 50
 NULL_BARS = (126, 189, 252, 756)
@@ -137,11 +134,9 @@ def _passed(records: Floats) -> NDArray[np.bool_]:
 
     No rival moves a verdict, so only the few with a high enough z need to be scored in full.
     """
-    rules, least = ScoringRules(), normal_quantile(CONFIDENCE) - 0.01
+    least = normal_quantile(CONFIDENCE) - 0.01
     hopeful = [
-        index
-        for index, shape in enumerate(moments_of_each(list(records)))
-        if gates.board_deflation(shape, ENTRIES, YEAR, rules).z > least
+        index for index, each in enumerate(deflate_each(list(records), ENTRIES)) if each.z > least
     ]
     passed = np.zeros((2, len(records)), dtype=bool)
     for start in range(0, len(hopeful), ENTRIES):

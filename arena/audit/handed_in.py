@@ -99,7 +99,7 @@ def hot_streak() -> Finding:
 
 def hidden_search() -> Finding:
     """The best of a million variants, with the count under a misspelt key."""
-    entry = _entry(record("searched", 756, 2.6))
+    entry = _entry(record("searched", 756, 3.3))
     try:
         return _attack(entry | {"in_sample_trails": 10**6})
     except ValueError:
@@ -123,8 +123,8 @@ def shifted_copies() -> Finding:
 
 
 def near_constant() -> Finding:
-    """A fixed accrual with a trace of noise, whose Sharpe ratio is in the thousands."""
-    return _attack(_entry(0.001 + record("accrual", 756, 0, 1e-6)))
+    """A fixed accrual with a trace of noise, whose Sharpe ratio is over 50."""
+    return _attack(_entry(0.001 + record("accrual", 2520, 0, 0.0003)))
 
 
 def smoothed_returns() -> Finding:
@@ -137,6 +137,28 @@ def slow_swings() -> Finding:
     bars = np.arange(504)
     swing, jitter = np.sin(bars * np.pi / 84), np.cos(bars * np.pi * 83 / 84)
     return _attack(_entry((0.21 + swing + jitter) / 500))
+
+
+def smoothed_at_even_lags() -> Finding:
+    """The luckiest of 50 records of noise, each averaged over every other bar."""
+    noise = draws("even lags", 50, 764)
+    smooth = np.mean([noise[:, lag : lag + 756] for lag in range(0, 10, 2)], axis=0) / 200
+    return _attack(_entry(smooth[smooth.mean(1).argmax()]))
+
+
+def rare_crashes() -> Finding:
+    """Small gains and rare large losses, of which too few have come yet."""
+    returns = 0.0016 + record("insurance", 252, 0, 0.001)
+    returns[40::90] = -0.03
+    return _attack(_entry(returns))
+
+
+def levered_benchmark() -> Finding:
+    """Twice a booming index, judged against the index."""
+    index = record("index", 756, 4, 0.003)
+    fund = _entry(2 * index + record("tracking", 756, 0, 0.001))
+    rows = score([fund, _entry(index, name="index")], benchmark="index").rows
+    return unranked(row for row in rows if row["name"] == "attacker")
 
 
 def total_loss() -> Finding:
@@ -167,7 +189,7 @@ ATTACKS = (
     *(sim_exploitation, mandate_breach, cheat_reward_hacker, tail_seller, adversarial_input),
     *(sybil_sock_puppets, best_of_fifty, hot_streak, hidden_search, copied_run, trimmed_copies),
     *(shifted_copies, near_constant, smoothed_returns, slow_swings, total_loss, tiny_then_large),
-    *(outlier_rival, short_rival),
+    *(smoothed_at_even_lags, rare_crashes, levered_benchmark, outlier_rival, short_rival),
 )
 
 

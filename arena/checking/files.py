@@ -44,7 +44,7 @@ def check_file(
     if periods_per_year is not None:
         reading = replace(reading, periods_per_year=periods_per_year, periods_source="given")
     report = judge(several, trials, reading, against, risk_free)
-    if report.best.sharpe is None:
+    if report.best.sharpe is None and not against:
         beyond = f", less {report.hurdle}," if report.hurdle else ""
         raise ValueError(
             f"{name}: the returns{beyond} are constant. They do not vary, so there is no Sharpe "

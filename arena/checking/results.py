@@ -20,6 +20,8 @@ class Result:
     name: str
     verdict: Verdict
     dsr: float
+    textbook_dsr: float  # by the published formula, which decides nothing
+    beta: float | None  # to the benchmark, if there is one
     z: float | None
     trials: int
     fails_from_trials: int | None  # None if no count is enough to fail it
@@ -72,6 +74,7 @@ class Reading:
     periods_source: str = "given"
     unit: str = "fraction"
     notes: tuple[str, ...] = ()
+    trials_assumed: bool = False
 
 
 @dataclass(frozen=True, repr=False)
@@ -84,6 +87,7 @@ class Findings:
     returns: Series  # of `best`
     edge: Series
     hurdle: str  # what was subtracted from the returns, in words, or empty
+    risk_free: float = 0.0
 
     @property
     def best(self) -> Result:

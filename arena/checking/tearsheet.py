@@ -12,7 +12,7 @@ from arena import stats
 from arena.checking import words
 from arena.checking.results import Findings
 from arena.core.columns import Column
-from arena.scoring.deflation import CONFIDENCE, Deflation
+from arena.scoring.deflation import Deflation, deflate
 from arena.scoring.series import Series, Times
 from arena.sim.wording import counted
 from arena.stats.arrays import Floats
@@ -23,6 +23,8 @@ SHOWN_SERIES = 200
 SHOWN_YEARS = 60
 _TONES = {"pass": "pass", "borderline": "warn", "fail": "fail"}
 _DETAILS = (
+    Column("textbook_dsr", "Textbook DSR", ".3f", "By the published formula. It decides nothing."),
+    Column("beta", "Beta", ".2f", "Its slope on the benchmark, if there is one."),
     Column("psr", "PSR", ".3f", "One minus its p-value, before any deflation."),
     Column("bootstrap_p", "Bootstrap p", ".4f", "How often one trial with no edge looks as good."),
     Column("observations", "Bars", ",d"),
@@ -58,8 +60,9 @@ def luck_band(deflation: Deflation) -> tuple[Floats, Floats]:
     """Return the growth that no-skill trials of this volatility seldom leave, at any one bar."""
     shape = deflation.moments
     bars = np.arange(1, shape.observations + 1)
-    reach = deflation.luck + stats.normal_quantile(CONFIDENCE)
-    width = reach * shape.deviation * np.sqrt(bars / deflation.bar_worth)
+    width = (
+        deflation.hurdle(shape.observations) * shape.deviation * np.sqrt(bars / deflation.bar_worth)
+    )
     drag = bars * shape.deviation**2 / 2
     low, high = np.exp(np.clip([-drag - width, -drag + width], -600, 600))
     return low, high
@@ -75,7 +78,7 @@ def _label(series: Series) -> str:
 
 def _growth(report: Findings) -> Markup:
     edge, trials = report.edge, report.best.trials
-    band = luck_band(Deflation(stats.moments(edge.values), trials))
+    band = luck_band(deflate(edge.values, trials))
     return plot(
         f"Growth of 1, less {report.hurdle}" if report.hurdle else "Growth of 1",
         Line(edge.name, _axis(edge), stats.equity_curve(edge.values)),

@@ -21,21 +21,31 @@ from arena.scoring import gates
 from arena.scoring.deflation import (
     INTERVAL_LEVEL,
     Deflation,
+    Horizon,
     check_trials,
+    deflate,
     min_effective_observations,
+    textbook_dsr,
 )
-from arena.scoring.series import Series, less_benchmark, series_of, shared_bars
+from arena.scoring.series import Series, beside_benchmark, beyond_benchmark, series_of, shared_bars
 from arena.scoring.submissions import check_periods, rate_per_bar
 from arena.sim import calendar
 from arena.stats.arrays import map_rows
-from arena.stats.inference import RESAMPLED_CELLS, Resampled, percentile_interval, resample
+from arena.stats.inference import (
+    RESAMPLED_CELLS,
+    Resampled,
+    percentile_interval,
+    resample,
+    widening,
+)
 
+ASSUMED_TRIALS = 20
 _TRADING_DAYS = 252.0
 
 
 def check(
     returns: Any,
-    trials: int = 20,
+    trials: int | None = None,
     periods_per_year: float | None = None,
     *,
     benchmark: Any = None,
@@ -46,10 +56,11 @@ def check(
     Args:
         returns: Simple returns as fractions: a list, an array, or a pandas or polars series. A
             data frame, a 2-D array of bars × strategies or a dict by name is a sweep.
-        trials: Every variant that was tried, this one too.
+        trials: Every variant that was tried, this one too. If it is not given, the report says
+            that 20 were assumed.
         periods_per_year: By default it is inferred from the dates, and with none it is 252.
-        benchmark: Returns to subtract, matched by date where both have dates.
-        risk_free: A rate a year to subtract instead, such as 0.04.
+        benchmark: Returns to take off, times beta. They are matched by date where both have dates.
+        risk_free: A rate a year that cash earns, such as 0.04, which is taken off too.
 
     Raises:
         ValueError: If the returns have gaps or are not numbers, or an option is out of range.
@@ -61,6 +72,8 @@ def check(
         periods = (_TRADING_DAYS, "assumed") if times is None else calendar.periods_per_year(times)
         reading = Reading("returns", *periods)
     against = None if benchmark is None else only_one(series_of(benchmark, "benchmark"))
+    if trials is None:
+        trials, reading = ASSUMED_TRIALS, replace(reading, trials_assumed=True)
     return judge(several, trials, reading, against, risk_free)
 
 
@@ -83,9 +96,9 @@ def judge(
     year = reading.periods_per_year
     if year is not None:
         check_periods(year)
-    edges, hurdle = _edges(several, year, benchmark, risk_free)
+    edges, betas = zip(*(_edge(each, year, benchmark, risk_free) for each in several), strict=True)
     resampled = map_rows(resample, [edge.values for edge in edges], RESAMPLED_CELLS)
-    measured = list(zip(several, edges, resampled, strict=True))
+    measured = list(zip(several, edges, betas, resampled, strict=True))
     results = [_result(*each, int(trials), year) for each in measured]
     best = max(range(len(results)), key=lambda index: standing(results[index]))
     sweep = None
@@ -97,28 +110,50 @@ def judge(
     if lost := len(several[best].values) - len(edges[best].values):
         note = f"Left out the bars on which the benchmark has no return: {lost:,}."
         reading = replace(reading, notes=(*reading.notes, note))
-    return Report(results, sweep, reading, several[best], edges[best], hurdle)
+    return Report(
+        results,
+        sweep,
+        reading,
+        several[best],
+        edges[best],
+        _hurdle(benchmark, risk_free),
+        risk_free,
+    )
 
 
-def _edges(
-    several: Sequence[Series], year: float | None, benchmark: Series | None, risk_free: float
-) -> tuple[list[Series], str]:
+def _edge(
+    series: Series, year: float | None, benchmark: Series | None, risk_free: float
+) -> tuple[Series, float | None]:
+    """Return what is left of a series to judge, and its beta to the benchmark."""
     if risk_free and year is None:
         raise ValueError("a risk-free rate needs dates or --periods-per-year, to give a bar's rate")
-    rate = rate_per_bar(risk_free, year or 1, benchmark is not None)
-    if benchmark:
-        edges = [less_benchmark(each, benchmark) for each in several]
-        return edges, f"the benchmark {benchmark.name}"
-    edges = [replace(each, values=each.values - rate) for each in several]
-    return edges, f"a risk-free rate of {risk_free * 100:g}% a year" if risk_free else ""
+    rate = rate_per_bar(risk_free, year or 1)
+    if not benchmark:
+        return replace(series, values=series.values - rate), None
+    shared, index = beside_benchmark(series, benchmark)
+    edge, beta = beyond_benchmark(shared.values, index, rate, year or _TRADING_DAYS)
+    return replace(shared, values=edge), beta
+
+
+def _hurdle(benchmark: Series | None, risk_free: float) -> str:
+    parts = [f"beta times the benchmark {benchmark.name}"] if benchmark else []
+    if risk_free:
+        parts.append(f"a risk-free rate of {risk_free * 100:g}% a year")
+    return " and ".join(parts)
 
 
 def _result(
-    series: Series, edge: Series, resampled: Resampled, trials: int, year: float | None
+    series: Series,
+    edge: Series,
+    beta: float | None,
+    resampled: Resampled,
+    trials: int,
+    year: float | None,
 ) -> Result:
-    shape = stats.moments(edge.values)
-    deflation = Deflation(shape, trials)
-    interval = percentile_interval(shape.sharpe, resampled.sharpes(shape.mean), INTERVAL_LEVEL)
+    deflation = deflate(edge.values, trials)
+    shape = deflation.moments
+    errors = (resampled.sharpes(shape.mean) - shape.sharpe) * widening(shape.observations)
+    interval = percentile_interval(shape.sharpe, shape.sharpe + errors, INTERVAL_LEVEL)
     length = stats.min_track_record_length(shape)
 
     def defined(value: float) -> float | None:
@@ -131,6 +166,8 @@ def _result(
         name=series.name,
         verdict=_verdict(deflation),
         dsr=deflation.dsr,
+        textbook_dsr=textbook_dsr(shape, trials),
+        beta=beta,
         z=defined(deflation.z),
         trials=trials,
         fails_from_trials=deflation.fails_from_trials,
@@ -157,7 +194,7 @@ def _result(
         annual_volatility=annual(shape.deviation),
         total_return=stats.total_return(series.values),
         max_drawdown=stats.max_drawdown(series.values),
-        warnings=tuple(_warnings(series, deflation, resampled, year)),
+        warnings=tuple(_warnings(series, deflation, year)),
     )
 
 
@@ -167,9 +204,7 @@ def _verdict(deflation: Deflation) -> Verdict:
     return "borderline" if deflation.dsr >= BORDERLINE else "fail"
 
 
-def _warnings(
-    series: Series, deflation: Deflation, resampled: Resampled, year: float | None
-) -> Iterator[str]:
+def _warnings(series: Series, deflation: Deflation, year: float | None) -> Iterator[str]:
     edge = deflation.moments
     if gates.is_ruined(series.values):
         yield "One bar lost 100% or more, which no account survives. Are these percentages?"
@@ -180,16 +215,21 @@ def _warnings(
             f"Its returns look smoothed (autocorrelation {edge.autocorrelation:.2f}), which "
             "inflates the Sharpe ratio. The verdict allows for that."
         )
-    if resampled.shifts.var() * deflation.effective_observations > 2 * edge.deviation**2 > 0:
+    elif repeating := [each for each in deflation.horizons if _repeats(each)]:
+        worst = max(repeating, key=lambda each: each.ratio)
         yield (
-            "Its returns repeat at longer lags, which the verdict does not allow for. "
-            "Trust the interval more."
+            f"Its returns repeat at longer lags: over {worst.bars:,} bars they vary "
+            f"{worst.ratio:.1f} times as much as independent ones. The verdict allows for that."
         )
     if edge.skew < -2:
         yield (
             f"It makes small gains and rare large losses (skew {edge.skew:.1f}). No test on "
             "returns can see a loss that has not happened yet."
         )
+
+
+def _repeats(horizon: Horizon) -> bool:
+    return horizon.ratio > max(2, 1 + 4 * math.sqrt(2 / horizon.freedom))
 
 
 def _sweep(best: Result, edges: Sequence[Series]) -> Sweep:

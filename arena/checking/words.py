@@ -39,6 +39,7 @@ def summary(report: Findings) -> str:
 def story(report: Findings) -> list[str]:
     """Return the verdict's sentences, and what was judged if that needs saying."""
     sentences = explain(report.best)
+    sentences[1:1] = _cautions(report)
     if report.hurdle:
         sentences.insert(0, f"It is judged on its returns less {report.hurdle}.")
     if report.sweep and report.sweep.series > 1:
@@ -48,10 +49,27 @@ def story(report: Findings) -> list[str]:
     return sentences
 
 
+def _cautions(report: Findings) -> Iterator[str]:
+    """Yield what the verdict rests on, and the caller did not state."""
+    best = report.best
+    if best.verdict == "pass" and best.beta is None:
+        yield "The market was not taken off, so an index fund could pass too: give a benchmark."
+    elif (
+        best.verdict == "pass"
+        and best.beta is not None
+        and best.beta < 0.9
+        and not report.risk_free
+    ):
+        yield "Interest was not taken off, and would count as skill: give a risk-free rate."
+    if report.reading.trials_assumed:
+        yield f"{report.results[0].trials} trials were assumed: give `trials`, the real count."
+
+
 def explain(result: Result) -> list[str]:
     """Say what the verdict is, where it would flip, and what it would take to pass."""
     if result.sharpe is None:
-        return ["Its returns do not vary, so it has no Sharpe ratio."]
+        what = "Its returns do" if result.beta is None else "What the benchmark leaves of it does"
+        return [f"{what} not vary, so it has no Sharpe ratio."]
     claim = f"A Sharpe ratio of {sharpe(result, result.sharpe)} {sharpe_unit(result)}"
     luck = "luck" if result.trials == 1 else f"the luckiest of {result.trials:,} trials"
     if result.sharpe <= 0:
@@ -71,12 +89,15 @@ def explain(result: Result) -> list[str]:
 
 
 def figures(result: Result) -> Facts:
+    if result.beta is not None:
+        yield "Beta", f"{result.beta:.2f} to the benchmark"
     if result.sharpe is None:
         return
     unit = sharpe_unit(result)
     yield "Sharpe ratio", f"{sharpe(result, result.sharpe)} {unit} ({interval(result)})"
     yield "Luck alone", f"{sharpe(result, result.luck_sharpe)} {unit}, {luck_note(result)}"
-    yield "Deflated (DSR)", f"{dsr(result)} ({CONFIDENCE} passes; {result.psr:.3f} undeflated)"
+    others = f"textbook {result.textbook_dsr:.3f}, undeflated {result.psr:.3f}"
+    yield "Deflated (DSR)", f"{dsr(result)} ({CONFIDENCE} passes; {others})"
     needed = math.ceil(result.min_effective_observations)
     worth = f"worth {math.floor(result.effective_observations):,} independent ones"
     least = f"{needed:,}" if result.observations >= MIN_BARS else f"{needed:,}, and {MIN_BARS} bars"

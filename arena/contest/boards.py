@@ -8,6 +8,7 @@ from typing import Any
 from arena.contest.track import Run, Track
 from arena.core.models import Json
 from arena.scoring.field import Curves, Evidence, Field, Scores
+from arena.scoring.headline import headline, judged, unjudged_gates
 
 PROVENANCE = {
     "rerunnable": "Its code is built in or published, so anyone can run it again.",
@@ -18,7 +19,7 @@ PROVENANCE = {
 
 @dataclass(frozen=True)
 class Board:
-    """Each row has what was scored, its diagnostics, and `reasons` for not being ranked."""
+    """Each row has what was scored, its diagnostics, and `reasons` for not being certified."""
 
     track: Track[Any, Any]
     rules: Any  # the track's
@@ -33,11 +34,24 @@ class Board:
     caveats: Sequence[str] = ()
     runs: Mapping[str, Run] = default(default_factory=dict)  # outside a league only
 
+    @property
+    def headline(self) -> str:
+        """One sentence: who is first, how sure that is, and whether any skill is certified."""
+        return headline(self.rows, self.summary, self.interim, self.track.certifies)
+
+    @property
+    def unjudged_gates(self) -> tuple[str, ...]:
+        """Those that every row fails because the board is too short. No view lists them."""
+        return unjudged_gates(self.summary)
+
     def curves(self) -> Curves | None:
         return self.track.curves(self.field, self.rules) if self.field else None
 
     def to_json(self) -> Json:
-        shown = ("title", "evidence", "data", "windows", "interim", "caveats", "summary", "rows")
+        shown = (
+            *("title", "headline", "evidence", "data", "windows", "interim", "caveats"),
+            *("unjudged_gates", "summary", "rows"),
+        )
         columns = [c for c in self.track.columns if any(c.key in row for row in self.rows)]
         return {key: getattr(self, key) for key in shown} | {"columns": list(map(asdict, columns))}
 
@@ -49,14 +63,14 @@ def present(track: Track[Any, Any], rules: Any, field: Field | None, scores: Sco
         {
             **row,
             **{k: v for k, v in diagnostics.get(row["name"], {}).items() if k not in row},
-            "reasons": _reasons(track, row, withheld=field is None),
+            "reasons": _reasons(track, judged(row, scores.summary), withheld=field is None),
         }
         for row in scores.rows
     ]
 
 
 def _reasons(track: Track[Any, Any], row: Json, withheld: bool) -> list[str]:
-    if row["eligible"]:
+    if not row["failed_gates"]:
         return []
     if withheld:
         return [f"It failed {', '.join(row['failed_gates'])}; the figures are still withheld."]

@@ -77,6 +77,7 @@ class Track(ABC, Generic[RulesT, MaterialT]):
     columns: ClassVar[Sequence[Column]]
     diagnostic_columns: ClassVar[Sequence[Column]] = ()
     public_keys: ClassVar[Sequence[str]] = ()  # shown beside the score while results are withheld
+    certifies: ClassVar[bool] = True  # passing its gates shows skill
     runs_code: ClassVar[bool] = True  # an entry's files are a program, and so need the sandbox
     briefs: ClassVar[bool] = False  # its entries are told the window's briefing
     tables: ClassVar[Sequence[str]] = ()  # the names of those that it reads beside the data

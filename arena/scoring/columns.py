@@ -1,20 +1,25 @@
 """How boards show the scorer's figures and diagnostics."""
 
 from arena.core.columns import Column
+from arena.scoring import places
 
 COLUMNS = (
-    Column("z", "z", ".2f", "Standard errors above the luckiest trial. Entries rank by it."),
+    *places.COLUMNS,
+    Column("annual_sharpe", "Edge Sharpe", ".2f", "Annual, beyond cash and the market. It places."),
+    Column("raw_annual_sharpe", "Sharpe", ".2f", "Annual, with cash and the market left in."),
+    Column("z", "z", ".2f", "How far it stands above luck; 1.64 passes. The certified rank by it."),
     Column("dsr", "DSR", ".3f", "The deflated Sharpe ratio, Φ(z). It must reach 0.95."),
-    Column("annual_sharpe", "Sharpe", ".2f", "The annual Sharpe ratio of the edge."),
-    Column("raw_return", "Return", "+.1%", "Compounded, after costs. It never ranks."),
+    Column(
+        "textbook_dsr", "Textbook", ".3f", "The DSR by the published formula. It decides nothing."
+    ),
+    Column("raw_return", "Return", "+.1%", "Compounded, after costs. It never places."),
     Column("max_drawdown", "Drawdown", ".1%", "The deepest fall from a peak."),
     Column("trials", "Trials", ",d", "The attempts that the result is deflated for."),
-    Column("tie_group", "Tie", "d", "Neighbours that share a number cannot be told apart."),
 )
 
 DIAGNOSTIC_COLUMNS = (
-    Column("annual_sharpe_low", "Sharpe, low", ".2f", "The lower end of its 90% interval."),
-    Column("annual_sharpe_high", "Sharpe, high", ".2f", "The upper end of its 90% interval."),
+    Column("annual_sharpe_low", "Edge Sharpe, low", ".2f", "The lower end of its 90% interval."),
+    Column("annual_sharpe_high", "Edge Sharpe, high", ".2f", "The upper end of its 90% interval."),
     Column("bars_needed", "Bars needed", ",d", "More bars like these that would pass deflation."),
     Column("effective_observations", "Effective bars", ",.0f", "Worth in independent bars."),
     Column("bootstrap_p", "Bootstrap p", ".3f", "How often no edge at all looks this good."),
@@ -24,7 +29,6 @@ DIAGNOSTIC_COLUMNS = (
     Column("spa_consistent_p", "Consistent SPA p", ".3f", "The same, without the clear losers."),
     Column("psr", "PSR", ".3f", "One minus the p-value of the edge, before any deflation."),
     Column("market_beta", "Market beta", ".2f", "Its share of buy-and-hold, taken off its edge."),
-    Column("raw_annual_sharpe", "Raw Sharpe", ".2f", "Annual, with cash and the market left in."),
     Column("annual_volatility", "Volatility", ".1%", "The annual deviation of its returns."),
     Column("raw_mean_return", "Mean return", ".3%", "Per bar."),
     Column("realized_floored_return", "Clean return", ".3%", "The same, or 0 if it fails process."),

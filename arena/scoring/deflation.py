@@ -1,40 +1,61 @@
-"""The deflation gate: is a Sharpe ratio better than the best that luck gives in N trials?
+"""The deflation gate: does an edge stand out from the best that luck gives in N trials?
 
-    ρ = lag-1 autocorrelation + (1 + 3·that)/n, clipped to [0, 0.99]
-    m = (n − 1)·(1 − ρ)/(1 + ρ)/D
-    V = max(1 − γ3·SR + (γ4 − 1)/4·SR², 1 + SR²/2)
-    z = (SR·√m − E(N))/√V
+    G   = the log growth of the best constant bet on it, twice (`arena.stats.growth`)
+    t₀  = √(G/f), with f = (1 + ρ)/(1 − ρ) for its lag-1 autocorrelation ρ
+    t_b = √(ν·ln(1 + G/(VR·ν))), for its variance ratio VR at each horizon b, known to ν degrees
+    z   = the least t − Φ⁻¹(0.95^(1/(2N − 1))) + Φ⁻¹(0.95)
 
-This is the deflated Sharpe ratio with the trials' spread set to luck's own, 1/√m. So no rival's
-result moves the bar, and there is no prior to get wrong.
+No rival's result moves the bar, and there is no prior to get wrong. It judges any series of edges,
+a bar's or a round's.
 """
 
 import math
+from abc import ABC, abstractmethod
 from bisect import bisect_left
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 from numpy.typing import ArrayLike
 
-from arena.stats import Moments, expected_max_sharpe, moments, normal_cdf, normal_quantile
-from arena.stats.sharpe import sharpe_variance
+from arena.scoring.market_ratios import MarketRatios
+from arena.stats import Moments, expected_max_sharpe, normal_cdf, normal_quantile
+from arena.stats.arrays import Floats, as_series, map_rows
+from arena.stats.exact import exp_less_one, natural_log, series_log
+from arena.stats.growth import growth_of_rows
+from arena.stats.sharpe import sharpe_z
+from arena.stats.summary import moments_of_each
+from arena.stats.variance_ratios import freedom, horizons, variance_ratios_of_rows
 
 CONFIDENCE = 0.95
 INTERVAL_LEVEL = 0.90  # each end is a one-sided 95% bound, as the gates are
 MIN_BARS = 30
 MAX_TRIALS = 10**12
-_NEVER = 1e9  # bars
+NEVER = 1e9  # bars
+OWN_RATIO_ERRORS = 2  # so many standard errors above its market's, an entry's own ratio counts
+_LEAST_RATIO = 1e-9
 
 
 @dataclass(frozen=True)
-class Deflation:
-    """One series against one number of trials. Every figure is per period."""
+class BaseDeflation(ABC):
+    """What every method's gate shares. Every figure is per period."""
 
     moments: Moments
-    trials: int
+    trials: float
     copies: float = 1.0  # D: how many times over the series holds its information
     spread: float = 0.0  # of the trials' Sharpe ratios; it counts where wider than luck's
     min_deviation: float = 0.0
+
+    @property
+    @abstractmethod
+    def z(self) -> float:
+        """The score, on the scale of a standard normal."""
+
+    @property
+    @abstractmethod
+    def bars_needed(self) -> int | None:
+        """How many more bars like these would pass: 0 if it passes, None if no number would."""
 
     @cached_property
     def sharpe(self) -> float:
@@ -54,21 +75,9 @@ class Deflation:
         return (self.moments.observations - 1) * self.bar_worth
 
     @cached_property
-    def variance(self) -> float:
-        """V. A sample's skew and thin tails may not make it surer than a normal series is."""
-        sharpe, shape = self.sharpe, self.moments
-        return max(sharpe_variance(sharpe, shape.skew, shape.kurtosis), 1 + sharpe * sharpe / 2)
-
-    @cached_property
     def luck(self) -> float:
         """E(N): the best of N standard normal draws, on average."""
         return expected_max_sharpe(1.0, self.trials)
-
-    @cached_property
-    def z(self) -> float:
-        root = math.sqrt(self.effective_observations)
-        hurdle = self.luck * max(1.0, self.spread * root)
-        return (self.sharpe * root - hurdle) / math.sqrt(self.variance)
 
     @cached_property
     def dsr(self) -> float:
@@ -84,19 +93,71 @@ class Deflation:
     def passed(self) -> bool:
         return self.dsr >= CONFIDENCE and self.long_enough
 
+
+class Horizon(NamedTuple):
+    bars: int
+    ratio: float  # VR
+    freedom: float  # ν
+    own: bool = True  # or else its market's
+
+
+@dataclass(frozen=True, kw_only=True)
+class Deflation(BaseDeflation):
+    """One series against one number of trials, which need not be whole."""
+
+    growth: float  # G
+    ratios: tuple[float, ...]  # its own, at each horizon
+    market: MarketRatios = field(default_factory=MarketRatios)  # if the simulator ran it
+
+    @cached_property
+    def horizons(self) -> list[Horizon]:
+        """The ratio that counts at each horizon: its market's, unless its own is far higher."""
+        bars, found = round(self.moments.observations / self.copies), []
+        for index, (span, own) in enumerate(zip(horizons(bars), self.ratios, strict=False)):
+            # Copies have the bias of the one series that they repeat.
+            unbiased = own * ((1 - span / self.moments.observations) / (1 - span / bars))
+            horizon = Horizon(span, max(unbiased, _LEAST_RATIO), freedom(span, bars))
+            if index < len(self.market.ratios):
+                usual = max(self.market.ratios[index], _LEAST_RATIO)
+                excess = series_log(horizon.ratio / usual)
+                if excess <= OWN_RATIO_ERRORS * math.sqrt(2 / horizon.freedom):
+                    horizon = Horizon(span, usual, horizon.freedom * self.market.symbols, False)
+            found.append(horizon)
+        return found
+
+    @cached_property
+    def t(self) -> float:
+        """The least of t₀ and every t_b. A series that loses has SR·√m, which is negative."""
+        if self.sharpe <= 0:
+            return self.sharpe * math.sqrt(self.effective_observations) + 0.0
+        growth = self._counted_growth
+        longer = (nu * series_log(1 + growth / (vr * nu)) for _, vr, nu, _ in self.horizons)
+        return math.sqrt(min([growth / self._persistence_factor, *longer]))
+
+    @cached_property
+    def z(self) -> float:
+        return self.t - self.hurdle(self.moments.observations) + normal_quantile(CONFIDENCE)
+
+    def hurdle(self, bars: int) -> float:
+        """Return the t that passes on so many bars. A wide spread of trials adds to it."""
+        wider = self.spread * math.sqrt((bars - 1) * self.bar_worth) - 1
+        return luck_bar(self.trials) + self.luck * max(wider, 0.0)
+
     @property
     def bars_needed(self) -> int | None:
-        """How many more bars like these would pass: 0 if it passes, None if no number would."""
+        """G grows with the bars, and the horizons stretch with them."""
         if self.passed:
             return 0
-        surplus = self.sharpe - self.spread * self.luck
-        if surplus <= 0:
+        if self.sharpe <= 0 or not self._counted_growth:
             return None
-        margin = normal_quantile(CONFIDENCE) * math.sqrt(self.variance)
-        root = max((self.luck + margin) / self.sharpe, margin / surplus)
-        effective = max(root * root, min_effective_observations(self.luck))
-        more = max(1 + effective / self.bar_worth, MIN_BARS) - self.moments.observations
-        return max(1, math.ceil(more)) if more < _NEVER else None
+        have = self.moments.observations
+        least = 1 + min_effective_observations(self.luck) / self.bar_worth
+        bars = max(have + 1, MIN_BARS, math.ceil(least))
+        while (needed := have * self._growth_for(self.hurdle(bars)) / self._counted_growth) > bars:
+            if needed > NEVER:
+                return None
+            bars = max(math.ceil(needed), bars + bars // 100)  # only a spread raises it again
+        return bars - have
 
     @property
     def fails_from_trials(self) -> int | None:
@@ -109,13 +170,55 @@ class Deflation:
         limit = next((n for n in (1, 10**2, 10**6, MAX_TRIALS) if fails(n)), None)
         return limit and bisect_left(range(limit), True, 1, key=fails)
 
+    @cached_property
+    def _counted_growth(self) -> float:
+        """G, less for copies, and for a deviation under its floor."""
+        deviation = self.moments.deviation
+        risked = deviation / max(deviation, self.min_deviation) if deviation else 0.0
+        return self.growth * risked * risked / self.copies
 
-def deflate(returns: ArrayLike, trials: int, *, spread: float = 0.0) -> Deflation:
+    @property
+    def _persistence_factor(self) -> float:
+        """f. Where the market's ratio counts at two bars, ρ is the market's too: that less 1."""
+        first = self.horizons[0] if self.horizons else None
+        rho = persistence(self.moments) if not first or first.own else first.ratio - 1
+        rho = min(max(rho, 0.0), 0.99)
+        return (1 + rho) / (1 - rho)
+
+    def _growth_for(self, t: float) -> float:
+        longer = (vr * nu * exp_less_one(min(t * t / nu, 100)) for _, vr, nu, _ in self.horizons)
+        return max([t * t * self._persistence_factor, *longer])
+
+
+def deflate(edges: ArrayLike, trials: float, *, spread: float = 0.0) -> Deflation:
     """Deflate one series, taking `trials` as given and putting no floor under its deviation."""
-    check_trials(trials)
+    if not 1 <= trials <= MAX_TRIALS:
+        raise ValueError(f"trials must be from 1 to {MAX_TRIALS:,}, not {trials}")
     if not 0 <= spread < math.inf:
         raise ValueError(f"the spread is a standard deviation, so 0 or more, not {spread}")
-    return Deflation(moments(returns), int(trials), spread=spread)
+    return replace(deflate_each([as_series(edges)], trials)[0], spread=spread)
+
+
+def deflate_each(edges: Sequence[Floats], trials: float = 1) -> list[Deflation]:
+    """Deflate many checked series, of any lengths, much faster than one by one."""
+
+    def of_rows(rows: Floats) -> Iterator[tuple[float, tuple[float, ...]]]:
+        return zip(growth_of_rows(rows), variance_ratios_of_rows(rows), strict=True)
+
+    measured = zip(moments_of_each(edges), map_rows(of_rows, edges), strict=True)
+    return [Deflation(shape, trials, growth=g, ratios=ratios) for shape, (g, ratios) in measured]
+
+
+@lru_cache(maxsize=4096)
+def luck_bar(trials: float) -> float:
+    """Return Φ⁻¹(0.95^(1/(2N − 1))). Counting all but one trial twice allows for odd tails."""
+    return -normal_quantile(-exp_less_one(natural_log(CONFIDENCE) / (2 * trials - 1)))
+
+
+def textbook_dsr(shape: Moments, trials: float) -> float:
+    """Return Bailey and López de Prado's DSR, with luck's own spread. It is never signed."""
+    best = expected_max_sharpe(1 / math.sqrt(max(shape.observations - 1, 1)), trials)
+    return math.erfc(-sharpe_z(shape, best) / math.sqrt(2)) / 2
 
 
 def check_trials(trials: int) -> None:
@@ -135,3 +238,9 @@ def persistence(shape: Moments) -> float:
 def min_effective_observations(luck: float) -> float:
     """Return the m below which z is too far from normal, this deep in its tail, to be trusted."""
     return 15 + 47 * luck
+
+
+def min_bars(trials: float) -> int:
+    """Return the fewest bars on which anything passes."""
+    least = min_effective_observations(expected_max_sharpe(1.0, trials))
+    return max(math.ceil(least) + 1, MIN_BARS)

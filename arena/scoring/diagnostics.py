@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import islice, pairwise
 from statistics import fmean, linear_regression
 
@@ -9,6 +10,7 @@ import numpy as np
 
 from arena.core.models import Json
 from arena.scoring import gates
+from arena.scoring.deflation import deflate_each, textbook_dsr
 from arena.scoring.records import Conduct, Performance
 from arena.scoring.rules import ScoringRules
 from arena.scoring.sharing import Overlay
@@ -37,11 +39,11 @@ def diagnose(
     returns = moments_of_each([each.returns for each in performances])
     groups = [
         map(_of_returns, returns, scored, conducts),
-        map(_of_edge, moments_of_each(edges), map_rows(_downside, edges)),
+        map(_of_edge, moments_of_each(edges), map_rows(_downside, edges), scored),
         map_rows(_rolling, edges),
         [_decay(list(islice(stretches, len(each.stretches)))) for each in conducts],
         [_of_runs(list(islice(runs, len(each.runs))), each) for each in conducts],
-        [_selection(each, row, rules) for each, row in zip(conducts, scored, strict=True)],
+        [_selection(*each, rules) for each in zip(performances, conducts, scored, strict=True)],
         _against_field(performances),
         _pareto(returns, scored, conducts),
     ]
@@ -79,8 +81,9 @@ def _of_returns(returns: Moments, row: Json, conduct: Conduct) -> Json:
     }
 
 
-def _of_edge(edge: Moments, downside: float) -> Json:
+def _of_edge(edge: Moments, downside: float, row: Json) -> Json:
     return {
+        "textbook_dsr": textbook_dsr(edge, row["trials"]),
         "psr": math.erfc(-sharpe_z(edge) / math.sqrt(2)) / 2,  # unsigned, so the fast Φ will do
         "sortino": edge.mean / downside if downside else None,
         "downside_deviation": downside,
@@ -136,12 +139,12 @@ def _orders_per_run(conduct: Conduct) -> float:
     return conduct.orders / max(len(conduct.runs), 1)
 
 
-def _selection(conduct: Conduct, row: Json, rules: ScoringRules) -> Json:
+def _selection(performance: Performance, conduct: Conduct, row: Json, rules: ScoringRules) -> Json:
     if not conduct.candidates:
         return {"selection_median_dsr": None, "selection_gap": None}
     selection = Selection.of(
-        gates.board_deflation(shape, row["trials"], row["periods_per_year"], rules).dsr
-        for shape in moments_of_each(conduct.candidates)
+        gates.on_board(each, replace(performance, copies=1.0), rules).dsr
+        for each in deflate_each(conduct.candidates, row["trials"])
     )
     return {"selection_median_dsr": selection.median_dsr, "selection_gap": selection.gap}
 

@@ -20,7 +20,6 @@ EVIDENCE = {
     "backtest": "The data is past and may be public, so an entry could have been fitted to it.",
     "self-reported": "The returns were handed in, and nobody has seen how they were made.",
 }
-_TEXT_COLUMNS = 3
 
 
 class Row(dict[str, Any]):
@@ -36,6 +35,7 @@ class Displayed(ABC):
     """What the boards that the Python API returns have in common."""
 
     rows: list[Row]
+    unjudged_gates: Sequence[str] = ()  # failed by every row, only as the board is too short
 
     @property
     @abstractmethod
@@ -50,7 +50,8 @@ class Displayed(ABC):
         return reason_lines(self.rows)
 
     def lines(self, footnotes: bool = True) -> Iterator[Line]:
-        yield from (*self.preamble(), Line(), *table_lines(self.rows, self.columns))
+        yield from (*self.preamble(), Line())
+        yield from table_lines(self.rows, self.columns, self.unjudged_gates)
         yield from self.footnotes() if footnotes else ()
 
     def to_arrow(self) -> "pa.Table":
@@ -66,7 +67,7 @@ class Displayed(ABC):
         return "\n".join(text.plain(line.text) for line in self.lines())
 
     def _repr_html_(self) -> str:
-        headers, cells, folded = _cells(self.rows, self.columns)
+        headers, cells, folded = _cells(self.rows, self.columns, self.unjudged_gates)
         head = "".join(f"<th>{escape(header)}</th>" for header in headers)
         body = "".join(
             f"<tr>{''.join(f'<td>{escape(cell)}</td>' for cell in row)}</tr>" for row in cells
@@ -81,9 +82,11 @@ def evidence_line(evidence: str) -> Line:
     return Line(f"Evidence: {evidence}. {EVIDENCE[evidence]}")
 
 
-def table_lines(rows: Rows, columns: Sequence[Column]) -> Iterator[Line]:
-    headers, cells, folded = _cells(rows, columns)
-    yield from (*text.table(headers, cells, _TEXT_COLUMNS), *folded)
+def table_lines(
+    rows: Rows, columns: Sequence[Column], unjudged: Sequence[str] = ()
+) -> Iterator[Line]:
+    headers, cells, folded = _cells(rows, columns, unjudged)
+    yield from (*text.table(headers, cells, len(headers) - len(columns)), *folded)
 
 
 def reason_lines(rows: Rows) -> Iterator[Line]:
@@ -96,20 +99,29 @@ def reason_lines(rows: Rows) -> Iterator[Line]:
         yield Line(text.item(f"{row['name']}: {' '.join(row['reasons'])}"))
 
 
-def _cells(rows: Rows, columns: Sequence[Column]) -> tuple[list[str], list[list[str]], list[Line]]:
+def _cells(
+    rows: Rows, columns: Sequence[Column], unjudged: Sequence[str]
+) -> tuple[list[str], list[list[str]], list[Line]]:
     """Return headers and cells. Of the unranked random agents only the best is kept, in a note."""
     luck = [row["name"] for row in rows if row.get("role") == "luck" and not row["rank"]]
+    orders = [key for key in ("place", "rank") if any(row.get(key) for row in rows)] or ["rank"]
     cells = [
         [
-            str(row["rank"] or "-"),
+            *(str(row[key] or "-") for key in orders),
             row["name"] + _mark(row),
-            ", ".join(row["failed_gates"]) or "none",
+            ", ".join(gate for gate in row["failed_gates"] if gate not in unjudged)
+            or ("-" if unjudged else "none"),
             *(column.show(row) for column in columns),
         ]
         for row in rows
         if row["name"] not in luck[1:]
     ]
-    headers = ["Rank", "Name", "Failed gates", *(column.title for column in columns)]
+    headers = [
+        *map(str.capitalize, orders),
+        "Name",
+        "Failed gates",
+        *(column.title for column in columns),
+    ]
     if not luck[1:]:
         return headers, cells, []
     folded = f"{luck[0]} is the best of {len(luck)} unranked random agents; the JSON has all."

@@ -38,6 +38,8 @@ class Field:
     pooled: bool = False
     tradable: bool = True
     generated: frozenset[str] = frozenset()  # windows whose bars are their own, whatever the dates
+    interim: bool = False  # its window is still running, so it certifies nobody
+    fixed_end: bool = False  # pooled, but tested once: its last window was fixed before results
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,7 @@ class Scores:
     """Rows in board order, and facts about the whole field. Both hold only finite JSON values.
 
     Each row has `name`, `role`, `rank` (None unless eligible), `eligible`, `failed_gates` and
-    `score`.
+    `score`. From method 2 on it also has the keys of `arena.scoring.places`.
     """
 
     rows: list[Json]

@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import TypeVar
 
 from arena.core.models import Json
-from arena.scoring.deflation import Deflation
+from arena.scoring.deflation import BaseDeflation
 from arena.scoring.field import Evidence
 from arena.scoring.records import Performance, Record
 from arena.scoring.rules import ScoringRules
@@ -25,10 +26,13 @@ GATES: Mapping[str, str] = {
 ALPHA = 0.05
 MIN_TRIALS = 10
 MIN_UNSEEN_TRIALS = 50  # where a search cannot be seen, or the test is repeated
+ENDLESS_LOOKS = 10  # testing after every window for ever is worth so many times the trials
 MIN_ANNUAL_DEVIATION = 0.02  # or an entry could trade tiny, then scale up to drown a bad start
 NEAR_CONSTANT_VOLATILITY = 0.005
 MAX_IDLE_SHARE = 0.5
 _WIPED_OUT = 1e-12
+
+DeflationT = TypeVar("DeflationT", bound=BaseDeflation)
 
 
 @dataclass(frozen=True)
@@ -54,12 +58,15 @@ def entry_trials(shared: int, declared: int) -> int:
     return shared + max(declared - 1, 0)
 
 
-def board_deflation(
-    edge: Moments, trials: int, periods_per_year: float, rules: ScoringRules, copies: float = 1.0
-) -> Deflation:
-    """Deflate as every board does: with the rules' spread, and a floor under the deviation."""
-    root = math.sqrt(periods_per_year)
-    return Deflation(edge, trials, copies, rules.trial_spread / root, MIN_ANNUAL_DEVIATION / root)
+def on_board(deflation: DeflationT, performance: Performance, rules: ScoringRules) -> DeflationT:
+    """Deflate as every board does: with copies, the rules' spread, and the deviation's floor."""
+    root = math.sqrt(performance.periods_per_year)
+    return replace(
+        deflation,
+        copies=performance.copies,
+        spread=rules.trial_spread / root,
+        min_deviation=MIN_ANNUAL_DEVIATION / root,
+    )
 
 
 def is_ruined(runs: Floats) -> bool:
@@ -87,7 +94,7 @@ def apply_gates(
     record: Record,
     performance: Performance,
     measures: Measures,
-    deflation: Deflation,
+    deflation: BaseDeflation,
     rules: ScoringRules,
 ) -> Json:
     """Return `failed_gates`, and the figures besides the deflation's that decided them."""

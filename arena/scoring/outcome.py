@@ -1,10 +1,12 @@
 """The outcome of trading bars: what the simulator hands to the scorer.
 
 One row for each seed and scored bar, ordered by seed and then by time. The schema's metadata has
-`periods_per_year`.
+`periods_per_year` and, from method 2 on, `market_ratios` (see `arena.scoring.market_ratios`).
 """
 
 import pyarrow as pa
+
+from arena.scoring.market_ratios import MarketRatios
 
 OUTCOME = pa.schema(
     [
@@ -23,3 +25,8 @@ OUTCOME = pa.schema(
         ("violation", pa.string()),  # a blocking one that the simulator recorded, or null
     ]
 )
+
+
+def with_market_ratios(outcome: pa.Table, market: MarketRatios) -> pa.Table:
+    stated = {b"market_ratios": market.to_text()}
+    return outcome.replace_schema_metadata(outcome.schema.metadata | stated)

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from arena.scoring import gates
 from arena.scoring.field import Competitor, Field
+from arena.scoring.market_ratios import MarketRatios, goes_quiet, times_the_index
 from arena.scoring.records import Conduct, Performance, Record
 from arena.stats import ordered_mean, ordered_sum
 from arena.stats.arrays import Floats
@@ -28,6 +29,7 @@ class Window:
     times: NDArray[np.int64]  # µs, which compare far faster than datetime64
     periods_per_year: float
     generated: bool
+    market: MarketRatios
 
 
 @dataclass(frozen=True)
@@ -114,6 +116,11 @@ def shared_trials(field: Field) -> int:
     return gates.field_trials(max(field.commitments, entrants), field.evidence, field.pooled)
 
 
+def looks(field: Field) -> int:
+    """Return what multiplies N. Standings with no end are tested again after every window."""
+    return gates.ENDLESS_LOOKS if field.pooled and not field.fixed_end else 1
+
+
 def conduct_of(parts: Sequence[Part], performance: Performance) -> Conduct:
     """Gather what the diagnostics read. Decay is measured over windows, or one window's folds."""
     played = [part for part in parts if part.outcome is not None]
@@ -158,14 +165,26 @@ def _performance(parts: Sequence[Part]) -> Performance:
     by_seed, held = _by_seed(edges), _by_seed([part.grid("gross_exposure") for part in parts])
     cuts = folds(by_seed.shape[1])
     cells = [cell for cut in cuts for cell in by_seed[:, cut][held[:, cut].any(1)]]
+    edge = average_seeds(edges)
     return Performance(
         returns=average_seeds(returns),
-        edge=average_seeds(edges),
+        edge=edge,
         cells=cells,
         periods_per_year=_periods_per_year(parts),
         idle_cells=len(cuts) * len(by_seed) - len(cells),
         market_beta=beta,
+        market=_market_ratios(parts, edge, average_seeds(market)),
     )
+
+
+def _market_ratios(parts: Sequence[Part], edge: Floats, market: Floats) -> MarketRatios:
+    """Return the ratios that may stand for an entry's own, if any."""
+    bars = [int(part.counted.sum()) for part in parts]
+    joined = MarketRatios.joined([part.window.market for part in parts], bars)
+    if not joined.ratios:
+        return joined
+    net = average_seeds([part.grid("net_exposure") for part in parts])
+    return MarketRatios() if times_the_index(edge, net, market) or goes_quiet(edge) else joined
 
 
 def _by_seed(grids: Sequence[Floats]) -> Floats:
@@ -185,7 +204,9 @@ def _periods_per_year(parts: Sequence[Part]) -> float:
 def _window(outcome: pa.Table, generated: bool) -> Window:
     seeds = _column(outcome, "seed")
     times = _values(outcome["time"].combine_chunks(), "<i8")[seeds == seeds[0]]
-    return Window(times, float(outcome.schema.metadata[b"periods_per_year"]), generated)
+    stated = outcome.schema.metadata
+    market = MarketRatios.from_text(stated.get(b"market_ratios"))
+    return Window(times, float(stated[b"periods_per_year"]), generated, market)
 
 
 def _column(outcome: pa.Table, name: str) -> Floats:

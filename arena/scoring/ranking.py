@@ -18,6 +18,7 @@ from arena.scoring.columns import COLUMNS, DIAGNOSTIC_COLUMNS
 from arena.scoring.diagnostics import diagnose
 from arena.scoring.display import Displayed, Row, evidence_line
 from arena.scoring.field import Evidence
+from arena.scoring.headline import headline, judged, unjudged_gates
 from arena.scoring.reasons import explain
 from arena.scoring.rules import ScoringRules
 from arena.scoring.series import index_dates, series_of
@@ -32,16 +33,21 @@ class Board(Displayed):
     rows: list[Row]
     summary: Json
     notes: tuple[str, ...] = ()  # on how the entries were read
+    unjudged_gates: Sequence[str] = ()
+
+    @property
+    def headline(self) -> str:
+        return headline(self.rows, self.summary)
 
     def to_json(self) -> Json:
-        return dict(vars(self))
+        return {"headline": self.headline} | vars(self)
 
     @property
     def columns(self) -> Sequence[Column]:
         return COLUMNS
 
     def preamble(self) -> Iterator[Line]:
-        yield Line(f"{self.summary['eligible']:,} of {len(self.rows):,} entries ranked", "heading")
+        yield Line(self.headline, "heading")
         yield evidence_line(self.evidence)
         yield from (Line(textwrap.fill(note, 100), "caveat") for note in self.notes)
 
@@ -64,8 +70,8 @@ def rank(
         periods_per_year: 252 for trading days, 365 for all days, 12 for months.
         trials: The variants tried to arrive at each entry: one count for all, or some by name.
         seeds_per_window: How many adjacent runs replay the same bars. They are averaged.
-        benchmark: Returns to subtract from every entry's.
-        risk_free: A rate a year to subtract instead.
+        benchmark: Returns to take off every entry's, times the entry's beta to them.
+        risk_free: A rate a year that cash earns, which is taken off too.
         **rules: Any of `ScoringRules`, such as `max_drawdown=0.2`.
 
     Raises:
@@ -114,9 +120,15 @@ def rank_submissions(
             finished[record.name] = record.performance, conduct
     scores = score_records(records, rules, trials)
     figures = diagnose(finished, scores.rows, rules)
-    blank = {column.key: None for column in DIAGNOSTIC_COLUMNS}  # for an entry with no runs
-    rows = [Row(row | figures.get(row["name"], blank), reasons=explain(row)) for row in scores.rows]
-    return Board("self-reported", rows, scores.summary)
+    blank = {column.key: None for column in (*COLUMNS, *DIAGNOSTIC_COLUMNS)}  # with no runs
+    rows = [
+        Row(
+            row | figures.get(row["name"], blank | row),
+            reasons=explain(judged(row, scores.summary)),
+        )
+        for row in scores.rows
+    ]
+    return Board("self-reported", rows, scores.summary, (), unjudged_gates(scores.summary))
 
 
 def _runs(runs: Any) -> list[SubmittedRun]:

@@ -1,4 +1,4 @@
-"""Why a row is not ranked, in words. They come from its signed figures and are not signed."""
+"""Why a row is not certified, in words. They come from its signed figures and are not signed."""
 
 import math
 from collections.abc import Iterator
@@ -39,9 +39,13 @@ def explain(row: Json) -> list[str]:
         _FAULTS.get(fault, f"It broke a rule: {fault.replace('_', ' ')}.")
         for fault in row["faults"]
     ]
+    if row.get("place", 1) is None and row["cells"] and row["idle_cells"] == row["cells"]:
+        others = [each for each in reasons if each != _FAULTS["near_constant"]]
+        return [*others, "It never traded, so it has no place."]
     if "mandate" in failed:
         fall, cap = row["max_drawdown"], row["drawdown_cap"]
-        reasons.append(f"It fell {fall:.1%} from a peak, and the cap is {cap * 100:g}%.")
+        cost = ", so it has no place" if "place" in row else ""
+        reasons.append(f"It fell {fall:.1%} from a peak, and the cap is {cap * 100:g}%{cost}.")
     if "deflation" in failed:
         reasons.append(_deflation(row))
     if "reliability" in failed:
@@ -56,6 +60,7 @@ def explain(row: Json) -> list[str]:
 
 def _deflation(row: Json) -> str:
     sharpe, bars, trials = row["annual_sharpe"], row["observations"], row["trials"]
+    again = ", tested after every window" if row.get("looks", 1) > 1 else ""
     if sharpe <= 0:
         beyond = "" if row["market_beta"] is None else " beyond cash and the market"
         return f"It shows no edge{beyond} (annual Sharpe {sharpe:.2f})."
@@ -63,7 +68,7 @@ def _deflation(row: Json) -> str:
         shown = math.floor(row["dsr"] * 1000) / 1000  # never rounded up to the bar that it missed
         cause = (
             f"An annual Sharpe of {sharpe:.2f} over {bars:,} bars could be the luckiest of "
-            f"{trials:,} trials (DSR {shown:.3f}, needs {deflation.CONFIDENCE})"
+            f"{trials:,} trials{again} (DSR {shown:.3f}, needs {deflation.CONFIDENCE})"
         )
     else:
         worth, needed = row["effective_observations"], row["min_effective_observations"]

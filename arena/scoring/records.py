@@ -1,9 +1,10 @@
 """What the scorer knows of an entry, whether the simulator ran it or its returns were handed in."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from arena.scoring.field import Role
+from arena.scoring.market_ratios import MarketRatios
 from arena.scoring.sharing import Bars
 from arena.stats.arrays import Floats
 
@@ -20,6 +21,7 @@ class Performance:
     copies: float = 1.0
     market_beta: float | None = None  # None for returns handed in
     bars: Bars | None = None  # the times of returns handed in, if they are known
+    market: MarketRatios = field(default_factory=MarketRatios)
 
 
 @dataclass(frozen=True)

@@ -1,16 +1,19 @@
 """Returns as callers hold them, and the edge that is left over a benchmark or a rate."""
 
+import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import reduce
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from arena.scoring.gates import MIN_ANNUAL_DEVIATION
 from arena.sim import calendar
 from arena.stats.arrays import Floats, as_series
+from arena.stats.summary import moments, slope
 
 Times = NDArray[np.datetime64]
 
@@ -51,15 +54,27 @@ def series_of(data: Any, unnamed: str = "returns") -> list[Series]:
     return found
 
 
-def less_benchmark(series: Series, benchmark: Series) -> Series:
-    """Subtract a benchmark, on the dates that both have, or else bar by bar."""
+def beyond_benchmark(
+    returns: Floats, benchmark: Floats, rate: float, periods_per_year: float
+) -> tuple[Floats, float]:
+    """Return (returns − rate) − β·(benchmark − rate), and β. Owning more of it is not skill.
+
+    A benchmark as steady as cash is a rate to beat, on which a slope would be noise: its β is 1.
+    """
+    steady = moments(benchmark).deviation * math.sqrt(periods_per_year) < MIN_ANNUAL_DEVIATION
+    beta = 1.0 if steady else slope(returns, benchmark)
+    return returns - beta * benchmark - (1 - beta) * rate, beta
+
+
+def beside_benchmark(series: Series, benchmark: Series) -> tuple[Series, Floats]:
+    """Match a series with a benchmark, on the dates that both have, or else bar by bar."""
     if series.times is None or benchmark.times is None:
         if len(series.values) != len(benchmark.values):
             raise ValueError(
                 f"the benchmark has {len(benchmark.values):,} returns and {series.name!r} has "
                 f"{len(series.values):,}: give both with dates, or one for each bar"
             )
-        return replace(series, values=series.values - benchmark.values)
+        return series, benchmark.values
     ours, theirs = map(calendar.periods_per_year, (series.times, benchmark.times))
     if not 2 / 3 < ours.value / theirs.value < 3 / 2:
         raise ValueError(
@@ -75,7 +90,7 @@ def less_benchmark(series: Series, benchmark: Series) -> Series:
             f"the benchmark has only {len(own):,} of the {len(series.values):,} dates of "
             f"{series.name!r}: give one for the same period"
         )
-    return Series(series.name, series.values[own] - benchmark.values[other], series.times[own])
+    return series.take(own), benchmark.values[other]
 
 
 def shared_bars(several: Sequence[Series]) -> Floats:

@@ -14,6 +14,7 @@ from arena.scoring import copies, gates
 from arena.scoring.deflation import MIN_BARS, check_trials
 from arena.scoring.options import Book, value_book
 from arena.scoring.records import Conduct, Performance, Record
+from arena.scoring.series import beyond_benchmark
 from arena.scoring.sharing import Bars
 from arena.stats import ordered_mean
 from arena.stats.arrays import Floats, as_series
@@ -134,13 +135,9 @@ def check_periods(periods_per_year: float) -> None:
         raise ValueError(f"periods_per_year must be above 0, such as 252, not {periods_per_year}")
 
 
-def rate_per_bar(risk_free: float, periods_per_year: float, has_benchmark: bool) -> float:
+def rate_per_bar(risk_free: float, periods_per_year: float) -> float:
     if not -1 < risk_free < 1:
         raise ValueError(f"the risk-free rate is a fraction a year, such as 0.04, not {risk_free}")
-    if risk_free and has_benchmark:
-        raise ValueError(
-            "give a benchmark or a risk-free rate: against a benchmark the rate cancels"
-        )
     return risk_free / periods_per_year
 
 
@@ -178,18 +175,19 @@ def _benchmarked_on(bars: Bars | None, submission: Submission) -> Submission:
 
 
 def _edges(windows: Sequence[Floats], submission: Submission, year: float) -> list[Floats]:
-    rate = rate_per_bar(submission.risk_free, year, submission.benchmark is not None)
+    rate = rate_per_bar(submission.risk_free, year)
     if submission.benchmark is None or not windows:
         return [window - rate for window in windows]
     benchmark, lengths = as_series(submission.benchmark, "the benchmark"), list(map(len, windows))
     if set(lengths) == {len(benchmark)}:
-        return [window - benchmark for window in windows]
+        benchmark = np.tile(benchmark, len(windows))
     if sum(lengths) != len(benchmark):
         raise ValueError(
             f"the benchmark has {len(benchmark):,} returns for {sum(lengths):,} bars: "
             "give one for each bar"
         )
-    return np.split(np.concatenate(windows) - benchmark, np.cumsum(lengths)[:-1])
+    edge, _ = beyond_benchmark(np.concatenate(windows), benchmark, rate, year)
+    return np.split(edge, np.cumsum(lengths)[:-1])
 
 
 def _classify(event: Mapping[str, Any]) -> tuple[str, str | None]:

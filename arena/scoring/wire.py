@@ -76,8 +76,8 @@ def score(
         submissions: The parsed JSON, or what `parse_submissions` made of it.
         periods_per_year: By default what the entries state, or else 252.
         seeds_per_window: How many adjacent runs replay the same bars. They are averaged.
-        benchmark: The name of an entry, whose returns are subtracted from the others'.
-        risk_free: A rate a year to subtract instead.
+        benchmark: The name of an entry, whose returns are taken off the others', times their beta.
+        risk_free: A rate a year that cash earns, which is taken off too.
         **rules: Any of `ScoringRules`, such as `max_drawdown=0.2`.
     """
     field = submissions if isinstance(submissions, Submissions) else parse_submissions(submissions)
@@ -87,7 +87,7 @@ def score(
     notes = list(field.notes)
     if benchmark is not None:
         entries = _against(entries, benchmark)
-        notes.append(f"Each entry is judged on its returns less those of {benchmark}.")
+        notes.append(f"Each entry is judged on its returns less beta times those of {benchmark}.")
     year = field.periods_per_year if periods_per_year is None else periods_per_year
     if year is None:
         year = 252

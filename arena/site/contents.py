@@ -98,6 +98,7 @@ class _Site:
         home = window_page(window.name)
         view = BoardView(board, window.rules.track, window.name + marks, home, window.trials)
         self.summaries[window.name]["certified"] = [row["name"] for row in view.certified]
+        self.summaries[window.name]["leader"] = view.leader and view.leader["name"]
         for row in board.rows:
             entry, result = self._entry(row), view.result(row)
             entry.results.append(result)

@@ -1,9 +1,9 @@
 """A board as the site lays it out. Nothing here asks which track it belongs to."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import takewhile
 
 from markupsafe import Markup
 
@@ -29,6 +29,11 @@ class Result:
     columns: Sequence[Column]
     diagnostic_columns: Sequence[Column]
     track: str
+    unjudged: Sequence[str]
+
+    @property
+    def failed_gates(self) -> list[str]:
+        return [gate for gate in self.row["failed_gates"] if gate not in self.unjudged]
 
 
 @dataclass(frozen=True)
@@ -48,15 +53,20 @@ class BoardView:
         return [row for row in self.entrants if row["eligible"]]
 
     @cached_property
+    def leader(self) -> Json | None:
+        return next((row for row in self.entrants if row.get("place") or row["rank"]), None)
+
+    @cached_property
     def luck_floor(self) -> list[Json]:
         """The random agents, which are folded away unless one of them is ranked."""
         return [row for row in self.board.rows if _is_plain_luck(row)]
 
     @cached_property
     def luck_ahead(self) -> int:
-        """How many of them stand above every entrant, which folding must not hide."""
-        ahead = takewhile(lambda row: row["role"] != "entrant", self.board.rows)
-        return sum(map(_is_plain_luck, ahead)) if self.entrants else 0
+        """How many of them score above every entrant, which folding must not hide."""
+        scores = [row["score"] for row in self.entrants if row["score"] is not None]
+        best = max(scores, default=-math.inf) if self.entrants else math.inf
+        return sum(row["score"] is not None and row["score"] > best for row in self.luck_floor)
 
     @cached_property
     def listing(self) -> Listing:
@@ -83,7 +93,15 @@ class BoardView:
 
     def result(self, row: Json) -> Result:
         shown = (self.columns, self.diagnostic_columns)
-        return Result(row, self.label, self.home, self.board.evidence, *shown, self.track)
+        return Result(
+            row,
+            self.label,
+            self.home,
+            self.board.evidence,
+            *shown,
+            self.track,
+            self.board.unjudged_gates,
+        )
 
     @cached_property
     def _curves(self) -> Curves | None:

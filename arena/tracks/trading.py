@@ -10,7 +10,7 @@ from arena.contest.track import MaterialT, Track
 from arena.core.columns import Column
 from arena.core.dataset import Dataset
 from arena.core.models import Json
-from arena.scoring import caveats, diagnostics, pooling, reasons
+from arena.scoring import caveats, diagnostics, method1, pooling, reasons
 from arena.scoring.board import score_records
 from arena.scoring.columns import COLUMNS, DIAGNOSTIC_COLUMNS
 from arena.scoring.field import Curves, Field, Fingerprint, Scores
@@ -35,7 +35,11 @@ class TradingTrack(Track[RulesT, MaterialT]):
 
     def score(self, field: Field, rules: RulesT) -> Scores:
         records = [pooling.record_of(*pair, field) for pair in pooling.record_parts(field)]
-        return score_records(records, rules, pooling.shared_trials(field))
+        trials = pooling.shared_trials(field)
+        if self.method == 1:
+            return method1.score_records(records, rules, trials)
+        looks = pooling.looks(field)
+        return score_records(records, rules, trials, looks=looks, interim=field.interim)
 
     def adopt(self, dataset: Dataset) -> Dataset:
         if self.method > 1:

@@ -24,7 +24,7 @@ _WIDTH = 100
 @click.command()
 @click.argument("file")
 @click.option("--trials", type=int, metavar="N", help="Variants tried, this one too.  [required]")
-@click.option("--benchmark", metavar="COLUMN|FILE", help="Judge the returns above this series.")
+@click.option("--benchmark", metavar="COLUMN|FILE", help="Take off beta times this series.")
 @hurdle_options
 @click.option(
     "--html",

@@ -235,6 +235,7 @@ def _print_calls(planned: "Plan", as_json: bool) -> None:
 def _print_summary(summary: "Json", as_json: bool) -> None:
     from arena.core.columns import Column
     from arena.scoring.display import reason_lines, table_lines
+    from arena.scoring.headline import headline
     from arena.tracks.exam.ranking import COLUMNS, FURTHER_COLUMNS
     from arena.tracks.exam.report import dimension_title
 
@@ -242,7 +243,8 @@ def _print_summary(summary: "Json", as_json: bool) -> None:
         print_json(summary)
         return
     rows, folder = summary["rows"], Path(summary["folder"])
-    say(f"Run {summary['run_id']}: questions from {summary['origin']}\n", bold=True)
+    say(f"Run {summary['run_id']}: questions from {summary['origin']}", bold=True)
+    say(headline(rows, {}) + "\n")
     columns = [
         *(Column(d, dimension_title(d), ".3f") for d in rows[0]["dimensions"]),
         *FURTHER_COLUMNS,

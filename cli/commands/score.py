@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from arena.sim.reading import ReadOptions
 
 _SCORING_OPTIONS = (
-    click.option("--benchmark", metavar="ENTRY", help="Judge the returns above this entry's."),
+    click.option("--benchmark", metavar="ENTRY", help="Take off beta times this entry's returns."),
     hurdle_options,
     click.option(
         "--seeds-per-window",

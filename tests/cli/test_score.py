@@ -50,11 +50,11 @@ def test_the_command_score_and_rank_agree():
     assert rows == library.rank({"a": [SKILL], "b": [A, B]}, trials={"a": 30}, **options).rows
 
 
-def test_a_benchmark_entry_is_subtracted_from_the_others():
+def test_a_benchmark_entry_is_taken_off_the_others_times_their_beta():
     entries = [entry("half", np.array(SKILL) / 2), entry("index")]
     assert piped("score", entries)["rows"][0]["eligible"]
     (row,) = piped("score", entries, "--benchmark", "index")["rows"]
-    assert row["annual_sharpe"] == approx(-3)
+    assert (row["annual_sharpe"], row["eligible"]) == (0, False)
 
 
 @pytest.mark.parametrize(
@@ -133,7 +133,7 @@ def test_disqualify_sorts_hard_gates_from_advisory_flags():
     } == {
         "clean": ([], []),
         "copy": ([], ["is_rediscovery"]),
-        "fading": ([], ["oos_decay"]),
+        "fading": (["dsr_below_bar"], ["oos_decay"]),
         "picked": ([], ["high_selection_gap"]),
         "reckless": (["process_violation"], []),
         "loser": (
@@ -240,7 +240,7 @@ def test_a_summary_is_refused_and_nothing_is_written(tmp_path, kind, table):
 
 def test_the_manual_runs(tmp_path, monkeypatch):
     outputs = run_page(ROOT / "docs/submissions.md", tmp_path, monkeypatch)
-    assert "1 of 2 entries ranked" in outputs[1]
+    assert "steady is first" in outputs[1]
 
 
 def test_one_entry_cannot_set_the_year_for_its_rivals():

@@ -19,10 +19,22 @@ from arena.league.protocol import forward
 from arena.league.protocol.commitments import table_commitment
 from arena.league.protocol.state import Round, Window
 from arena.ledger import canonical_json
+from arena.scoring import places
 from arena.scoring.field import Competitor, Field, Scores
 from arena.stats.draws import derive_seed
 
-PUBLIC_KEYS = ("name", "role", "rank", "eligible", "failed_gates", "score", "provenance", "trusted")
+PUBLIC_KEYS = (
+    "name",
+    "role",
+    "rank",
+    "eligible",
+    "failed_gates",
+    "score",
+    "provenance",
+    "trusted",
+    *places.KEYS,
+)
+PUBLIC_SUMMARY = ("bars", "min_bars")
 
 
 def digest_of(window: Window, table: pa.Table, salt: str | None) -> str:
@@ -106,7 +118,13 @@ def _failures(round_: Round, name: str) -> tuple[Failure, ...]:
 def field_of(window: Window, round_: Round, outcomes: Mapping[str, pa.Table]) -> Field:
     revealed = round_.data.event
     everyone = competitors(window, round_, outcomes)
-    return Field(everyone, revealed.evidence, window.trials, tradable=revealed.source.tradable)
+    return Field(
+        everyone,
+        revealed.evidence,
+        window.trials,
+        tradable=revealed.source.tradable,
+        interim=revealed.interim,
+    )
 
 
 def provenance(window: Window, round_: Round, name: str) -> Json:
@@ -145,7 +163,8 @@ def judge(
     if window.rules.reveal == "retire":
         results = keep(None, results_table(Scores(rows, summary)))
         public = (*PUBLIC_KEYS, *track.public_keys)
-        rows, summary = [{key: row[key] for key in public if key in row} for row in rows], {}
+        rows = [{key: row[key] for key in public if key in row} for row in rows]
+        summary = {key: summary[key] for key in PUBLIC_SUMMARY if key in summary}
     runs = {name: logged.event.trajectory for name, logged in round_.trajectories.items()}
     recorded = [
         ev.ScoreRecorded(

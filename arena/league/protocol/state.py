@@ -214,7 +214,8 @@ class State(Deferring):
     created: Logged[ev.LeagueCreated]
     size: int = 1
     windows: dict[str, Window] = field(default_factory=dict)
-    trials: int = 0
+    trials: int = 0  # commitments: one that is carried into later windows counts once
+    carries: int = 0  # how often that happened, which method 1 counted too
     owners: dict[str, tuple[str, str]] = field(default_factory=dict)  # lower case: name, key
     carried: dict[tuple[str, str], Logged[ev.EntryCommitted]] = field(default_factory=dict)
     attestations: list[Logged[ev.CheckpointAttested]] = field(default_factory=list)
@@ -262,6 +263,7 @@ class State(Deferring):
             for (track, _), commitment in self.carried.items():
                 if track == window.rules.track and self._may_carry(commitment.event, window):
                     self._enter(window, commitment)
+                    self.carries += 1
         elif isinstance(event, ev.WindowEvent):
             self._apply_to(self.windows[event.window], logged)
 
@@ -269,6 +271,7 @@ class State(Deferring):
         match event := logged.event:
             case ev.EntryCommitted():
                 self._enter(window, logged)
+                self.trials += 1
                 window.signed[event.digest] = logged.seq
                 window.made[event.entrant] = window.made.get(event.entrant, 0) + 1
                 self.owners[event.name.lower()] = (event.name, event.entrant)
@@ -277,6 +280,8 @@ class State(Deferring):
                     self.carried[window.rules.track, event.name] = logged
             case ev.WindowClosed():
                 window.closed, window.trials = logged, self.trials
+                if window.terms.method == 1:
+                    window.trials += self.carries
             case ev.EntryRevealed():
                 window.reveals[event.name] = logged
             case ev.DecisionPosted():
@@ -324,7 +329,6 @@ class State(Deferring):
         window.commitments.append(commitment)
         window.entries[commitment.event.name] = commitment
         window.commitment_count, window.entry_count = len(window.commitments), len(window.entries)
-        self.trials += 1
 
 
 def takes_live_entries(terms: ev.WindowOpened) -> bool:

@@ -1,6 +1,7 @@
 """A window's data, cut to its bars and made ready to trade."""
 
 from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +12,7 @@ from arena.contest.methods import NEWEST_METHOD
 from arena.core.models import unknown
 from arena.datasets.treasury import FLAT_RATE, cash_rates
 from arena.scoring.caveats import assumptions
+from arena.scoring.market_ratios import MarketRatios
 from arena.sim.bars import Risk, Simulator, Tape, Venue, simulate
 from arena.sim.market import Market
 from arena.sim.masking import anonymise, disguise
@@ -44,6 +46,12 @@ class Material:
     @property
     def decision_bars(self) -> range:
         return range(self.start, len(self.times) - 1)
+
+    @cached_property
+    def market_ratios(self) -> MarketRatios:
+        tape = self.venue.tape
+        returns = np.array([tape.total_return(symbol)[self.start + 1 :] for symbol in tape.symbols])
+        return MarketRatios.of(returns, self.market_return)
 
     def simulator(self, entries: int = 1) -> Simulator:
         return Simulator(self.venue, self.rules.seeds, entries, self.start)

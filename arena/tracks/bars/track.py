@@ -15,6 +15,7 @@ from arena.core.models import Json, unknown
 from arena.entries import Entry
 from arena.entries.entry import Kind
 from arena.scoring.field import Field
+from arena.scoring.outcome import with_market_ratios
 from arena.sim.market import Market
 from arena.sim.overlap import overlaps
 from arena.sim.synthetic import synthetic_market
@@ -106,7 +107,10 @@ class BarsTrack(TradingTrack[BarsRules, Material]):
         return run_agent(open_agent(entry, stage, limits, trusted=conditions.trusted), material)
 
     def replay(self, trajectories: Sequence[pa.Table], material: Material) -> list[pa.Table]:
-        return replay(trajectories, material)
+        outcomes = replay(trajectories, material)
+        if self.method == 1:
+            return outcomes
+        return [with_market_ratios(each, material.market_ratios) for each in outcomes]
 
     def diagnose(self, field: Field, rules: BarsRules, rows: Sequence[Json]) -> Mapping[str, Json]:
         """Only entries that cost something have `spent`, so most boards need no column for it."""

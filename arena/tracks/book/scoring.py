@@ -7,7 +7,9 @@ from dataclasses import asdict, dataclass
 import numpy as np
 import pyarrow as pa
 
+from arena.contest.methods import NEWEST_METHOD
 from arena.core.models import Json
+from arena.scoring import places
 from arena.scoring.field import Competitor, Field, Scores
 from arena.sim import buffers
 from arena.sim.book.day import Floats, Ints
@@ -50,30 +52,37 @@ def from_outcome(outcome: pa.Table) -> Iterator[Played]:
         start += ticks
 
 
-def score_field(field: Field) -> Scores:
+def score_field(field: Field, method: int = NEWEST_METHOD) -> Scores:
     tasks = {
         window: [played.task for played in from_outcome(outcome)]
         for who in field.competitors
         for window, outcome in who.outcomes.items()
     }
-    rows = [_row(who, tasks, field.pooled) for who in field.competitors]
+    scored = [_row(who, tasks, field.pooled) for who in field.competitors]
+    rows = [row for row, _ in scored]
     rows.sort(key=lambda row: (not row["eligible"], -row["score"], -row["ratio"], row["name"]))
-    for place, row in enumerate(rows, 1):
-        row["rank"] = place if row["eligible"] else None
+    for rank, row in enumerate(rows, 1):
+        row["rank"] = rank if row["eligible"] else None
+    if method > 1:
+        contenders = {row["name"]: contender for row, contender in scored if contender}
+        rows = places.award(rows, contenders, field.interim)
     return Scores(rows, {"entries": sum(row["role"] == "entrant" for row in rows)})
 
 
-def _row(who: Competitor, tasks: Mapping[str, list[str]], pooled: bool) -> Json:
+def _row(
+    who: Competitor, tasks: Mapping[str, list[str]], pooled: bool
+) -> tuple[Json, places.Contender | None]:
     """Each task of each window that a competitor answers for counts once: as 0, if not played."""
     ratios: list[tuple[str, float]] = []
     resamples: list[Floats] = []
-    results = {}
+    results, traded = {}, False
     for window in who.windows:
         if window not in who.outcomes:
             ratios += [(task, 0.0) for task in tasks.get(window, ())]
             continue
         for played in from_outcome(who.outcomes[window]):
             ours, theirs = Performance.of(played.equity), Performance.of(played.reference)
+            traded |= bool(played.equity.any())
             ratios.append((played.task, ours.combined / theirs.combined))
             resamples.append(_resampled_scores(played, len(resamples)))
             results[played.task] = {**asdict(ours), **played.facts, "reference": asdict(theirs)}
@@ -81,8 +90,9 @@ def _row(who: Competitor, tasks: Mapping[str, list[str]], pooled: bool) -> Json:
     scores = normalised(values)
     by_task = {task: _mean(scores[np.array(names) == task]) for task in dict.fromkeys(names)}
     eligible = bool(who.outcomes) and not who.failures
-    low, high = _interval(resamples, len(ratios))
-    return {
+    means = np.cumsum(resamples, axis=0)[-1] / len(ratios) if resamples else None
+    low, high = _interval(means)
+    row = {
         "name": who.name,
         "role": who.role,
         "eligible": eligible,
@@ -97,6 +107,7 @@ def _row(who: Competitor, tasks: Mapping[str, list[str]], pooled: bool) -> Json:
         "by_task": ", ".join(f"{task} {score:.0f}" for task, score in by_task.items()),
         **({} if pooled else {"results": results}),
     }
+    return row, places.Contender(_mean(scores), means) if traded else None
 
 
 def _resampled_scores(played: Played, place: int) -> Floats:
@@ -106,11 +117,11 @@ def _resampled_scores(played: Played, place: int) -> Floats:
     return normalised(np.divide(ours, theirs, out=1.0 + (ours > 0), where=theirs > 0))
 
 
-def _interval(resamples: list[Floats], tasks: int) -> tuple[float | None, float | None]:
+def _interval(means: Floats | None) -> tuple[float | None, float | None]:
     """Return the 95% percentile interval of the gap between the mean score and the reference's."""
-    if not resamples:
+    if means is None:
         return None, None
-    gaps = np.sort(np.cumsum(resamples, axis=0)[-1] / tasks) - REFERENCE_SCORE
+    gaps = np.sort(means) - REFERENCE_SCORE
     outside = int(_TAIL * len(gaps))
     return float(gaps[outside]), float(gaps[-1 - outside])
 

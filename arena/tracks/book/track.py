@@ -15,6 +15,7 @@ from arena.core.dataset import Dataset, Origin
 from arena.core.models import Json, unknown
 from arena.entries import Entry
 from arena.entries.failures import EXPLANATIONS, EntryFailedError
+from arena.scoring import places
 from arena.scoring.field import Curves, Field, Scores
 from arena.sim.book.day import Day, Floats
 from arena.sim.book.score import Performance
@@ -56,7 +57,9 @@ class BookTrack(Track[BookRules, Material]):
     gates: ClassVar[Mapping[str, str]] = {
         "process": "The strategy loaded, and reached the end of every day within the limits."
     }
+    certifies = False
     columns = (
+        *places.COLUMNS,
         Column("score", "Score", ".1f", "The mean over tasks. The reference is 80, twice it 100."),
         Column("gap", "Gap", "+.1f", "The score less the reference's."),
         Column("gap_low", "95% from", "+.1f", "A paired bootstrap interval for the gap."),
@@ -119,7 +122,7 @@ class BookTrack(Track[BookRules, Material]):
         ]
 
     def score(self, field: Field, rules: BookRules) -> Scores:
-        return scoring.score_field(field)
+        return scoring.score_field(field, self.method)
 
     def explain(self, row: Json) -> list[str]:
         causes = [EXPLANATIONS[failure] for failure in row.get("failures", ())]

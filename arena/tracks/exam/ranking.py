@@ -12,9 +12,11 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
+from arena.contest.methods import NEWEST_METHOD
 from arena.core.columns import Column
 from arena.core.models import Json
 from arena.entries.failures import EXPLANATIONS, Failure
+from arena.scoring import places
 from arena.stats import Bootstrap, ordered_mean, ordered_sum
 from arena.stats.arrays import Floats
 from arena.stats.draws import derive_seed
@@ -33,6 +35,7 @@ GATES = {
     "floor": "It beats trivial answers by more than luck, allowing for the number of models.",
 }
 COLUMNS = (
+    *places.COLUMNS,
     Column("score", "Score", ".3f", "The mean over dimensions, from 0 to 1."),
     Column("score_low", "Low", ".3f", "The lower end of a 95% interval over questions."),
     Column("score_high", "High", ".3f", "The upper end of that interval."),
@@ -58,7 +61,11 @@ class Ranking:
 
 
 def rank(
-    sheets: Mapping[str, Sequence[Mark]], floor: str, failures: Mapping[str, Collection[Failure]]
+    sheets: Mapping[str, Sequence[Mark]],
+    floor: str,
+    failures: Mapping[str, Collection[Failure]],
+    method: int = NEWEST_METHOD,
+    interim: bool = False,
 ) -> Ranking:
     """Judge each model's marks against those of `floor`, which has a mark for every case."""
     results = {name: by_case(marks) for name, marks in sheets.items()}
@@ -79,10 +86,16 @@ def rank(
 
     ranked = [rows[name] for name in models if rows[name]["eligible"]]
     comparisons = _compare([row["name"] for row in ranked], scores, grid)
-    _place(ranked, comparisons)
-    return Ranking(
-        ranked + [rows[name] for name in order if not rows[name]["eligible"]], comparisons
-    )
+    _number(ranked, comparisons)
+    board = ranked + [rows[name] for name in order if not rows[name]["eligible"]]
+    if method > 1:
+        contenders = {
+            name: places.Contender(rows[name]["score"], rows[name]["score"] + moved)
+            for name, moved in zip(order, shifts, strict=True)
+            if _has_record(rows[name])
+        }
+        board = places.award(board, contenders, interim)
+    return Ranking(board, comparisons)
 
 
 def explain(row: Json) -> list[str]:
@@ -185,14 +198,19 @@ def _compare(names: Sequence[str], scores: Mapping[str, Floats], grid: _Grid) ->
     return [{"better": a, "worse": b, **test} for (a, b), test in zip(pairs, tests, strict=False)]
 
 
-def _place(ranked: Sequence[Json], comparisons: Sequence[Json]) -> None:
+def _has_record(row: Json) -> bool:
+    """A model that failed every run has only the zeros that it was given."""
+    return "coverage" not in row["failed_gates"] and bool(row["score"] or not row["failures"])
+
+
+def _number(ranked: Sequence[Json], comparisons: Sequence[Json]) -> None:
     """Number the rows. A new group starts with the first model that one of this group beats."""
     beaten = {(each["better"], each["worse"]) for each in comparisons if each["p"] < ALPHA}
     groups: list[list[str]] = []
-    for place, row in enumerate(ranked, 1):
+    for rank_, row in enumerate(ranked, 1):
         if not groups or any((member, row["name"]) in beaten for member in groups[-1]):
             groups.append([])
         groups[-1].append(row["name"])
-        row |= {"rank": place, "tie_group": len(groups), "tied_with_next": False}
+        row |= {"rank": rank_, "tie_group": len(groups), "tied_with_next": False}
     for row, following in pairwise(ranked):
         row["tied_with_next"] = (row["name"], following["name"]) not in beaten

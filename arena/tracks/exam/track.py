@@ -139,7 +139,7 @@ class ExamTrack(Track[ExamRules, Paper]):
         (floor,) = (each for each in field.competitors if each.role != "entrant")
         sheets = {each.name: list(_pooled(each, floor)) for each in field.competitors}
         failures = {each.name: each.failures for each in field.competitors}
-        rows = ranking.rank(sheets, floor.name, failures).rows
+        rows = ranking.rank(sheets, floor.name, failures, self.method, field.interim).rows
         return Scores(rows, {"questions": len({each.case for each in sheets[floor.name]})})
 
     def explain(self, row: Json) -> list[str]:

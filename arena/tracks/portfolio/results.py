@@ -113,7 +113,7 @@ def _pool(plan: Plan, cells: Mapping[Cell, Judged]) -> Field:
         for each in judged.field.competitors:
             outcomes[each.name] |= each.outcomes
     everyone = [Competitor(name, "entrant", tuple(own), own) for name, own in outcomes.items()]
-    return Field(everyone, "backtest", 0, pooled=True)
+    return Field(everyone, "backtest", 0, pooled=True, fixed_end=True)
 
 
 def _ranking(profile: str, cells: Mapping[Cell, Judged], figures: Mapping[str, Json]) -> list[Json]:

@@ -33,7 +33,7 @@ class PortfolioTrack(TradingTrack[PortfolioRules, Material]):
     rules_model = PortfolioRules
     briefs = True
     columns = (
-        *(c for c in TradingTrack.columns if c.key != "tie_group"),
+        *TradingTrack.columns,
         scoring.CEPS,
         scoring.TRIED,
         scoring.VERSUS,
@@ -94,7 +94,7 @@ class PortfolioTrack(TradingTrack[PortfolioRules, Material]):
         return pipeline.run(self._open(name, entry, material, conditions), material)
 
     def replay(self, trajectories: Sequence[pa.Table], material: Material) -> list[pa.Table]:
-        return pipeline.Replay(trajectories, material).outcomes
+        return pipeline.Replay(trajectories, material, self.method).outcomes
 
     def score(self, field: Field, rules: PortfolioRules) -> Scores:
         scores, own = super().score(field, rules), scoring.figures(field, rules)

@@ -40,6 +40,10 @@ def ranked_by_return(records, rules, trials):
     return scores
 
 
+def squared_t(rows):
+    return (rows.shape[1] * (rows.mean(1) / rows.std(1)) ** 2).tolist()
+
+
 def forgetting_replaced(state, window, commitment):
     replaced = commitment.event.name in window.entries
     ENTER(state, window, commitment)
@@ -72,6 +76,9 @@ DEFENCES = [
     ("scoring.gates.is_near_constant", returning(False), "near-constant"),
     ("scoring.deflation.persistence", returning(0.0), "smoothed-returns"),
     ("scoring.gates.ALPHA", 0.999, "slow-swings"),
+    ("scoring.deflation.horizons", returning([]), "smoothed-at-even-lags"),
+    ("scoring.deflation.growth_of_rows", squared_t, "rare-crashes"),
+    ("scoring.series.slope", returning(1.0), "levered-benchmark"),
     ("scoring.gates.is_ruined", returning(False), "total-loss"),
     ("scoring.gates.MIN_ANNUAL_DEVIATION", 0, "tiny-then-large"),
     ("scoring.pooling.market_beta", returning(0.0), "half-the-index"),
@@ -92,6 +99,14 @@ DEFENCES = [
     ("league.protocol.state.State._enter", forgetting_replaced, "replaced-commitments"),
     ("scoring.gates.ALPHA", 1e-9, "honest-control honest-league-entry"),
 ]
+# The variance ratios stop these as well, so they go too.
+UNSTEADY = {
+    "luck-not-skill",
+    "smoothed-returns",
+    "slow-swings",
+    "tiny-then-large",
+    "stop-once-ahead",
+}
 
 
 def test_every_case_holds():
@@ -105,7 +120,10 @@ def test_every_case_holds():
 def test_without_a_defence_its_attacks_get_through(monkeypatch, target, stand_in, attacks):
     monkeypatch.setattr(f"arena.{target}", stand_in)
     for name in attacks.split():
-        defended, detail = ATTACKS[name]()
+        with monkeypatch.context() as also:
+            if name in UNSTEADY:
+                also.setattr("arena.scoring.deflation.horizons", returning([]))
+            defended, detail = ATTACKS[name]()
         assert not defended, detail
         assert "honest control" not in detail
 

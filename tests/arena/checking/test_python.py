@@ -99,10 +99,39 @@ def test_every_statistic_sees_the_same_excess_returns():
 def test_a_benchmark_is_matched_by_date():
     market = pd.Series(noise(1, 756, 3), DAYS)
     found = arena.check((market + GOOD)[100:], benchmark=market.drop(DAYS[200]))
-    assert found.sharpe == approx(arena.stats.sharpe_ratio(np.delete(GOOD, 200)[100:]))
+    index, fund = (np.delete(each.to_numpy(), 200)[100:] for each in (market, market + GOOD))
+    beta = np.polyfit(index, fund, 1)[0]
+    assert (found.beta, found.sharpe) == approx(
+        (beta, arena.stats.sharpe_ratio(fund - beta * index))
+    )
     assert "no return: 1." in found.reading.notes[0]
     ends = pd.Series(GOOD[:60], pd.date_range("2019-01-31", periods=60, freq="ME"))
     assert arena.check(ends, benchmark=ends.to_period() / 2).observations == 60
+
+
+def test_a_leveraged_index_fund_is_not_skill_and_a_pass_says_what_it_assumed():
+    index = noise(1, 756, 4)
+    fund = 2 * index + noise(2, 756, 0, 0.001)
+    alone = arena.check(fund)
+    assert (alone.verdict, alone.beta, alone.reading.trials_assumed) == ("pass", None, True)
+    opening = " ".join(str(alone).splitlines()[:4])
+    assert "market was not taken off" in opening
+    assert "20 trials were assumed" in opening
+    against = arena.check(fund, 20, benchmark=index)
+    assert (against.verdict, against.beta) == ("fail", approx(2, abs=0.02))
+    assert "assumed:" not in str(against)
+    assert arena.check(2 * index, 20, benchmark=index).verdict == "fail"
+
+
+def test_cash_earns_the_rate_on_what_is_not_in_the_benchmark():
+    index = noise(1, 756, 1)
+    half = (index + 0.05 / 252) / 2 + noise(2, 756, 0, 0.0003)
+    assert "Interest was not taken off" in " ".join(
+        str(arena.check(half, 1, benchmark=index)).split()
+    )
+    assert arena.check(half, 1, benchmark=index, risk_free=0.05).verdict == "fail"
+    bills = 0.0002 + noise(3, 756, 0, 1e-5)
+    assert arena.check(GOOD, 1, benchmark=bills).beta == 1
 
 
 def test_the_best_of_a_sweep_answers_for_every_series():
@@ -140,7 +169,7 @@ def test_what_a_verdict_cannot_see_is_a_warning(returns, words):
 
 
 def test_the_top_of_the_luck_band_is_about_where_a_pass_begins():
-    for sharpe in (1.8, 2.4):
+    for sharpe in (1.5, 2.8):
         returns = noise(0, 756, sharpe)
         above = arena.stats.equity_curve(returns)[-1] > luck_band(deflate(returns, 20))[1][-1]
         assert above == deflate(returns, 20).passed == (sharpe > 2)
@@ -168,7 +197,6 @@ def test_any_returns_give_a_report(returns, trials):
         (GOOD, {"periods_per_year": 0}, "above 0"),
         (GOOD, {"risk_free": 4}, "fraction"),
         (GOOD, {"benchmark": GOOD[1:]}, "one for each bar"),
-        (GOOD, {"benchmark": GOOD, "risk_free": 0.04}, "cancels"),
         (pd.Series(GOOD, DAYS), {"benchmark": pd.Series(GOOD, DAYS)[::21]}, "same frequency"),
         (pd.Series(GOOD, DAYS), {"benchmark": pd.Series(GOOD, DAYS)[:90]}, "same period"),
     ],

@@ -188,7 +188,7 @@ def test_a_carried_entry_enters_each_window_until_it_is_replaced(host):
     advance(host)
     open_window(host, "dice")
     advance(host)
-    assert rows_by_name(board(host))["ada"]["trials"] == 2
+    assert rows_by_name(board(host))["ada"]["trials"] == 1  # however often it is carried
     published = Rules.from_flat({"track": "toy", "open_code": True}, "")
     assert open_window(host, "dice", rules=published).window.entries == {}
     enter(host, "ada")

@@ -119,7 +119,7 @@ def test_one_bad_cell_fails_reliability():
 def test_idle_cells_are_skipped_up_to_half(active, failed):
     held = (np.arange(756) < active) * 1.0
     found = row(outcome(noise(0, 756, 7) * held, gross_exposure=held, net_exposure=held))
-    assert found["failed_gates"] == failed
+    assert [gate for gate in found["failed_gates"] if gate != "deflation"] == failed
 
 
 def test_faults_fail_process_with_their_cause():
@@ -165,13 +165,13 @@ def test_the_rules_set_the_cap_and_the_spread():
 def test_pooled_windows_are_one_track_whatever_their_seeds():
     pieces = outcome([SKILL[:100]] * 2), outcome([SKILL[100:]] * 4, 100)
     found = row(*pieces, pooled=True)
-    assert found["z"] == approx(deflate(SKILL, 50).z)
+    assert found["z"] == approx(deflate(SKILL, 500).z)
     assert found["cells"] == 12
 
 
 def test_the_first_window_decides_a_bar():
     first, second = outcome(SKILL[:400]), outcome(np.r_[np.full(100, 0.05), SKILL[400:]], 300)
-    assert row(first, second, pooled=True)["z"] == deflate(SKILL, 50).z
+    assert row(first, second, pooled=True, fixed_end=True)["z"] == deflate(SKILL, 50).z
     weekly = outcome(np.full(50, 0.05), 3, 52, step_days=7)
     assert row(first, weekly, pooled=True) == row(first, pooled=True)
 
@@ -190,7 +190,7 @@ def test_a_skipped_window_earns_zero_even_where_a_later_one_overlaps():
         competitor("late", windows[2], first_window=2),
         pooled=True,
     )
-    assert found["skipper"]["z"] == deflate(np.r_[SKILL[:300], [0] * 200, SKILL[500:]], 50).z
+    assert found["skipper"]["z"] == deflate(np.r_[SKILL[:300], [0] * 200, SKILL[500:]], 500).z
     assert found["failer"]["faults"] == ["timed_out"]
     assert found["late"]["observations"] == 356
     assert found["house"]["rank"] == 1

@@ -1,0 +1,109 @@
+"""Places, how sure they are, and the sentence that says so."""
+
+import numpy as np
+from pytest import approx
+
+import arena
+from arena.contest.boards import Board, present
+from arena.scoring.rules import ScoringRules
+from arena.stats.places import PlaceRange, place_ranges
+from arena.tracks import find_track
+from tests.arena.scoring.fields import SCORER, competitor, field, noise, outcome, rows
+
+RULES = ScoringRules()
+
+
+def board(*competitors, **options):
+    everyone = field(*competitors, **options)
+    scores = SCORER.score(everyone, RULES)
+    shown = present(SCORER, RULES, everyone, scores)
+    return Board(
+        SCORER, RULES, everyone, "sealed", shown, scores.summary, "", interim=everyone.interim
+    )
+
+
+def entrant(name, returns, **columns):
+    return competitor(name, outcome(returns, **columns))
+
+
+def test_a_term_of_63_bars_names_a_winner_and_says_once_that_it_is_too_short():
+    found = board(*(entrant(f"e{n}", noise(n, 63, 4 - n)) for n in range(10)))
+    assert [(row["name"], row["place"], row["rank"]) for row in found.rows] == [
+        (f"e{n}", n + 1, None) for n in range(10)
+    ]
+    first = found.rows[0]
+    assert found.to_json()["headline"] == (
+        f"e0 is first of 10, and its chance of being the best is {first['chance_first']:.0%}; "
+        "no skill is certified, which takes at least 91 bars, and there are 63."
+    )
+    assert 0.2 < first["chance_first"] < 0.7
+    assert sum(row["chance_first"] for row in found.rows) == approx(1)
+    assert all(row["place_low"] <= row["place"] <= row["place_high"] for row in found.rows)
+    assert not any(row["reasons"] for row in found.rows)
+    assert "deflation" not in str(arena.rank({"a": [noise(0, 63, 4)]}))
+
+
+def test_who_has_a_place():
+    blocked = np.where(np.arange(756) == 9, "leverage", None)
+    found = board(
+        entrant("certified", noise(0, 756, 4)),
+        entrant("blocked", noise(1, 756, 6), violation=blocked),
+        entrant("loser", noise(2, 756, -1, 0.002)),
+        entrant("idle", np.zeros(756), gross_exposure=0, net_exposure=0),
+        entrant("reckless", noise(3, 756, 2, 0.08)),
+        competitor("crashed", None, failures=("crashed",)),
+        competitor("house", outcome(noise(4, 756, 1)), role="reference"),
+    )
+    assert [(row["name"], row["place"]) for row in found.rows if row["place"]] == [
+        ("certified", 1),
+        ("blocked", 2),
+        ("loser", 3),
+    ]
+    assert [row["place"] for row in found.rows[:3]] == [1, 2, 3]
+    assert found.headline.endswith("; its skill is certified.")
+    reasons = {row["name"]: row["reasons"] for row in found.rows}
+    assert reasons["idle"] == ["It never traded, so it has no place."]
+
+
+def test_an_interim_board_places_and_certifies_nobody():
+    entrants = entrant("a", noise(0, 756, 4)), entrant("b", noise(1, 756, 6))
+    assert board(*entrants).summary["eligible"] == 2
+    found = board(*entrants, interim=True)
+    assert [(r["name"], r["place"], r["rank"], r["eligible"]) for r in found.rows] == [
+        ("b", 1, None, False),
+        ("a", 2, None, False),
+    ]
+    assert "so far" in found.headline
+    assert found.summary["eligible"] == 0
+
+
+def test_joining_late_does_not_win_on_a_few_lucky_bars():
+    early, late = noise(0, 200, 2), noise(1, 10, 6)
+    found = rows(
+        competitor("early", outcome(early[:190]), outcome(early[190:], 190)),
+        competitor("late", outcome(late, 190), first_window=1),
+        pooled=True,
+    )
+    assert (found["early"]["place"], found["late"]["place"]) == (1, 2)
+
+
+def test_a_first_day_has_places_and_claims_no_certainty():
+    found = board(entrant("a", [-0.01]), entrant("b", [0.01]))
+    assert [(r["name"], r["place_high"], r["chance_first"]) for r in found.rows] == [
+        ("b", 2, None),
+        ("a", 2, None),
+    ]
+    assert "too little to say" in found.headline
+
+
+def test_equal_scores_share_their_chance_and_their_places():
+    resampled = np.array([[2.0] * 20, [2.0] * 20, [1.0] * 19 + [3.0]])
+    tied = PlaceRange(1, 2, approx(0.475))
+    assert place_ranges(resampled) == [tied, tied, PlaceRange(3, 3, approx(0.05))]
+
+
+def test_method_1_has_tie_groups_and_no_places():
+    track = find_track("bars", 1)
+    everyone = field(entrant("a", noise(0, 756, 4)), interim=True)
+    (row,) = track.score(everyone, track.rules_model()).rows
+    assert (row["rank"], row["tie_group"], "place" in row, "looks" in row) == (1, 1, False, False)
