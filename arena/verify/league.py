@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
+
 from arena import ledger
 from arena.contest.workers import Workers
 from arena.core.dataset import Dataset
@@ -56,6 +58,7 @@ def verify_league(
     report, trust = Report(), trust or Trust()
     note = since.checkpoint if isinstance(since, Receipt) else since
     try:
+        _reserve_matrix_memory()
         with _league_at(place) as league:
             verified = ledger.verify(league.folder, key, note, resume=resume and resume.checkpoint)
             report.events, report.origin = verified.events, verified.origin
@@ -87,6 +90,13 @@ def verify_league(
     limits = _limits(state, trust, pinned=key is not None, compared=bool(since or resume))
     report.ok, report.unchecked = True, [*report.left_out, *limits]
     return report
+
+
+def _reserve_matrix_memory() -> None:
+    """Have OpenBLAS take its 32 MiB now: if it cannot, it exits with 1, which means a forgery."""
+    square = np.ones((256, 256))
+    np.empty(40 << 20, np.uint8)  # raises MemoryError instead
+    square @ square
 
 
 @contextmanager
