@@ -9,6 +9,7 @@ import pyarrow as pa
 from arena.agents.limits import MB, Limits
 from arena.agents.sandbox import usage
 from arena.api.league import League
+from arena.contest.methods import NEWEST_METHOD
 from arena.contest.track import Conditions, Run, Setting, Track
 from arena.core.dataset import Dataset
 from arena.core.models import Model
@@ -17,6 +18,7 @@ from arena.entries import Entry
 from arena.entries.failures import Failure
 from arena.entries.secrets import check_no_secrets
 from arena.league.protocol.rules import Rules
+from arena.tracks import find_track
 
 _GENERATED = {"book": "core"}  # what each track calls its generated data, if not `synthetic`
 _SEED = bytes(32)
@@ -55,8 +57,9 @@ def dry_run(
 
     Without `window`, they are those of the latest window that is open, or else of the latest.
     """
-    rules, briefing, source = _terms(league, window)
-    track, played = rules.for_track()
+    rules, method, briefing, source = _terms(league, window)
+    track = find_track(rules.track, method)
+    played = track.read_rules(rules.track_rules)
     if entry.kind in ("llm", "live") or not track.runs_code:
         raise ValueError("a dry run is for code; for a model, see `arena exam run --help`")
     check_no_secrets(entry)
@@ -88,9 +91,9 @@ def dry_run(
     )
 
 
-def _terms(place: str | None, name: str | None) -> tuple[Rules, str, str]:
-    """Return the rules, the briefing, and the name of the generated data most like the league's."""
-    rules, briefing, source = Rules(), "", None
+def _terms(place: str | None, name: str | None) -> tuple[Rules, int, str, str]:
+    """Return the rules, method and briefing, and the generated data most like the league's."""
+    rules, method, briefing, source = Rules(), NEWEST_METHOD, "", None
     if place is not None:
         with League(place).reading(blobs=False) as league:
             state, now = league.state, league.now()
@@ -99,9 +102,10 @@ def _terms(place: str | None, name: str | None) -> tuple[Rules, str, str]:
         if fitting := [each for each in windows if each.takes_entries(now)] or windows:
             window = fitting[-1]
             rules, briefing, source = window.rules, window.terms.briefing, window.terms.source
+            method = window.terms.method
     if source and source.origin == "generated":
-        return rules, briefing, source.name
-    return rules, briefing, _GENERATED.get(rules.track, "synthetic")
+        return rules, method, briefing, source.name
+    return rules, method, briefing, _GENERATED.get(rules.track, "synthetic")
 
 
 def _stand_in(

@@ -5,10 +5,12 @@ import json
 import shutil
 from http.server import SimpleHTTPRequestHandler
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from nacl.signing import SigningKey
 
+from arena.core.dataset import Dataset
 from arena.league.host import keys
 from arena.league.host.advance import Orders, advance, correct
 from arena.league.host.host import Host
@@ -65,6 +67,14 @@ def test_a_static_copy_of_many_segments_is_verified_and_mirrored(host, served, m
     assert not copy.exists()
     with mirrored(served[0], blobs=False) as copy:
         assert not (copy / "blobs").exists()
+
+
+def test_named_tables_are_mirrored(host, served):
+    named = {"bonus": pa.table({"amount": [1.0]})}
+    open_window(host, Dataset(pa.table({"close": [1.0, 2.0]}), "flat", "file", tables=named))
+    advance(host)
+    with mirrored(served[0]) as copy:
+        assert sorted(files_of(copy).values()) == sorted(files_of(host.folder).values())
 
 
 def test_what_goes_wrong_with_a_url(host, served, monkeypatch):
