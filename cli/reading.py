@@ -15,7 +15,10 @@ _OPTIONS: dict[str, tuple[str, dict[str, Any]]] = {
     ),
     "kind": (
         "--kind",
-        {"type": click.Choice(["returns", "prices"]), "help": "What the file's numbers are."},
+        {
+            "type": click.Choice(["returns", "prices", "cumulative"]),
+            "help": "What the numbers are.",
+        },
     ),
     "unit": (
         "--unit",
@@ -46,7 +49,7 @@ _OPTIONS: dict[str, tuple[str, dict[str, Any]]] = {
         "--decimal",
         {"type": click.Choice(["point", "comma"]), "help": "The file's decimal mark."},
     ),
-    "sheet": ("--sheet", {"metavar": "NAME", "help": "The sheet of a workbook."}),
+    "sheet": ("--sheet", {"metavar": "NAME", "help": "The sheet of a workbook, or a section."}),
     "encoding": ("--encoding", {"metavar": "NAME", "help": "Such as cp1252, if not Unicode."}),
 }
 _EVERY_FILE = ("date_order", "decimal", "sheet", "encoding")

@@ -49,9 +49,24 @@ def periods_per_year(times: NDArray[np.datetime64]) -> Frequency:
     for fewest, most, count, name in _SPACINGS:
         if fewest <= (step + DAY // 2) // DAY <= most:
             return Frequency(float(count), f"{name} dates")
-    span = int(ticks[-1]) - int(ticks[0])
-    hundredths = max(1, (100 * (len(ticks) - 1) * _YEAR + span // 2) // span)
-    return Frequency(hundredths / 100, "irregular dates, counted over their span")
+    return _counted(ticks)
+
+
+def returns_per_year(times: NDArray[np.datetime64]) -> Frequency:
+    """Like `periods_per_year`, unless rows come in bursts, so that a year holds far fewer.
+
+    `times` are oldest first. One long gap, such as a suspension, is not held against them.
+    """
+    usual, gaps = periods_per_year(times), np.diff(np.asarray(times, "M8[us]").view(np.int64))
+    span = int(gaps.sum()) - int(gaps.max(initial=0))
+    sparse = span >= 28 * DAY and 100 * (len(gaps) - 1) * _YEAR < 80 * int(usual.value) * span
+    return counted_per_year(times) if sparse else usual
+
+
+def counted_per_year(times: NDArray[np.datetime64]) -> Frequency:
+    """Return how many of these events a year holds, whatever their usual spacing."""
+    ticks = np.unique(np.asarray(times, "M8[us]").view(np.int64))
+    return _counted(ticks) if len(ticks) > 1 else periods_per_year(times)
 
 
 def iso(times: NDArray[np.datetime64]) -> list[str]:
@@ -61,6 +76,12 @@ def iso(times: NDArray[np.datetime64]) -> list[str]:
         return list(map(str, np.datetime_as_string(times, "D")))
     fractions = (ticks % 1_000_000).any()
     return list(map(str, np.datetime_as_string(times, "us" if fractions else "s", "UTC")))
+
+
+def _counted(ticks: Ticks) -> Frequency:
+    span = int(ticks[-1]) - int(ticks[0])
+    hundredths = max(1, (100 * (len(ticks) - 1) * _YEAR + span // 2) // span)
+    return Frequency(hundredths / 100, "irregular dates, counted over their span")
 
 
 def _intraday(ticks: Ticks, step: int) -> Frequency:

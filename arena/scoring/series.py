@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from arena.scoring.gates import MIN_ANNUAL_DEVIATION
 from arena.sim import calendar
+from arena.sim.shapes import is_running_total
 from arena.stats.arrays import Floats, as_series
 from arena.stats.summary import moments, slope
 
@@ -75,7 +76,7 @@ def beside_benchmark(series: Series, benchmark: Series) -> tuple[Series, Floats]
                 f"{len(series.values):,}: give both with dates, or one for each bar"
             )
         return series, benchmark.values
-    ours, theirs = map(calendar.periods_per_year, (series.times, benchmark.times))
+    ours, theirs = map(calendar.returns_per_year, (series.times, benchmark.times))
     if not 2 / 3 < ours.value / theirs.value < 3 / 2:
         raise ValueError(
             f"{series.name!r} has {ours.source} and the benchmark {theirs.source}: "
@@ -154,5 +155,10 @@ def _checked(name: str, column: Any, times: Times | None) -> Series:
         raise ValueError(
             f"{name!r} gains over 50% on every bar, so it looks like prices or 1 + returns: "
             "give simple returns, such as prices.pct_change()"
+        )
+    if is_running_total(series.values[bars]):
+        raise ValueError(
+            f"{name!r} drifts like a running total: give each bar's return, such as "
+            "(1 + cumulative).pct_change()"
         )
     return series.take(bars)

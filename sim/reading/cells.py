@@ -5,7 +5,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from arena.sim.arrays import Floats as Floats
 from arena.sim.buffers import strings, to_arrow, to_numpy
 
 Mask = NDArray[np.bool_]

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from arena.sim.reading import series
+from arena.sim.reading import crsp, series
 from arena.sim.reading.table import Table
 from arena.sim.reading.vocabulary import rank, role
 from arena.sim.wording import listed
@@ -16,7 +16,7 @@ _Candidates = dict[str, list[tuple[int, int]]]  # by role: each header's rank, a
 
 CLOSES = ("adjusted", "close", "price")
 RANGE = ("open", "high", "low")
-_ROLES = (*CLOSES, *RANGE, "volume", "dividend", "delisting_return", "splits")
+_ROLES = (*CLOSES, *RANGE, "volume", "dividend", "delisting_return", "splits", "previous")
 _MOST_FIELDS = 12  # beside O, H, L and C, more columns than this are all tickers
 
 
@@ -43,6 +43,7 @@ def columns_by_symbol(table: Table, line: series.Timeline, label: int | None) ->
             "name it close"
         )
     used = {index for fields in groups.values() for index in fields.values()}
+    used |= {crsp.total_return(table) or -1}
     series.note_unused(table, [table.names[index] for index in others if index not in used])
     return {table.readable(name or table.stem): fields for name, fields in groups.items()}
 

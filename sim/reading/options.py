@@ -11,7 +11,7 @@ class ReadOptions:
     date_order: Literal["dmy", "mdy", "ymd"] | None = None
     decimal: Literal["point", "comma"] | None = None
     unit: Literal["fraction", "percent"] | None = None
-    kind: Literal["returns", "prices"] | None = None
+    kind: Literal["returns", "prices", "cumulative"] | None = None
     sheet: str | None = None
     encoding: str | None = None  # of text that is not Unicode, such as cp1252
     columns: tuple[str, ...] = ()  # `--column`: the series or symbols to keep; all if empty

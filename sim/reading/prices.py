@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from arena.sim.arrays import Floats
 from arena.sim.market import FIELDS, Market, has_row, informative
-from arena.sim.reading import series
-from arena.sim.reading.cells import Floats, Mask
+from arena.sim.reading import crsp, previous_closes, series
+from arena.sim.reading.cells import Mask
 from arena.sim.reading.fields import CLOSES, RANGE, Fields, columns_by_symbol
 from arena.sim.reading.layout import NO_ROWS
 from arena.sim.reading.options import DEFAULTS, ReadOptions
@@ -39,6 +40,7 @@ class NotPositive(ValueError):
 def read_prices(source: Source, options: ReadOptions = DEFAULTS) -> PriceFile:
     """Read bars from a file or a data frame, or from standard input if `source` is "-"."""
     table = read_table(source, options)
+    crsp.decode(table)
     return prices_in(table, series.timeline(table))
 
 
@@ -51,6 +53,8 @@ def prices_in(table: Table, line: series.Timeline | None) -> PriceFile:
         )
     label = series.label_column(table, line, "symbol|ticker")
     groups = columns_by_symbol(table, line, label)
+    for fields in groups.values():
+        previous_closes.adjust(table, line, label, fields)
     if label is None:
         groups = {name: groups[name] for name in series.chosen(table, list(groups))}
         market = _wide(table, line, groups)

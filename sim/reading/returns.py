@@ -1,5 +1,6 @@
 """Files of returns, or of the levels that give them, to series of simple returns."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -7,14 +8,16 @@ from pathlib import Path
 import numpy as np
 
 from arena.sim import calendar
+from arena.sim.arrays import Floats
 from arena.sim.market import Market, has_row
-from arena.sim.reading import fields, meaning, prices, series
-from arena.sim.reading.cells import Floats, Mask
+from arena.sim.reading import crsp, fields, meaning, prices, series, strategies, trades
+from arena.sim.reading.cells import Mask
 from arena.sim.reading.dates import month_of
+from arena.sim.reading.numbers import Numbers
 from arena.sim.reading.options import DEFAULTS, ReadOptions
 from arena.sim.reading.series import Rows, Times
 from arena.sim.reading.table import Table, read_table
-from arena.sim.reading.vocabulary import says
+from arena.sim.reading.vocabulary import export_of, says
 from arena.sim.splits import Split, find_splits, unaccepted
 from arena.sim.wording import counted, listed
 
@@ -50,6 +53,10 @@ def read_returns(source: str | Path, options: ReadOptions = DEFAULTS) -> Returns
     table = read_table(source, options)
     if months := _month_columns(table):
         return _convert(table, {table.stem: _by_month(table, months)})
+    if closed := trades.closed(table):
+        return _convert(closed[0], _each_trade(*closed), calendar.counted_per_year)
+    crsp.decode(table)
+    crsp.count_delistings(table)
     line = series.timeline(table)
     if line and options.kind != "returns" and _is_price_file(table, line):
         return _from_prices(prices.prices_in(table, line))
@@ -93,22 +100,53 @@ def _total_returns(market: Market, column: int) -> tuple[Floats, Times]:
 
 def _all_series(table: Table, line: series.Timeline | None) -> dict[str, _Series]:
     label = series.label_column(table, line, _LABELS) if line else _undated_label(table)
-    skipped = (*(line.columns if line else ()), label)
-    names, group = [""], np.zeros(len(table), np.intp)
-    if label is not None:
-        names, group = series.labels(table, label, line)
-    columns = _value_columns(table, [i for i in range(len(table.names)) if i not in skipped], names)
-    amounts = {index: table.amounts(index) for index in columns}
+    names, group, amounts = _labelled(table, line, label)
     times, rows = None, np.argsort(group, kind="stable")
     if line:
         times = series.bar_times(table, line, group)
         rows = series.in_order(table, line, times, group, [a.values for a in amounts.values()])
+    return _split(table, names, group, amounts, times, rows)
+
+
+def _each_trade(table: Table, line: series.Timeline | None) -> dict[str, _Series]:
+    """Return a series for each strategy. Its trades may be in any number of symbols."""
+    export = export_of(table.names)
+    label = table.find(export.label) if export and export.label else table.find("strategy")
+    if label and (len(table.labels(label)[0]) == 1):
+        label = None
+    names, group, amounts = _labelled(table, line, table.names.index(label) if label else None)
+    times = trades.exit_times(table, line, group) if line else None
+    rows = np.lexsort((group,) if times is None else (times, group))
+    return _split(table, names, group, amounts, times, rows)
+
+
+def _labelled(
+    table: Table, line: series.Timeline | None, label: int | None
+) -> tuple[list[str], Rows, dict[int, Numbers]]:
+    """Return the labels, each row's index among them, and the columns to read."""
+    names, group = [""], np.zeros(len(table), np.intp)
+    if label is not None:
+        names, group = series.labels(table, label, line)
+    others = [
+        i for i in range(len(table.names)) if i not in (*(line.columns if line else ()), label)
+    ]
+    return names, group, {i: table.amounts(i) for i in _value_columns(table, others, names)}
+
+
+def _split(
+    table: Table,
+    names: list[str],
+    group: Rows,
+    amounts: dict[int, Numbers],
+    times: Times | None,
+    rows: Rows,
+) -> dict[str, _Series]:
     found = {}
     for name, part in zip(
         names, np.split(rows, np.flatnonzero(np.diff(group[rows])) + 1), strict=True
     ):
         for index, (values, signed) in amounts.items():
-            title = _title(table, name, index, len(columns))
+            title = _title(table, name, index, len(amounts))
             present = ~np.isnan(values[part]) & ~np.isin(values[part], _FRENCH_GAPS)
             _note_holes(table, title, part, present)
             if (kept := part[present]).size:
@@ -116,7 +154,7 @@ def _all_series(table: Table, line: series.Timeline | None) -> dict[str, _Series
                 found[title] = _Series(index, kept, values[kept], signed[kept], stamps)
     if not found:
         raise ValueError(f"{table.name} has no numbers to read: check the step that wrote it")
-    if label is not None and not any(map(table.find, table.options.columns)):
+    if names != [""] and not any(map(table.find, table.options.columns)):
         return {name: found[name] for name in series.chosen(table, list(found))}
     return found
 
@@ -130,21 +168,36 @@ def _value_columns(table: Table, columns: list[int], labels: list[str]) -> list[
     """Return the columns asked for, or else those that measure performance."""
     asked = table.options.columns
     if asked and (labels == [""] or any(map(table.find, asked))):
-        names = [_title(table, "", index, len(columns)) for index in columns]
+        names = [table.names[index] for index in columns]
+        if not any(map(table.find, asked)):
+            names = [_title(table, "", index, len(columns)) for index in columns]
         return [columns[names.index(name)] for name in series.chosen(table, names)]
-    numeric = [i for i in columns if not table.is_text(i) or meaning.names_returns(table.names[i])]
-    numeric = [index for index in numeric if not series.is_row_number(table, index)]
-    numeric = [index for index in numeric if _is_filled(table, index)]
-    values = {table.names[i]: (v := table.numbers(i))[~np.isnan(v)] for i in numeric}
-    left_out = meaning.companions(values) - {table.find(table.options.benchmark or "")}
-    kept = [index for index in numeric if table.names[index] not in left_out] or numeric
+    export = export_of(table.names)
+    wanted = {table.require(export.series)} if export else _strategies(table, columns)
+    wanted.add(table.find(table.options.benchmark or "") or "")
+    kept = [index for index in columns if table.names[index] in wanted]
     if len({table.names[index] for index in kept}) < len(kept):
         for index in kept:
             table.find(table.names[index])  # refuses the name that is there twice
-    if not any(meaning.names_returns(table.names[index]) for index in kept):
-        _refuse_flows(table, [index for index in numeric if index not in kept])
     series.note_unused(table, [table.names[index] for index in columns if index not in kept])
     return kept
+
+
+def _strategies(table: Table, columns: list[int]) -> set[str]:
+    numeric = [i for i in columns if not table.is_text(i) or meaning.names_returns(table.names[i])]
+    numeric = [index for index in numeric if not series.is_row_number(table, index)]
+    values = {table.names[i]: table.amounts(i).values for i in numeric if _is_filled(table, i)}
+    kept = strategies.among(values) if len(values) > 1 else list(values)
+    if not kept and table.options.kind:
+        return set(values)
+    if values and not kept:
+        raise ValueError(
+            f"{table.name} has no returns or account's value among {listed(list(values))}, and "
+            "profit in money says nothing of the capital: add one, or pick a series with --column"
+        )
+    if not any(map(meaning.names_returns, kept)):
+        _refuse_flows(table, [name for name in values if name not in kept])
+    return set(kept)
 
 
 def _is_filled(table: Table, column: int) -> bool:
@@ -154,12 +207,12 @@ def _is_filled(table: Table, column: int) -> bool:
     return filled > (0.5 if in_margin else 0)
 
 
-def _refuse_flows(table: Table, columns: list[int]) -> None:
-    for index in columns:
-        if meaning.is_flow(table.names[index], np.nan_to_num(table.numbers(index))):
+def _refuse_flows(table: Table, names: list[str]) -> None:
+    for name in names:
+        if strategies.is_flow(name, np.nan_to_num(table.numbers(name))):
             raise ValueError(
-                f"{table.name}: {table.names[index]!r} is money paid in or out, which would count "
-                "as profit or loss: give returns, or pick with --column a series that allows for it"
+                f"{table.name}: {name!r} is money paid in or out, which would count as profit or "
+                "loss: give returns, or pick with --column a series that allows for it"
             )
 
 
@@ -172,12 +225,16 @@ def _title(table: Table, label: str, column: int, columns: int) -> str:
 
 def _note_holes(table: Table, title: str, rows: Rows, present: Mask) -> None:
     """Note the gaps inside a series. One that starts late or ends early has none."""
-    inside = np.maximum.accumulate(present) & np.maximum.accumulate(present[::-1])[::-1]
-    if (holes := rows[inside & ~present]).size and len(table.notes) < 20:
+    if (holes := rows[_within(present) & ~present]).size and len(table.notes) < 20:
         table.notes.append(
             f"Skipped {counted(len(holes), 'missing value')} in {title}, "
             f"from line {table.lines[holes[0]]}."
         )
+
+
+def _within(marked: Mask) -> Mask:
+    """Mark all from the first that is marked to the last."""
+    return np.asarray(np.maximum.accumulate(marked) & np.maximum.accumulate(marked[::-1])[::-1])
 
 
 def _month_columns(table: Table) -> list[int]:
@@ -194,18 +251,31 @@ def _by_month(table: Table, columns: list[int]) -> _Series:
     rows = series.in_order(table, line, years, np.zeros(len(table), np.intp), values)
     grid, signs = np.column_stack(values)[rows], np.column_stack(signed)[rows]
     times = (years[rows].astype("M8[M]")[:, None] + np.arange(12, dtype="m8[M]")).astype("M8[us]")
-    present = ~np.isnan(grid)
+    stated = ~np.isnan(grid)
+    present = stated & _within(np.nan_to_num(grid).ravel() != 0).reshape(grid.shape)
     table.notes.append("Read the grid of years and months as one monthly series.")
+    if not present.any():
+        raise ValueError(f"{table.name} has only zeros in its months: check the step that wrote it")
+    if padding := int((stated & ~present).sum()):
+        table.notes.append(
+            f"Left out {counted(padding, 'zero')} before its start or after its end."
+        )
     return _Series(0, rows[np.nonzero(present)[0]], grid[present], signs[present], times[present])
 
 
-def _convert(table: Table, found: dict[str, _Series]) -> ReturnsFile:
+def _convert(
+    table: Table,
+    found: dict[str, _Series],
+    frequency: Callable[[Times], calendar.Frequency] = calendar.returns_per_year,
+) -> ReturnsFile:
     dated = [one.times for one in found.values() if one.times is not None]
     periods, source = None, "the file has no dates"
     if dated:
-        periods, source = calendar.periods_per_year(max(dated, key=len))
+        periods, source = frequency(max(dated, key=len))
     kinds = _kinds(table, found)
     rates = {name: one for name, one in found.items() if kinds[name] != "levels"}
+    if rates and table.headers == [("0",)]:
+        _refuse_doubtful_zero(table)
     percent = _in_percent(table, rates, kinds, periods)
     columns, times = {}, {}
     for name, one in found.items():
@@ -233,6 +303,15 @@ def _convert(table: Table, found: dict[str, _Series]) -> ReturnsFile:
     )
 
 
+def _refuse_doubtful_zero(table: Table) -> None:
+    """Take a lone 0 for the header that pandas writes only above numbers as long as Python's."""
+    if not table.options.columns and not table.matching(0, r"[1-9]\d{15}").any():
+        raise ValueError(
+            f"{table.name}: the 0 on its first line may be a return, or the header that pandas "
+            "writes: write 0.0 if it is a return, or pass --column 0"
+        )
+
+
 def _kinds(table: Table, found: dict[str, _Series]) -> dict[str, meaning.Kind]:
     stated = table.options.kind
     losing = [one.values for one in found.values() if np.mean(one.values < 0) > 0.1]
@@ -251,8 +330,12 @@ def _in_percent(
     table: Table, rates: dict[str, _Series], kinds: dict[str, meaning.Kind], periods: float | None
 ) -> set[str]:
     """Name the series whose returns are in percent, though they have no percent sign."""
-    if table.options.unit:
-        return set(rates) if table.options.unit == "percent" else set()
+    export = export_of(table.names)
+    known = export and all(
+        table.names[o.column] == table.find(export.series) for o in rates.values()
+    )
+    if unit := table.options.unit or (export.unit if export and known else None):
+        return set(rates) if unit == "percent" else set()
     for one in rates.values():
         if one.signed.any() and (bare := one.rows[~one.signed & (one.values != 0)]).size:
             problem = "has no % sign, unlike others in its column: add one, or pass --unit"

@@ -33,8 +33,10 @@ class Timeline:
     columns: tuple[int, ...]  # those that it was read from
 
 
-def timeline(table: Table) -> Timeline | None:
-    """Find and read the rows' times, which may be spread over several columns."""
+def timeline(table: Table, column: int | None = None) -> Timeline | None:
+    """Read the rows' times, from `column` or else from wherever they are found."""
+    if column is not None:
+        return _with_clock(table, column)
     if parts := _year_month_day(table):
         return parts
     everything = range(len(table.names))
@@ -47,8 +49,17 @@ def timeline(table: Table) -> Timeline | None:
         if named and key(table.names[named[0]]) == "date" and table.is_text(named[0]):
             table.stamps(named[0])  # refuses, naming the cell
         return None
+    line = _with_clock(table, found)
+    _refuse_other_dates(table, found)
+    return line
+
+
+def holds_named_times(table: Table, column: int) -> bool:
+    return table.holds(column, DATE) or (_names_time(table, column) and _holds_times(table, column))
+
+
+def _with_clock(table: Table, found: int) -> Timeline:
     stamps, clock = table.stamps(found), _clock_column(table, found)
-    _refuse_other_dates(table, found, stamps)
     if clock is None:
         return Timeline(stamps, (found,))
     if not (stamps.local % DAY).any():
@@ -174,19 +185,19 @@ def note_unused(table: Table, names: Sequence[str]) -> None:
         table.notes.append(f"Left out {counted(len(names), 'column')}: {listed(names)}.")
 
 
-def _refuse_other_dates(table: Table, dates: int, stamps: Stamps) -> None:
+def _refuse_other_dates(table: Table, dates: int) -> None:
     """Refuse series that stand side by side, each with its dates, unless those are the same."""
     names = [key(name).rstrip(digits) for name in table.names]
     others = [i for i in range(dates + 2, len(names) - 1) if names[i] == names[dates]]
     for index in (index for index in others if table.holds(index, DATE)):
-        if (differs := table.stamps(index).local != stamps.local).any():
+        if (differs := table.stamps(index).local != table.stamps(dates).local).any():
             problem = "is not the line's first date: put the series on one column of dates"
             raise table.error(index, int(differs.argmax()), problem)
 
 
 def _names_time(table: Table, column: int) -> bool:
     header = table.headers[column]
-    return any(role(part) == "time" or says(part, "date|time|datum") for part in header)
+    return any(role(part) == "time" or says(part, "date|time|timestamp|datum") for part in header)
 
 
 def _holds_times(table: Table, column: int) -> bool:

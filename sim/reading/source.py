@@ -1,4 +1,4 @@
-"""Bytes to cells: archives, delimited text, workbooks and Parquet, told apart by their content."""
+"""Bytes to cells: archives, text, workbooks, Parquet and Feather, told apart by their content."""
 
 import bz2
 import csv
@@ -34,7 +34,7 @@ HEAD = 200  # rows in which the separator and the header are looked for
 EMPTY = "the file is empty: check the step that wrote it"
 
 _UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
-_ZIP, _OLD_EXCEL, _PARQUET = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"
+_ZIP, _OLD_EXCEL, _PARQUET, _FEATHER = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1", b"ARROW1"
 _ONE_NUMBER = re.compile(r"[-−+($€£ ]*\d{1,3}([ .]\d{3})*(,\d+([eE][-+]?\d+)?|(\.\d+)?)[ %€)]*")
 
 
@@ -70,12 +70,16 @@ def load(source: Source, options: ReadOptions) -> Sheet | pa.Table:
         raise ValueError(f"the archive is damaged or locked ({e}): get a fresh copy") from None
     if content.startswith(_PARQUET):
         return _parquet(content)
+    if content.startswith(_FEATHER):
+        return _feather(content)
     if content.startswith((_ZIP, _OLD_EXCEL)):
         return _workbook(content, options.sheet)
     try:
         text = content.decode(options.encoding or json.detect_encoding(content), "replace")
     except LookupError:
         raise ValueError(f"--encoding {options.encoding} is unknown: try cp1252") from None
+    if re.match(r"\ufeff?\s*\[\s*[\[{]", text):
+        return _json(text.lstrip("\ufeff"))
     return _delimited(text)
 
 
@@ -143,6 +147,41 @@ def _parquet(content: bytes) -> pa.Table:
         raise ValueError(f"the Parquet file is damaged ({error}): get a fresh copy") from None
 
 
+def _feather(content: bytes) -> pa.Table:
+    try:
+        file = pa.ipc.open_file(in_arrows_memory(content))
+        batches, size = [], 0
+        for batch in map(file.get_batch, range(file.num_record_batches)):
+            batch.validate(full=True)
+            batches.append(batch)
+            _check_size(size := size + batch.nbytes, 0, batch.num_columns)
+        return pa.Table.from_batches(batches, file.schema)
+    except (pa.ArrowException, OSError) as error:
+        raise ValueError(f"the Feather file is damaged ({error}): get a fresh copy") from None
+
+
+def _json(text: str) -> Sheet:
+    """Read a list of rows, each a list of cells or an object with the same keys."""
+    _check_size(0, 10 * text.count(","))
+    try:
+        rows = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"it is not valid JSON ({error}): get a fresh copy") from None
+    if all(isinstance(row, dict) for row in rows):
+        names = list({name: None for row in rows for name in row})
+        _check_size(0, 10 * len(rows) * len(names), len(names))
+        rows = [names, *([row.get(name) for name in names] for row in rows)]
+    if not all(isinstance(row, list) and len(row) == len(rows[0]) for row in rows):
+        raise ValueError("its rows differ in length: give a list of rows with the same fields")
+    _check_size(0, 0, len(rows[0]))
+    return _of_rows(rows)
+
+
+def _of_rows(rows: list[list[Any]], notes: tuple[str, ...] = ()) -> Sheet:
+    columns = [strings([_spell(cell) for cell in column]) for column in zip(*rows, strict=True)]
+    return Sheet(columns, np.full(len(rows), len(columns)), notes=notes)
+
+
 def _workbook(content: bytes, wanted: str | None) -> Sheet:
     from python_calamine import CalamineError, CalamineWorkbook
 
@@ -160,10 +199,7 @@ def _workbook(content: bytes, wanted: str | None) -> Sheet:
     except CalamineError as error:
         raise ValueError(f"the workbook cannot be read ({error}): save it as CSV") from None
     name = _sheet_of_data(sheets)
-    rows = sheets[name]
-    columns = [strings([_spell(cell) for cell in column]) for column in zip(*rows, strict=True)]
-    notes = (f"Read the sheet {name!r}.",) if len(book.sheet_names) > 1 else ()
-    return Sheet(columns, np.full(len(rows), len(columns)), notes=notes)
+    return _of_rows(sheets[name], (f"Read the sheet {name!r}.",) * (len(book.sheet_names) > 1))
 
 
 def _sheet_of_data(sheets: dict[str, list[list[Any]]]) -> str:
@@ -182,7 +218,7 @@ def _sheet_of_data(sheets: dict[str, list[list[Any]]]) -> str:
 def _spell(cell: Any) -> str:
     if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e19:
         return str(int(cell))
-    return str(cell).strip()
+    return "" if cell is None else str(cell).strip()
 
 
 def _delimited(text: str) -> Sheet:
@@ -191,7 +227,7 @@ def _delimited(text: str) -> Sheet:
     if not text.strip():
         raise ValueError(EMPTY)
     if "\0" in "".join(head) or re.match(r"\s*(<[!?]|<html|[{\[]\s*[\"{\[]|%PDF)", text, re.I):
-        raise ValueError("it is not a table: give CSV, an Excel workbook or Parquet")
+        raise ValueError("it is not a table: give CSV, a workbook, Parquet or a JSON list of rows")
     try:
         separator = _separator(head)
         if separator == " ":

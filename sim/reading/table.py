@@ -14,8 +14,16 @@ from numpy.typing import NDArray
 from arena.sim.arrays import Floats
 from arena.sim.buffers import distinct, strings, to_arrow, whole
 from arena.sim.calendar import Ticks
-from arena.sim.reading import layout, numbers, source, times
-from arena.sim.reading.cells import MISSING, CellError, Mask, as_text, matches, refuse_any
+from arena.sim.reading import layout, numbers, sections, source, times
+from arena.sim.reading.cells import (
+    MISSING,
+    CellError,
+    Mask,
+    as_text,
+    matches,
+    refuse_any,
+    select,
+)
 from arena.sim.reading.head import Header
 from arena.sim.reading.layout import Layout
 from arena.sim.reading.numbers import Numbers
@@ -62,12 +70,17 @@ class Table:
         joined = (" ".join(" ".join(header).split()) for header in self.headers)
         return tuple(name or f"column {index}" for index, name in enumerate(joined, 1))
 
+    @cached_property
+    def keys(self) -> set[str]:
+        return set(map(key, self.names))
+
     def find(self, *spellings: str) -> str | None:
         """Return the name of the column that has the first of `spellings` to be present."""
         for spelling in spellings:
             found = [name for name in self.names if name == spelling]
             found = found or [name for name in self.names if key(name) == key(spelling)]
             if len(found) > 1:
+                self.readable(found[0])
                 raise ValueError(f"{self.name} has two columns named {spelling!r}: rename one")
             if found:
                 return found[0]
@@ -94,6 +107,30 @@ class Table:
                     self._columns[index], self.options.decimal, self._mark, self._commas
                 )
         return self._amounts[index]
+
+    def revise(self, column: Column, values: Floats) -> None:
+        """Put numbers in place of a column's cells."""
+        index = self._index(column)
+        self._columns[index] = to_arrow(values)
+        self._amounts.pop(index, None)
+
+    def erase(self, column: Column, pattern: str) -> None:
+        """Empty the cells that match `pattern`, which are codes for a missing value."""
+        index = self._index(column)
+        texts = pc.replace_substring_regex(as_text(self._columns[index]), pattern, "")
+        self._columns[index] = texts
+        self._amounts.pop(index, None)
+
+    def of_rows(self, rows: Mask) -> "Table":
+        """Return some of the rows, as a table that shares this one's notes."""
+        if not rows.any():
+            raise ValueError(f"{self.name}: {layout.NO_ROWS}")
+        columns = [select(column, rows) for column in self._columns]
+        found = Layout(self.headers, columns, self.lines[rows], self.notes)
+        return Table(self.name, found, ";" * self._commas, self.options)
+
+    def matching(self, column: Column, pattern: str) -> Mask:
+        return matches(as_text(self._cells(column)), pattern)
 
     def text(self, column: Column) -> list[str]:
         """Return a column's cells, trimmed, and empty where missing."""
@@ -186,7 +223,12 @@ def read_table(path: source.Source, options: ReadOptions = DEFAULTS) -> Table:
     try:
         content = source.load(path, options)
         if isinstance(content, source.Sheet):
-            return Table(name, layout.find(content), content.separator, options)
+            return Table(
+                name,
+                layout.find(sections.one_of(content, options.sheet)),
+                content.separator,
+                options,
+            )
         return Table(name, _typed(content), "", options)
     except ValueError as error:
         raise ValueError(f"{name}: {error}") from None

@@ -4,14 +4,16 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 from typing import TypeVar
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from arena.sim.buffers import to_arrow, to_numpy
+from arena.sim.buffers import distinct, to_arrow, to_numpy
 from arena.sim.calendar import DAY, HOUR, SHORTEST_DAY, Ticks
 from arena.sim.reading import dates
 from arena.sim.reading.cells import CellError, as_text, matches, refuse_any, replace
@@ -37,7 +39,10 @@ _STAMP = (
 )
 _ZONES = {"": 0, "Z": 0, "UTC": 0, "GMT": 0, "CET": 1, "CEST": 2, "JST": 9, "HKT": 8}
 _ZONES |= {"EST": -5, "EDT": -4, "CDT": -5, "PST": -8, "PDT": -7}
+_PLACE = r"^( *(?:[AP]M)?) *(?:[A-Za-z]+(?:/[A-Za-z_-]+)+|ET|CT|PT)$"  # such as US/Eastern
+_SHORT_PLACES = {"ET": "America/New_York", "CT": "America/Chicago", "PT": "America/Los_Angeles"}
 _PERIODS = {"Y": "Y", "A": "Y", "Q": "3M", "M": "M", "D": "D"}  # pandas' units, and numpy's
+_UNKNOWN_TIME = "has an unknown time of day or zone: write it like 09:30:00-05:00"
 _EXCEL_1970 = 25569  # the serial number of 1970-01-01
 
 
@@ -147,14 +152,42 @@ def _written(texts: pa.Array, order: str | None) -> Stamps:
     refuse_any(to_numpy(parts.is_null(), bool), dates.NOT_A_DATE)
     (days, note), day_of = _each(parts.field("date"), lambda seen: dates.parse(seen, order))
     clocks, clock_of = _each(parts.field("clock"), _all(_clock))
-    zones, zone_of = _each(parts.field("zone"), _all(_zone))
+    zones, zone_of = _each(replace(parts.field("zone"), _PLACE, r"\1"), _all(_zone))
     ticks = np.array(clocks)[clock_of]
     halves, offsets = np.array(zones)[zone_of].T
     ticks = np.where(halves >= 0, ticks % (12 * HOUR) + halves * 12 * HOUR, ticks)
     micros = pc.utf8_rpad(pc.utf8_slice_codeunits(parts.field("part"), 1, 7), 6, "0")
     local = np.array(days)[day_of] * DAY + ticks + to_numpy(micros.cast(pa.int64()), np.int64)
+    if matches(parts.field("zone"), _PLACE).any():
+        offsets = offsets + _offsets_at_places(parts.field("zone"), local)
     zoned = matches(parts.field("zone"), r"(?i)[^ apm.]").any()
     return Stamps(local, offsets if zoned else None, note)
+
+
+def _offsets_at_places(zones: pa.Array, local: Ticks) -> Ticks:
+    """Return the offset from UTC of each time whose zone is named by its place, and else zero."""
+    offsets, named = np.zeros(len(local), np.int64), matches(zones, _PLACE)
+    places, place_of = distinct(replace(zones, r"^ *([AP]M)? *"))
+    for index in np.unique(place_of[named]):
+        rows = np.flatnonzero(place_of == index)
+        try:
+            zone = ZoneInfo(_SHORT_PLACES.get(places[index], places[index]))
+        except (ZoneInfoNotFoundError, OSError):
+            raise CellError(rows[0], _UNKNOWN_TIME) from None
+        hours, hour_of = np.unique(local[rows].view("M8[us]").astype("M8[h]"), return_inverse=True)
+        first, second = (
+            np.array([_offset(zone, hour, fold) for hour in hours.tolist()])[hour_of]
+            for fold in (0, 1)
+        )
+        if (unsure := first != second).any():
+            problem = "is in the hour when clocks change: write its offset, like 01:30-05:00"
+            raise CellError(rows[unsure.argmax()], problem)
+        offsets[rows] = first
+    return offsets
+
+
+def _offset(zone: ZoneInfo, hour: datetime, fold: int) -> int:
+    return (zone.utcoffset(hour.replace(fold=fold)) or timedelta()) // timedelta(microseconds=1)
 
 
 def _each(texts: pa.Array, read: Callable[[list[str]], T]) -> tuple[T, NDArray[np.int32]]:
@@ -170,8 +203,7 @@ def _all(read: Callable[[str], T | None]) -> Callable[[list[str]], list[T]]:
     def read_all(texts: list[str]) -> list[T]:
         values = [read(text) for text in texts]
         if None in values:
-            problem = "has an unknown time of day or zone: write it like 09:30:00-05:00"
-            raise CellError(values.index(None), problem)
+            raise CellError(values.index(None), _UNKNOWN_TIME)
         return [value for value in values if value is not None]
 
     return read_all

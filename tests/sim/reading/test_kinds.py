@@ -4,6 +4,7 @@ import bz2
 import gc
 import gzip
 import io
+import json
 import re
 import zipfile
 
@@ -84,6 +85,10 @@ def test_dates(save, spelling):
         *(
             (months, ["2024-01-01", "2024-02-01"])
             for months in ("Jan 2024|Feb 2024", "Jan-24|Feb-24", "202401|202402", "1/2024|2/2024")
+        ),
+        (
+            "2024-03-08 15:30 US/Eastern|2024-03-11 9:30 AM America/New_York|2024-03-11 10:30 ET",
+            ["2024-03-08T20:30:00Z", "2024-03-11T13:30:00Z", "2024-03-11T14:30:00Z"],
         ),
         ("2024M01|2024M02", ["2024-01-01", "2024-02-01"]),
         ("2024Q1|Q2 2024", ["2024-03-31", "2024-06-30"]),
@@ -236,7 +241,7 @@ ONE_SERIES = {
     "R vector": returns('"","x"', '"{2}",{1}'),
     "R table": returns('"x"', '"{2}" {1}'),
     "numpy header": returns("# strategy", "{1:.6e}"),
-    "pandas, no index": rows("0", "{}", RETURNS),
+    "pandas, no index": rows("0", "{:.18f}", RETURNS),
     "R time series": returns("time,x", "1995.{2}5,{1}"),
     "Fama-French text": returns("      Mkt", "{0:%Y}0{2}  {1}"),
     "numbered footnotes": returns("date,r", "{0:%F},{1}") + "1) Net of fees\n2024 is estimated\n",
@@ -248,6 +253,8 @@ ONE_SERIES = {
     "first value missing": "return|NaN|0.0125|-0.02|0.005",
     "percent in the header": returns("date,Return (%)", "{0:%F},{1}", [1.25, -2, 0.5]),
     "percent below the header": returns("date,r\n,%", "{0:%F},{1}", [1.25, -2, 0.5]),
+    "small, in percent": returns("date,return_pct", "{0:%F},{1}", np.multiply(RETURNS, 100)),
+    "JSON": json.dumps([{"date": d, "return": r} for d, r in zip(DAYS, RETURNS, strict=True)]),
     "pct_change": returns("date,pct_change", "{0:%F},{1}"),
     "accounting": returns("date,r", "{0:%F},{1}", ["1.25%", "(2.00%)", "0.50%"]),
     "basis points": returns("date,ret_bps", "{0:%F},{1}", [125, -200, 50]),
@@ -403,6 +410,17 @@ NOISE = np.random.default_rng(0).normal(size=60)
         (read_returns, "0..012|0.01|-0.02", "line 1.*0..012"),
         (read_returns, "0.03,0.012x|0.01,0.02|-0.02,0.01", "line 1.*0.012x"),
         (read_returns, "2024-O1-11,0.03|2024-01-12,0.01|2024-01-15,-0.02", "line 1.*2024-O1-11"),
+        (read_returns, "0|0.01|-0.02", "may be a return.*--column 0"),
+        (read_returns, rows("return_pct", "{:.4f}", NOISE / 100), "--unit"),
+        (read_prices, "date,A|2024-11-03 01:30 US/Eastern,1", "line 2.*clocks change"),
+        (
+            read_prices,
+            "date,A|2024-11-03 09:30 US/Nowhere,1",
+            "line 2.*unknown time of day or zone",
+        ),
+        (read_prices, "[[1,2],[3]]", "rows differ"),
+        (read_prices, "[[1,2],[3", "not valid JSON"),
+        (read_prices, b"ARROW1 cut short", "damaged"),
         (read_returns, "r|1%|-2%|0.5", "line 4.*--unit"),
         (read_returns, rows("r", "{:.2f}", NOISE / 4), "--unit"),
         (read_returns, rows("r", "{:.4f}", [*NOISE / 100, -1.5]), "--unit"),

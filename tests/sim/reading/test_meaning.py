@@ -81,8 +81,8 @@ def test_a_deposit_is_not_a_profit(read):
 def test_percent_in_one_column_does_not_shrink_the_fractions_in_another(read):
     found = read({"ours": OURS, "theirs (%)": THEIRS * 100})
     np.testing.assert_allclose(list(found.values()), [OURS, THEIRS])
-    found = read({"ours (%)": OURS * 100, "bonds": THEIRS * 20, "RF": 0.02})
-    assert (found["bonds"], found["RF"]) == (pytest.approx(THEIRS / 5), pytest.approx(0.0002))
+    found = read({"ours (%)": OURS * 100, "bonds": THEIRS * 20, "bills": 0.02})
+    assert (found["bonds"], found["bills"]) == (pytest.approx(THEIRS / 5), pytest.approx(0.0002))
     with pytest.raises(ValueError, match="fractions in 'ours' and percent in 'Mkt'"):
         read({"ours": OURS, "Mkt": THEIRS * 100, "SMB": THEIRS * 70})
 

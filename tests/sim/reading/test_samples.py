@@ -72,6 +72,32 @@ def test_refused_returns(path, expected):
     assert_names_the_cause(str(error.value), path, expected)
 
 
+FIELD = json.loads((INPUTS / "field/expected.json").read_text())
+
+
+@pytest.mark.parametrize("name", [name for name in FIELD if FIELD[name]["command"][0] == "check"])
+def test_exports_of_returns(name):
+    right = FIELD[name]["right"]
+    results = arena_json(*FIELD[name]["command"], INPUTS / "field" / name)["results"]
+    for figure in ("observations", "sharpe", "total_return"):
+        assert results[0][figure] == pytest.approx(right[figure], abs=1e-5)
+    assert results[0]["periods_per_year"] == pytest.approx(right["periods_per_year"], rel=0.01)
+    assert {result["name"] for result in results}.isdisjoint(right.get("not_judged", ()))
+    assert ("split" in " ".join(results[0]["warnings"])) == ("says" in right)
+
+
+@pytest.mark.parametrize("name", [name for name in FIELD if FIELD[name]["command"][0] == "data"])
+def test_exports_of_prices(name):
+    right, command = FIELD[name]["right"], [*FIELD[name]["command"], INPUTS / "field" / name]
+    if name == "chinese_bars.csv":
+        assert "UTF-8" in refusal(*command)
+        command += ["--encoding", "gbk"]
+    found = arena_json(*command)
+    assert (found["bars"], len(found["symbols"])) == (right["bars"], right["symbols"])
+    gains = [found["last_close"][s] / found["first_close"][s] - 1 for s in found["symbols"]]
+    assert sorted(gains) == pytest.approx(sorted(right["total_return"]), abs=1e-5)
+
+
 def test_a_constant_series_is_read_as_it_is_for_the_statistics_to_refuse():
     assert set(read_returns(INPUTS / "returns/refuse_constant.csv").columns["return"]) == {0.001}
 
@@ -81,7 +107,9 @@ def test_every_series_is_read_when_none_is_named():
     assert list(sweep.columns) == ["mean_reversion", "momentum", "carry"]
     factors = read_returns(INPUTS / "returns/french_style_daily.csv")
     assert factors.unit == "percent"
-    assert factors.columns["RF"] == pytest.approx([0.00021] * 120)
+    assert "RF" not in factors.columns
+    bills = read_returns(INPUTS / "returns/french_style_daily.csv", ReadOptions(benchmark="RF"))
+    assert bills.columns["RF"] == pytest.approx([0.00021] * 120)
 
 
 @pytest.mark.parametrize(
