@@ -83,9 +83,9 @@ class _Trading:
         return as_orders(targets)
 
     def _observe(self) -> Observation:
-        state = self.simulator.state
-        closes = self._closes[:, state.bar : state.bar + self._history].repeat(self._runs, axis=0)
-        return {"closes": closes, "weights": state.weights}
+        bar = self.simulator.bar
+        closes = self._closes[:, bar : bar + self._history].repeat(self._runs, axis=0)
+        return {"closes": closes, "weights": self.simulator.weights}
 
 
 class TradingEnv(_Trading, gymnasium.Env[Observation, Floats]):
@@ -108,10 +108,11 @@ class TradingEnv(_Trading, gymnasium.Env[Observation, Floats]):
         orders, simulator = self._orders(action, (len(self.symbols),)), self.simulator
         if simulator.done:
             raise gymnasium.error.ResetNeeded("the data has ended: call reset()")
-        (reward,), _, (violation,) = simulator.step(orders[None])
+        returns, _, violations = simulator.step(orders[None])
+        reward, violation = returns.item(), violations.item()
         info = {"violation": VIOLATIONS[violation]} if violation else {}
-        ruined = simulator.state.equity.item() == 0
-        return _only(self._observe()), float(reward), ruined, simulator.done, info
+        ruined = reward in (-1, 0) and simulator.state.equity.item() == 0
+        return _only(self._observe()), reward, ruined, simulator.done, info
 
 
 class TradingVectorEnv(_Trading, VectorEnv[Observation, Floats, NDArray[Any]]):

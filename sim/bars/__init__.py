@@ -1,10 +1,10 @@
 """The bar simulator: target weights in, fills and returns out."""
 
 from arena.sim.bars.costs import PROFILES, Costs
-from arena.sim.bars.history import History, play, simulate
+from arena.sim.bars.history import History
 from arena.sim.bars.risk import VIOLATIONS, Risk
 from arena.sim.bars.saving import resume, save
-from arena.sim.bars.simulator import Simulator, Step
+from arena.sim.bars.simulator import Simulator, Step, simulate
 from arena.sim.bars.state import State
 from arena.sim.bars.tape import Tape
 from arena.sim.bars.venue import Venue
@@ -20,7 +20,6 @@ __all__ = [
     "Step",
     "Tape",
     "Venue",
-    "play",
     "resume",
     "save",
     "simulate",

@@ -65,7 +65,7 @@ def remainder_factor(old: Floats, new: Floats, rate: float) -> Floats:
     """
     before, after = 1 - rate * (1 - total(old)), 1 - rate * (1 - total(new))
     factor = np.ones_like(before)
-    moving = np.ones(len(factor), dtype=bool)
+    moving = np.ones_like(before, dtype=bool)
     for _ in range(20):
         sold = total(np.maximum(old - factor * new, 0))
         better = np.clip((before - (2 * rate - rate * rate) * sold) / after, 0, 1)

@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from arena.sim.bars.batch import Batch
 from arena.sim.bars.costs import BASIS_POINT, remainder_factor
 from arena.sim.bars.noise import Draws
-from arena.sim.bars.state import RUIN, Flags, Floats, bars_with, overlay, total
+from arena.sim.bars.state import RUIN, Flags, Floats, bars_with, overlay
 from arena.sim.bars.venue import Venue
 from arena.stats.draws import derive_seed
 
@@ -16,8 +17,9 @@ LARGE_TRADE = 0.1
 
 
 class Execution:
-    def __init__(self, venue: Venue, seeds: int, entries: int) -> None:
-        self._tape, self._costs = tape, costs = venue.tape, venue.costs
+    def __init__(self, venue: Venue, batch: Batch, seeds: int, entries: int) -> None:
+        tape, costs = venue.tape, venue.costs
+        self._costs, self._total, self._maximum = costs, batch.total, batch.maximum
         self._impact = np.array(costs.impact_bps * BASIS_POINT)
         self._fills_in_full = not costs.noise and costs.max_participation is None
 
@@ -31,11 +33,13 @@ class Execution:
         self._filled_share = draws("fill", LEAST_FILL)
         self._extra_slippage = draws("extra slippage")
 
-        # Each bar's row as a column that broadcasts over runs, and which bars need extra work.
-        self._fill, self._quote = tape.fill[:, :, None], tape.quote[:, :, None]
-        self._depth = tape.traded_value[:, :, None] / venue.capital
+        # Each bar's row, and which bars need extra work.
+        self._fill, self._quote = batch.shared(tape.fill), batch.shared(tape.quote)
+        self._tradable, self._move = batch.shared(tape.tradable), batch.shared(tape.move)
+        self._depth = batch.shared(tape.traded_value / venue.capital)
         no_volume = np.isnan(tape.traded_value)
         self._lacks_volume, self._has_volume = bars_with(no_volume), bars_with(~no_volume)
+        self._impact_needs_volume = tape.impact_needs_volume
         self._has_gaps = bars_with(~tape.tradable)
         self._quote_differs = bars_with(tape.quote != tape.fill)
 
@@ -52,34 +56,35 @@ class Execution:
 
         `complete` promises that `orders` has no NaN.
         """
-        price = self._fill[bar]
+        price, total = self._fill[bar], self._total
         values = units * price
         worth = total(units * self._quote[bar] if self._quote_differs[bar] else values)
-        equity = np.maximum(cash + worth, RUIN)
+        equity = self._maximum(cash + worth, RUIN)
         depth = self._depth[bar] if self._has_volume[bar] else equity
         if self._has_volume[bar] and self._lacks_volume[bar]:
             depth = np.where(np.isnan(depth), equity, depth)
 
-        if complete and self._fills_in_full and not self._has_gaps[bar]:
-            trade = orders * equity - values
-            units, working = (values + trade) / price, None
+        targets = orders if complete or working is None else overlay(working, orders)
+        trade = wanted = targets * equity - values
+        in_full, working = self._fills_in_full and not self._has_gaps[bar], None
+        if complete and in_full:
+            units = (values + trade) / price
         else:
-            targets = orders if working is None else overlay(working, orders)
-            wanted = targets * equity - values
             ordered = ~np.isnan(wanted)
             trade, filling = self._obtainable(bar, wanted, ordered, orders, equity, depth)
             units = np.where(filling, (values + trade) / price, units)
-            unfilled = ordered & ~(filling & (trade == wanted))
-            working = np.where(unfilled, targets, np.nan) if unfilled.any() else None
+            if not in_full and (unfilled := ordered & ~(filling & (trade == wanted))).any():
+                working = np.where(unfilled, targets, np.nan)
 
-        size = np.abs(trade)
-        impact = self._impact * np.sqrt(size / depth)
-        if self._lacks_volume[bar] and self._tape.impact_needs_volume:
-            impact = np.where(np.isnan(self._depth[bar]), 0.0, impact)
-        rate = self._flat_rate.at(bar) + impact
+        size, rate = abs(trade), self._flat_rate.at(bar)
+        if self._costs.impact_bps and (self._has_volume[bar] or not self._impact_needs_volume):
+            impact = self._impact * np.sqrt(size / depth)
+            if self._lacks_volume[bar] and self._impact_needs_volume:
+                impact = np.where(np.isnan(self._depth[bar]), 0.0, impact)
+            rate = rate + impact
         if self._costs.noise:
-            swing = self._extra_slippage.at(bar) * np.abs(self._tape.move[bar, :, None])
-            rate += swing * np.minimum(size / (LARGE_TRADE * equity), 1)
+            swing = self._extra_slippage.at(bar) * np.abs(self._move[bar])
+            rate = rate + swing * np.minimum(size / (LARGE_TRADE * equity), 1)
         cash = cash - total(trade + size * rate)
         if self._costs.turnover_rate:
             cash = cash - self._turnover_charge(bar, values, trade, equity)
@@ -96,7 +101,7 @@ class Execution:
     ) -> tuple[Floats, Flags]:
         """Cut trades, and where they are, down to what this bar gives."""
         if self._has_gaps[bar]:
-            filling = filling & self._tape.tradable[bar, :, None]
+            filling = filling & self._tradable[bar]
         if self._costs.noise:
             filling = filling & (np.isnan(new_orders) | (self._lateness.at(bar) >= LATE_CHANCE))
             part = trade * self._filled_share.at(bar)
@@ -107,6 +112,6 @@ class Execution:
         return np.where(filling, trade, 0.0), filling
 
     def _turnover_charge(self, bar: int, values: Floats, trade: Floats, equity: Floats) -> Floats:
-        old = values * self._tape.tradable[bar, :, None]
+        old = values * self._tradable[bar]
         kept = remainder_factor(old / equity, (old + trade) / equity, self._costs.turnover_rate)
         return (1 - kept) * equity

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from arena.sim.bars.batch import batch_of
 from arena.sim.bars.state import Floats
 from arena.stats.draws import derive_seed, uniforms
 
@@ -19,17 +20,24 @@ class Draws:
     ) -> None:
         self._seed, self._bars_before = seed, bars_before
         self._symbols, self._seeds, self._entries = shape
-        self._low, self._width = low, high - low
-        self._block, self._drawn = -1, np.empty(0)
+        self._low, self._width = np.array(low), high - low
+        self._first, self._drawn = -_BLOCK - bars_before, np.empty(0)
 
     def at(self, bar: int) -> Floats:
-        """Return the draws of one bar, symbols × runs."""
-        block, row = divmod(self._bars_before + bar, _BLOCK)
-        if block != self._block:
-            drawn = uniforms(derive_seed(self._seed, block), (self._seeds, _BLOCK, self._symbols))
-            scaled = self._low + self._width * drawn
-            self._block, self._drawn = block, np.ascontiguousarray(scaled.transpose(1, 2, 0))
+        """Return the draws of one bar, in the shape of the batch."""
+        if not self._width:
+            return self._low
+        if not 0 <= (row := bar - self._first) < _BLOCK:
+            block, row = divmod(self._bars_before + bar, _BLOCK)
+            self._first, self._drawn = bar - row, self._draw(block)
         draws: Floats = self._drawn[row]
         if self._entries == 1:
             return draws
         return draws[:, None].repeat(self._entries, axis=1).reshape(self._symbols, -1)
+
+    def _draw(self, block: int) -> Floats:
+        drawn = uniforms(derive_seed(self._seed, block), (self._seeds, _BLOCK, self._symbols))
+        scaled = (self._low + self._width * drawn).transpose(1, 2, 0)
+        return np.ascontiguousarray(
+            batch_of(self._seeds * self._entries, self._symbols).inner(scaled)
+        )

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -62,21 +63,30 @@ class Gate:
     def __init__(self, risk: Risk, symbols: Sequence[str]) -> None:
         self._risk = risk
         self._denied = [index for index, symbol in enumerate(symbols) if symbol in risk.deny]
-        self._leverage_only = not self._denied and risk.max_position is None
+        leverage_only = not self._denied and risk.max_position is None
+        self._plain_gross = risk.max_leverage + _ROUNDING if leverage_only else -1.0
 
-    def waves_through(self, orders: Floats, state: State) -> bool:
-        """Say, cheaply, whether every run names every weight and plainly breaks no limit."""
-        if not self._leverage_only or state.stopped is not None:
-            return False
-        gross = total(np.abs(orders))
-        return gross.item(gross.argmax()) <= self._risk.max_leverage + _ROUNDING  # not if NaN
+    def waves_through(self, gross: Any) -> Any:
+        """Say whether weights whose sizes add up to `gross` plainly break no limit. NaN may."""
+        return gross <= self._plain_gross
+
+    def preview(self, orders: Floats) -> tuple[list[bool], list[bool]]:
+        """Say of each bar, for all runs, whether its orders are plainly harmless, and complete.
+
+        `orders` are bars × symbols × runs. It is harmless to leave every position alone.
+        """
+        plain = self.waves_through(total(np.abs(orders), axis=1))
+        complete = plain.all(axis=1)
+        if complete.all() or self._denied:
+            return complete.tolist(), complete.tolist()
+        return (plain | np.isnan(orders).all(axis=1)).all(axis=1).tolist(), complete.tolist()
 
     def screen(self, orders: Floats, state: State) -> tuple[Floats, Codes]:
         """Return the orders that go on, and each run's violation. A bad decision is dropped."""
         before = np.abs(state.intended())
         after = overlay(before, np.abs(orders))
         gross = total(after)
-        codes = np.zeros(len(gross), dtype=np.int8)
+        codes = np.zeros(np.shape(gross), dtype=np.int8)
         codes[gross > np.maximum(total(before), self._risk.max_leverage) + _ROUNDING] = _LEVERAGE
         if (cap := self._risk.max_position) is not None:
             codes[(after > np.maximum(before, cap) + _ROUNDING).any(axis=0)] = _POSITION

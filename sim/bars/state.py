@@ -3,6 +3,7 @@
 Inside the simulator, arrays are symbols × runs, so that a sum over symbols adds whole rows.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,19 +14,21 @@ from arena.sim.arrays import Floats as Floats
 
 Flags = NDArray[np.bool_]
 
-RUIN = np.array(1e-12)
-"""A run whose equity falls to this has lost everything. As an array it needs no converting."""
+RUIN = 1e-12
+"""A run whose equity falls to this has lost everything."""
+DUST = 1e-9
+"""Of equity: a smaller fill or position is rounding."""
 
 
-def total(values: Floats) -> Floats:
+def total(values: Floats, axis: int = 0) -> Floats:
     """Sum over symbols from first to last, so that a run's bits do not depend on its batch.
 
-    numpy adds in that order along a slow axis. A lone column is the fast axis, where it would
-    add pairwise.
+    numpy adds in that order along a slow axis. With a lone run, symbols are the fast axis, where
+    it would add pairwise.
     """
-    if values.shape[1] == 1:
-        return np.add.accumulate(values)[-1]  # type: ignore[no-any-return]
-    return np.add.reduce(np.ascontiguousarray(values))  # type: ignore[no-any-return]
+    if values.ndim == 1 or values.shape[-1] == 1:
+        return np.add.accumulate(values, axis).take(-1, axis)  # type: ignore[no-any-return]
+    return np.add.reduce(np.ascontiguousarray(values), axis)  # type: ignore[no-any-return]
 
 
 @dataclass(slots=True, eq=False)
@@ -55,17 +58,30 @@ class State:
     @property
     def weights(self) -> Floats:
         """Each position as a share of equity, runs × symbols."""
-        equity = self.equity if self.stopped is None else np.maximum(self.equity, RUIN)
-        return (self.values / equity).T
+        return self.held().T
 
     @property
     def shares(self) -> Floats:
         """Shares held, runs × symbols."""
         return self.units.T
 
+    def map(self, change: Callable[[Any], Any]) -> "State":
+        """Return the state with each of its arrays changed."""
+        always = (self.cash, self.units, self.values, self.gross, self.equity, self.peak)
+        cash, units, values, gross, equity, peak = map(change, always)
+        working = None if self.working is None else change(self.working)
+        stopped = None if self.stopped is None else change(self.stopped)
+        delayed = tuple(map(change, self.delayed))
+        return State(self.bar, cash, units, values, gross, equity, peak, delayed, working, stopped)
+
+    def held(self) -> Floats:
+        """Return the weights, symbols first."""
+        equity = self.equity if self.stopped is None else np.maximum(self.equity, RUIN)
+        return self.values / equity
+
     def intended(self) -> Floats:
         """Return the weights that will be held once every outstanding order has filled."""
-        weights = self.weights.T
+        weights = self.held()
         for orders in (self.working, *self.delayed):
             if orders is not None:
                 weights = overlay(weights, orders)

@@ -46,7 +46,7 @@ class Tape:
     @classmethod
     def of(cls, market: Market, method: int = 2) -> Self:
         """Method 1 pays out what is dormant, and charges impact with no volume, by equity."""
-        absent = np.full_like(market.close, np.nan)
+        absent = np.broadcast_to(np.nan, market.close.shape)
         opens, volume, dividend = (
             absent if grid is None else grid
             for grid in (market.open, market.volume, market.dividend)
@@ -54,8 +54,11 @@ class Tape:
         opened = opens > 0
         last = np.where(np.isnan(market.close) & opened, opens, market.close)
         price = np.where(opened, opens, last)
-        dormant = _dormant(market, ~np.isnan(last))
-        mark = traded_at = np.maximum(np.nan_to_num(carry_forward(last)), 0)
+        priced = ~np.isnan(last)
+        dormant, carried = np.zeros_like(priced), last
+        if not priced.all():
+            dormant, carried = _dormant(market, priced), np.nan_to_num(carry_forward(last))
+        mark = traded_at = np.maximum(carried, 0)
         ended = gone = np.zeros_like(opened)
         if market.delisting_return is not None:
             ended, mark = _delisted(market.delisting_return, mark)
@@ -75,13 +78,13 @@ class Tape:
             times=market.times,
             years=np.diff(market.times, prepend=market.times[:1]) / YEAR,
             mark=mark,
-            priced=~np.isnan(last),
+            priced=priced,
             tradable=tradable,
             fill=np.where(tradable, price, 1.0),
             # Orders at the open must not be sized with another symbol's close.
             quote=np.where(has_opens[:, None], np.where(opened, opens, previous), traded_at),
             move=ratio(mark - previous, previous),
-            dividend=np.nan_to_num(dividend),
+            dividend=np.where(np.isnan(dividend), 0.0, dividend),
             traded_value=np.where(tradable & (volume > 0), price * volume, np.nan),
             listed=(mark > 0) & ~unlisted,
             dormant=dormant,

@@ -1,4 +1,4 @@
-"""The bar simulator, its Gymnasium environments and replay, beside sharpearena's TradingEnv."""
+"""The bar simulator, its Gymnasium environments and replay, beside vectorbt and sharpearena."""
 
 import json
 
@@ -9,16 +9,19 @@ from arena.contest.track import Conditions, Setting
 from arena.core import tables
 from arena.entries import Entry
 from arena.gym import TradingEnv, TradingVectorEnv
-from arena.sim.bars import Simulator
+from arena.sim.bars import Costs, Simulator, Tape, Venue
+from arena.sim.synthetic import synthetic_market
 from arena.tracks.bars import TRACK
 from arena.tracks.bars.trajectory import Recording
 from tests.benchmarks.harness import Figure, seconds
 
 BARS = 2_520
-GOALS = {1: None, 8: 2, 64: 15}
+GOALS = {1: 1, 8: 2, 64: 15}
 
 
 def measure(folder):
+    for symbols, goal in ((6, 2), (60, 2), (400, 5)):
+        yield playing(symbols, goal)
     for symbols in (5, 50):
         yield from stepping(symbols)
     yield from replaying()
@@ -37,6 +40,29 @@ def material_for(symbols, bars=BARS):
 def weights(*shape):
     """Fresh weights for every symbol on every bar, so that each step trades them all."""
     return np.random.default_rng(shape).random(shape) / shape[-1]
+
+
+def playing(symbols, goal):
+    """Each side goes from closes and weights to one account's returns, with a fee on each trade."""
+    import pandas as pd
+    import vectorbt
+
+    market = synthetic_market(b"", symbols, BARS + 1)
+    market = market.with_bars(market.times, {"close": market.close})
+    targets = weights(BARS, 1, symbols)
+    closes, sizes = pd.DataFrame(market.close[1:]), pd.DataFrame(targets[:, 0])
+    terms = {"size_type": "targetpercent", "group_by": True, "cash_sharing": True, "fees": 5e-4}
+
+    def ours():
+        return Simulator(Venue(Tape.of(market), Costs(fee_bps=5))).play(targets).returns[:, 0]
+
+    def theirs():
+        return vectorbt.Portfolio.from_orders(closes, sizes, init_cash=1e6, **terms).returns()
+
+    gap = np.abs(ours() - theirs().to_numpy()).max()  # which also compiles theirs
+    mine, peer = np.min([[seconds(work, 1) for work in (ours, theirs)] for _ in range(7)], axis=0)
+    note = f"{mine * 1e3:.3g} ms; vectorbt {peer * 1e3:.3g} ms; returns differ by {gap:.0e} at most"
+    return Figure(f"One run of {symbols} symbols", peer / mine, "×", at_least=goal, note=note)
 
 
 def stepping(symbols):
@@ -64,7 +90,8 @@ def stepping(symbols):
         for name, time in zip(("Simulator", "Gymnasium"), ours, strict=True):
             job = f"{name} steps, {symbols} symbols, {runs} run{'s' * (runs > 1)}"
             note = f"{time / runs:.3g} µs a run and bar; sharpearena {theirs:.3g} µs"
-            yield Figure(job, theirs * runs / time, "×", at_least=goal, note=note)
+            least = None if (name, runs) == ("Gymnasium", 1) else goal
+            yield Figure(job, theirs * runs / time, "×", at_least=least, note=note)
 
 
 def peer_episode(symbols):
@@ -134,6 +161,6 @@ def saving():
             simulator.state = saved
 
     for bar in (100, 20_000):
-        while simulator.state.bar < bar:
+        while simulator.bar < bar:
             simulator.step(action)
         yield Figure(f"Save and restore at bar {bar:,}", seconds(save_and_restore) * 1e4, "ns")

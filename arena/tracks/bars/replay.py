@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from arena.agents.protocol import Floats
 from arena.scoring.outcome import OUTCOME
-from arena.sim.bars import VIOLATIONS, History, play
+from arena.sim.bars import VIOLATIONS, History
 from arena.sim.buffers import strings, to_arrow, to_numpy, whole
 from arena.tracks.bars.material import Material
 from arena.tracks.bars.trajectory import StoredOrders, check, seed_and_time
@@ -27,13 +27,13 @@ def replay(trajectories: Sequence[pa.Table], material: Material) -> list[pa.Tabl
 
 def _replay_together(trajectories: Sequence[pa.Table], material: Material) -> Iterator[pa.Table]:
     seeds, simulator = material.rules.seeds, material.simulator(len(trajectories))
-    history = play(simulator, _orders(trajectories, material), len(material.decision_bars))
+    history = History.joined(map(simulator.play, _orders(trajectories, material)))
     for index, trajectory in enumerate(trajectories):
         yield _outcome(history, slice(index * seeds, (index + 1) * seeds), trajectory, material)
 
 
 def _orders(trajectories: Sequence[pa.Table], material: Material) -> Iterator[Floats]:
-    """Yield each bar's orders, runs × symbols."""
+    """Yield the orders a block at a time, bars × runs × symbols."""
     seeds = material.rules.seeds
     stored = [[StoredOrders(t, symbol, seeds) for t in trajectories] for symbol in material.symbols]
     for first in range(0, len(material.decision_bars), BLOCK_BARS):
@@ -41,7 +41,7 @@ def _orders(trajectories: Sequence[pa.Table], material: Material) -> Iterator[Fl
         by_symbol = [np.vstack([entry.read(block) for entry in field]).T for field in stored]
         # Laid out as the simulator works, so that a step reads one piece of memory.
         orders = np.empty((len(by_symbol[0]), len(stored), len(trajectories) * seeds))
-        yield from np.stack(by_symbol, axis=1, out=orders).transpose(0, 2, 1)
+        yield np.stack(by_symbol, axis=1, out=orders).transpose(0, 2, 1)
 
 
 def _outcome(history: History, runs: slice, trajectory: pa.Table, material: Material) -> pa.Table:

@@ -12,7 +12,7 @@ from arena.contest.track import Run
 from arena.entries.failures import EntryFailedError
 from arena.scoring.market_ratios import MarketRatios
 from arena.scoring.outcome import OUTCOME, with_market_ratios
-from arena.sim.bars import VIOLATIONS, History, Simulator, State, play
+from arena.sim.bars import VIOLATIONS, History, Simulator, State
 from arena.sim.buffers import strings, to_arrow
 from arena.sim.panel.classes import YEAR
 from arena.stats import ordered_sum
@@ -50,8 +50,8 @@ def _ask(agent: Agent, material: Material) -> Answers:
     orders: dict[int, Floats] = {}
 
     def account(bar: int) -> State:
-        while simulator.state.bar < bar - 1:
-            simulator.step(orders.pop(simulator.state.bar + 1, hold))
+        while simulator.bar < bar - 1:
+            simulator.step(orders.pop(simulator.bar + 1, hold))
         return simulator.state
 
     answers: Answers = {}
@@ -78,7 +78,7 @@ class Replay:
         self._notes = np.full((len(trajectories), len(_NOTED), bars), np.nan)
         self.weights: dict[int, tuple[Floats, Floats]] = {}  # by rebalance: held, and ordered
         simulator = material.simulator(len(trajectories) + 2)
-        history = play(simulator, self._orders(simulator), bars)
+        history = History.joined(map(simulator.play, self._orders(simulator)))
         history.net_exposure[0] = history.gross_exposure[0] = 1  # accounts start fully invested
         self.outcomes = [self._outcome(history, run) for run in range(len(trajectories))]
         if method > 1:
@@ -101,8 +101,7 @@ class Replay:
             orders[_BENCHMARK] = _order(sixty_forty(snapshot.classes), snapshot, material)
             orders *= material.free_share(simulator.state)[:, None]
             self.weights[bar] = simulator.state.weights, orders
-            yield orders
-            yield from [hold] * (stop - bar - 1)
+            yield np.array([orders, *[hold] * (stop - bar - 1)])
 
     def _mark(self, turn: Turn, key: Key) -> None:
         snapshot = turn.snapshot

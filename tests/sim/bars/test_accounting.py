@@ -10,7 +10,18 @@ from hypothesis import strategies as st
 
 from arena.core import tables
 from arena.sim import bars as sim
-from arena.sim.bars import VIOLATIONS, Costs, Risk, Simulator, Tape, Venue, simulate
+from arena.sim.bars import (
+    PROFILES,
+    VIOLATIONS,
+    Costs,
+    History,
+    Risk,
+    Simulator,
+    Tape,
+    Venue,
+    simulate,
+)
+from arena.sim.synthetic import synthetic_market
 from tests.sim.bars.markets import market_of, play
 
 
@@ -223,7 +234,7 @@ def test_accounts_saved_after_every_bar_go_on_with_the_same_bits(contest, costs,
     saved = sim.save(Simulator(venue(Tape.of(market.between(0, 1))), seeds=2, entries=2))
     for row in range(len(targets)):
         simulator = sim.resume(saved, market.between(row + 1, row + 2), venue, seeds=2)
-        for name, values in vars(sim.play(simulator, targets[row : row + 1], 1)).items():
+        for name, values in vars(simulator.play(targets[row : row + 1])).items():
             assert np.array_equal(values[0], getattr(whole, name)[row]), name
         saved = sim.save(simulator)
     assert tables.from_parquet(tables.to_parquet(saved)).equals(saved)
@@ -236,7 +247,32 @@ def test_saved_accounts_take_new_entries_and_symbols_but_no_earlier_bars():
     simulator.step(np.ones((1, 1)))
     saved = sim.save(simulator)
     simulator = sim.resume(saved, market.between(2, 4), Venue, joining=1)
-    history = sim.play(simulator, np.array([[[nan, nan], [0, 1]]] * 2), 2)
+    history = simulator.play(np.array([[[nan, nan], [0, 1]]] * 2))
     assert history.returns == pytest.approx(np.array([[0.1, 0], [1, -0.2]]))
     with pytest.raises(ValueError, match="only later bars"):
         sim.resume(saved, market.between(1, 4), Venue)
+
+
+@settings(max_examples=60)
+@given(st.sampled_from([1, 3]).flatmap(contests), COSTS, RISKS, st.booleans())
+def test_playing_gives_the_bits_of_stepping(contest, costs, risk, holding):
+    market, targets = contest
+    if holding:
+        targets[1::2, 0] = nan
+    venue = Venue(Tape.of(replace(market, dividends_unknown=True)), costs, risk)
+    player, stepper = (Simulator(venue, entries=targets.shape[1]) for _ in range(2))
+    history, steps = player.play(targets), list(map(stepper.step, targets))
+    assert np.array_equal(history.returns, [step.returns for step in steps])
+    assert np.array_equal(history.violations, [step.violations for step in steps])
+    assert sim.save(player).equals(sim.save(stepper))
+    with pytest.raises(ValueError, match="expected targets"):
+        player.play(targets[:1])
+
+
+def test_a_wide_market_has_the_same_bits_alone_in_a_batch_and_in_stretches():
+    venue = Venue(Tape.of(synthetic_market(b"", 300, 501)), PROFILES["typical"])
+    targets = np.random.default_rng(0).uniform(-1, 1, (500, 2, 300)) / 300
+    together, simulator = simulate(venue, targets), Simulator(venue)
+    alone = History.joined(map(simulator.play, np.array_split(targets[:, :1], 7)))
+    for name, values in vars(alone).items():
+        assert np.array_equal(values[:, 0], getattr(together, name)[:, 0]), name
