@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from arena.sim.bars.state import State, total
 
@@ -19,7 +20,7 @@ _accumulate = np.add.accumulate
 @dataclass(frozen=True, slots=True)
 class Batch:
     inner: Callable[[Any], Any]  # from an array whose last axis is the runs
-    outer: Callable[[Any], Any]  # and back
+    outer: Callable[[Any], NDArray[Any]]  # and back
     by_run: Callable[[Any], Any]  # likewise, for one value a run
     orders: Callable[[Any], Any]  # a copy of targets, runs × symbols
     inner_state: Callable[[State], State]
