@@ -25,6 +25,7 @@ from arena.tracks.bars import TRACK
 from arena.tracks.bars.material import Material, scored_bars
 from arena.tracks.bars.rules import BarsRules
 from arena.tracks.bars.running import run_agent
+from arena.tracks.bars.track import BarsTrack
 
 STRESS_RULES: Json = {"synthetic": {"symbols": 6, "bars": 180}, "warmup": 20, "mask": True}
 """A market short enough for one shock to show."""
@@ -93,6 +94,7 @@ class Backtest:
     rules: BarsRules
     seed: int = 0
     trials: int = 1
+    track: BarsTrack = TRACK  # of an earlier method, to replay what that captured
 
     @classmethod
     def on(
@@ -102,18 +104,19 @@ class Backtest:
         seed: int = 0,
         trials: int = 1,
         options: ReadOptions = DEFAULTS,
+        track: BarsTrack = TRACK,
     ) -> Self:
         """Load a file, a data frame, a bundled dataset, or a market generated from `seed`."""
         source = data if isinstance(data, str) else as_data(data, options)
         if isinstance(source, str):
-            source = TRACK.load(source, rules, contest_seed(seed), options)
-        return cls(source, rules, seed, trials)
+            source = track.load(source, rules, contest_seed(seed), options)
+        return cls(source, rules, seed, trials, track)
 
     def run(self, entrants: Entrants, workers: Workers | None = None) -> Board:
         # Users pay for their own backtests, so every provider is open to them.
         llm = self.rules.llm.model_copy(update={"providers": tuple(SHIPPED)})
         return run_contest(
-            TRACK,
+            self.track,
             self.rules.model_copy(update={"llm": llm}),
             self.dataset,
             entrants.entries,
@@ -128,7 +131,7 @@ class Backtest:
         """Return the board that an entry with these decisions would get."""
         seed, runs = contest_seed(self.seed), {name: lambda material: Run(trajectory)}
         return run_contest(
-            TRACK, self.rules, self.dataset, {}, seed=seed, trials=self.trials, runs=runs
+            self.track, self.rules, self.dataset, {}, seed=seed, trials=self.trials, runs=runs
         )
 
     def stress(

@@ -15,6 +15,7 @@ from pydantic import Field
 
 from arena.api.backtest import Backtest
 from arena.contest.boards import Board
+from arena.contest.methods import NEWEST_METHOD
 from arena.core import tables
 from arena.core.dataset import Origin
 from arena.core.models import Json, Model
@@ -22,9 +23,7 @@ from arena.core.user_files import Source, check_output
 from arena.datasets.loading import bundled
 from arena.ledger.files import write_file
 from arena.sim.reading import DEFAULTS, ReadOptions
-from arena.tracks.bars import TRACK
-from arena.tracks.bars.rules import BarsRules
-from arena.tracks.bars.track import GENERATED
+from arena.tracks.bars.track import GENERATED, BarsTrack
 from arena.tracks.bars.trajectory import MalformedTrajectoryError
 
 KEY = b"arena.capture"
@@ -34,10 +33,11 @@ class Claim(Model):
     """What a captured trajectory was run on, and what came of it."""
 
     format: Literal[1] = 1
+    method: int = Field(1, ge=1, le=NEWEST_METHOD)
     name: str
     data: str
     origin: Origin
-    rules: BarsRules
+    rules: Json
     seed: int
     trials: int = Field(ge=1)
     data_digest: str
@@ -80,7 +80,9 @@ def verify(
     # A claim is a stranger's text, so it may name shipped data but never a file to be read.
     if data is None and claim.data not in (*GENERATED, *(info.name for info in bundled())):
         raise ValueError(f"it was captured on the file {claim.data}: give your copy with --data")
-    backtest = Backtest.on(data or claim.data, claim.rules, claim.seed, claim.trials, options)
+    track = BarsTrack(claim.method)
+    rules = track.read_rules(claim.rules, str(path))
+    backtest = Backtest.on(data or claim.data, rules, claim.seed, claim.trials, options, track)
     return claim, _problem(claim, trajectory, backtest)
 
 
@@ -107,12 +109,15 @@ def _claim(backtest: Backtest, board: Board, name: str) -> Claim:
     (competitor,) = (each for each in board.field.competitors if each.name == name)
     (outcome,) = competitor.outcomes.values()
     # The board's own rows also have diagnostics, which may change between releases.
-    (row,) = (row for row in TRACK.score(board.field, board.rules).rows if row["name"] == name)
+    (row,) = (
+        row for row in board.track.score(board.field, board.rules).rows if row["name"] == name
+    )
     return Claim(
+        method=backtest.track.method,
         name=name,
         data=backtest.dataset.name,
         origin=backtest.dataset.origin,
-        rules=backtest.rules,
+        rules=backtest.track.write_rules(backtest.rules),
         seed=backtest.seed,
         trials=backtest.trials,
         data_digest=tables.digest(backtest.dataset.table),

@@ -83,13 +83,18 @@ class League:
         from arena.league.host.windows import open_window
         from arena.tools.briefing import balanced_text
 
+        chosen = self._host.state.rules if rules is None else as_rules(rules)
+        if data is None and options and options.adjusted and chosen.track == "bars":
+            # The word has to outlast this call, since a forward window's data comes later.
+            played = chosen.track_rules | {"adjusted": True}
+            chosen = chosen.model_copy(update={"track_rules": played})
         opening = open_window(
             self._host,
             _unread(data, options),
             sealed=sealed,
             deadline=as_time(deadline),
             name=window,
-            rules=None if rules is None else as_rules(rules),
+            rules=chosen,
             briefing=balanced_text(fspath(briefing)) if briefing else "",
         )
         name = opening.window.name

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from arena.sim.bars.state import Floats, total
+from arena.sim.arrays import Floats
+from arena.sim.bars.state import total
 
 BASIS_POINT = 1e-4
 MAX_DELAY = 100

@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from arena.sim.arrays import Floats
 from arena.sim.bars.batch import Batch
 from arena.sim.bars.costs import BASIS_POINT, remainder_factor
 from arena.sim.bars.noise import Draws
-from arena.sim.bars.state import RUIN, Flags, Floats, bars_with, overlay
+from arena.sim.bars.state import RUIN, Flags, bars_with, overlay
 from arena.sim.bars.venue import Venue
 from arena.stats.draws import derive_seed
 

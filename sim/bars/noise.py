@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from arena.sim.arrays import Floats
 from arena.sim.bars.batch import batch_of
-from arena.sim.bars.state import Floats
 from arena.stats.draws import derive_seed, uniforms
 
 _BLOCK = 64  # bars drawn at a time

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from arena.sim.bars.state import Floats, State, overlay, total
+from arena.sim.arrays import Floats
+from arena.sim.bars.state import State, overlay, total
 
 Codes = NDArray[np.int8]
 

@@ -12,8 +12,9 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from arena.sim.arrays import Floats
 from arena.sim.bars.simulator import Simulator
-from arena.sim.bars.state import Floats, State
+from arena.sim.bars.state import State
 from arena.sim.bars.tape import Tape
 from arena.sim.bars.venue import Venue
 from arena.sim.buffers import distinct, strings, to_arrow, to_numpy, whole

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from arena.sim.arrays import Floats as Floats
+from arena.sim.arrays import Floats
 
 Flags = NDArray[np.bool_]
 

@@ -9,7 +9,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from arena.sim.bars.state import Flags, Floats
+from arena.sim.arrays import Floats
+from arena.sim.bars.state import Flags
 from arena.sim.market import Market
 
 YEAR = np.timedelta64(31_557_600, "s")  # 365.25 days

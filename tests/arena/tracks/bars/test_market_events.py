@@ -163,3 +163,9 @@ def test_method_1_reads_a_file_as_it_always_did():
     table = find_track("bars", 1).load(file, read_rules(), b"").table
     assert (table.column_names, table.num_rows) == (["time", "symbol", "close"], 62)
     assert not table.schema.metadata
+
+
+def test_a_forward_window_keeps_the_hosts_word_for_its_later_data():
+    arena("init", "league")
+    arena("open", "league", "--adjusted")
+    assert League("league")._host.state.windows["w1"].track_rules.adjusted
