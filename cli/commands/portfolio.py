@@ -97,6 +97,8 @@ def run(
     planned = plan(**settings, reading=None if options == DEFAULTS else options)
     if dry_run:
         return _print_grid(planned, as_json)
+    if planned.ignored and planned.endpoints:  # before any call is paid for
+        click.echo(planned.ignored, err=True)
     with progress(f"Run {plain(planned.folder.name)}") as report:
         try:
             results = sweep(planned, trusted, report)
@@ -134,21 +136,24 @@ def _print_grid(plan: "Plan", as_json: bool) -> None:
     grid, exam = plan.grid(), paper(plan)
     calls, questions = sum(row["calls"] for row in grid), exam.calls if exam else 0
     if as_json:
-        return print_json({"runs": grid, "calls": calls, "questions": questions})
+        counts = {"calls": calls, "questions": questions}
+        return print_json({"runs": grid, **counts, "ignored": plan.config.ignored})
     rows = ([str(value) for value in row.values()] for row in grid)
     print_table([key.capitalize() for key in grid[0]], rows, left=3)
     say(f"\n{len(grid):,} runs and {calls + questions:,} calls, and more for bad JSON.")
+    if plan.ignored:
+        say(plan.ignored, fg="yellow")
     say_next("the same command without --dry-run")
 
 
 def _report(results: "Results", images: str | None, as_json: bool) -> None:
-    from arena.tracks.portfolio.report import write_reports
+    from arena.tracks.portfolio.report import title, write_reports
 
     write_reports(results, images)
     if as_json:
         return print_json(results.to_json())
     folder = results.plan.folder
-    say(f"Backtest on {results.plan.data.name}", bold=True)
+    say(f"{title(results.plan)}: a backtest", bold=True)
     for note in results.plan.notes:
         say(note, fg="yellow")
     for profile in results.pooled:
@@ -156,6 +161,8 @@ def _report(results: "Results", images: str | None, as_json: bool) -> None:
     answered = results.questions["rows"] if results.questions else []
     if answered:
         _print_questions(answered)
+    for name, (unusable, given) in results.unusable.items():
+        say(f"\n{name}: {unusable:,} of {given:,} answers could not be used.", fg="yellow")
     errors = {row["name"]: row["error"] for row in results.rows if row["error"]}
     for name, error in errors.items():
         say(f"\n{name} did not finish every run: {error}", fg="red")
@@ -177,22 +184,23 @@ def _print_questions(rows: list[dict[str, Any]]) -> None:
 
 def _print_ranking(results: "Results", profile: str) -> None:
     from arena.sim.panel.classes import STRESS_WINDOWS
+    from arena.tracks.portfolio.results import RANKING_COLUMNS
     from arena.tracks.portfolio.rules import PROFILES
-    from arena.tracks.portfolio.scoring import COLUMNS
 
     rows = [row for row in results.ranking if row["profile"] == profile]
     limit, floor = PROFILES[profile].max_drawdown, results.constant_answers[profile]["ceps"]
     say(f"\n{profile.capitalize()}: drawdown by period, against a limit of {limit:.0%}", bold=True)
     short = {window.name: " ".join(window.name.split("_")[:2]) for window in STRESS_WINDOWS}
     periods = (short.get(name, name) for name in rows[0]["drawdowns"])
+    columns = [c for c in RANKING_COLUMNS if c.key != "unusable" or results.unusable]
     print_table(
-        ["Place", "Name", *periods, *(column.title for column in COLUMNS)],
+        ["Place", "Name", *periods, *(column.title for column in columns)],
         (
             [
                 str(row["place"] or "-"),
                 row["name"],
                 *("-" if fall is None else f"{fall:.1%}" for fall in row["drawdowns"].values()),
-                *(column.show(row) for column in COLUMNS),
+                *(column.show(row) for column in columns),
             ]
             for row in rows
         ),

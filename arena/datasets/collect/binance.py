@@ -1,18 +1,19 @@
-"""Spot candles from Binance, through its own SDK. They need no key."""
+"""Spot candles from Binance's public market data. They need no key."""
 
-from functools import cached_property, partial
+from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from arena.core.extras import require
 from arena.core.http import Busy
 from arena.core.times import to_micros
-from arena.datasets.collect.collector import TIMEOUT, Collector, Missing, bars
+from arena.datasets.collect.collector import Collector, Missing, Refused, bars
 
 PAGE = 1_000  # the most candles in one answer
-_INVALID_SYMBOL = -1121
+_CLOSE_TIME = 6  # its place in a candle
+_INVALID_SYMBOL, _BANNED = "-1121", 418
 
 
 class Binance(Collector):
@@ -24,11 +25,13 @@ class Binance(Collector):
     pause = 0.1
 
     def collect(self, name: str) -> pa.Table:
-        require("binance_sdk_spot", "collect")
-        since, pages = to_micros(self.request.start) // 1000, []
+        since, pages, now = to_micros(self.request.start) // 1000, [], self._now
+        query = {"symbol": name, "interval": self.request.every, "limit": PAGE}
+        query["endTime"] = to_micros(self.end) // 1000 - 1
         while True:
-            page = self.patiently(partial(self._candles, name, since))
-            pages.append(np.array([candle[:6] for candle in page], np.float64).reshape(-1, 6))
+            page = self._ask("klines", query | {"startTime": since})
+            closed = [candle[:6] for candle in page if candle[_CLOSE_TIME] < now]
+            pages.append(np.array(closed, np.float64).reshape(-1, 6))
             if len(page) < PAGE or page[-1][0] < since:
                 break
             since = page[-1][0] + 1
@@ -36,29 +39,18 @@ class Binance(Collector):
         fields = dict(zip(("open", "high", "low", "close", "volume"), columns, strict=True))
         return bars(name, opened.astype(np.int64).view("M8[ms]"), **fields)
 
-    def _candles(self, symbol: str, since: int) -> list[list[Any]]:
-        from binance_common import errors
-
-        until = to_micros(self.end) // 1000 - 1
-        try:
-            reply = self._api.klines(symbol, self.request.every, since, until, limit=PAGE)
-        except errors.TooManyRequestsError as error:
-            raise Busy("answered 429", error.retry_after or 60) from None
-        except errors.RateLimitBanError as error:
-            raise Busy("has banned this address for now", error.retry_after or 3600) from None
-        except (errors.ServerError, errors.NetworkError) as error:
-            raise Busy(f"did not answer ({type(error).__name__})") from None
-        except errors.Error as error:
-            if getattr(error, "status_code", None) == _INVALID_SYMBOL:
-                raise Missing(f"no such pair; write it like {self.example}") from None
-            raise OSError(f"Binance refused: {getattr(error, 'error_message', error)}") from None
-        candles = reply.data()  # an empty page comes wrapped in a model
-        return candles if isinstance(candles, list) else list(candles.root)
-
     @cached_property
-    def _api(self) -> Any:
-        from binance_common.configuration import ConfigurationRestAPI
-        from binance_sdk_spot.spot import Spot
+    def _now(self) -> int:
+        """Binance's own time, in ms. It sends the open candle too, and our clock may be ahead."""
+        return int(self._ask("time")["serverTime"])
 
-        settings = ConfigurationRestAPI(base_path=self.address, timeout=1000 * TIMEOUT, retries=0)
-        return Spot(settings).rest_api
+    def _ask(self, endpoint: str, query: Mapping[str, Any] | None = None) -> Any:
+        try:
+            return self.get_json(f"{self.address}/api/v3/{endpoint}", query)
+        except Refused as refusal:
+            if refusal.status == _BANNED:
+                ban = Busy("has banned this address for now", refusal.wait)
+                raise ban.given_up(self.title) from None
+            if _INVALID_SYMBOL in str(refusal):
+                raise Missing(f"no such pair; write it like {self.example}") from None
+            raise

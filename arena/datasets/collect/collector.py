@@ -58,9 +58,9 @@ class Missing(ValueError):
 class Refused(ValueError):
     """The service has turned a request down, and would do so again."""
 
-    def __init__(self, service: str, status: int, reason: str) -> None:
+    def __init__(self, service: str, status: int, reason: str, wait: float | None) -> None:
         super().__init__(f"{service} answered {status}: {reason}")
-        self.status = status
+        self.status, self.wait = status, wait
 
 
 class Collector(ABC):
@@ -147,7 +147,8 @@ class Collector(ABC):
                     raise ValueError(f"{self.title} sent over 1 GiB: ask for less")
         if not reply.is_success:
             words = re.sub(r"<[^<>]*>", " ", self.redact(body[:5_000].decode(errors="replace")))
-            raise Refused(self.title, reply.status_code, " ".join(words.split())[:300])
+            reason = " ".join(words.split())[:300]
+            raise Refused(self.title, reply.status_code, reason, http.retry_after(reply.headers))
         return bytes(body)
 
     @cached_property

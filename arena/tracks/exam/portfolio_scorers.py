@@ -62,23 +62,30 @@ class RelativeError(Scorer):
 
 @scorer("weights_overlap")
 class WeightsOverlap(Scorer):
-    """1 − L1/2, which is the share of the portfolio that is in the right place."""
+    """1 − L1/2, which is the share of the portfolio that is in the right place.
+
+    With a `reach`, the score falls to 0 where that much of the portfolio is in the wrong place.
+    """
 
     expected: dict[str, NonNegativeFloat] = Field(min_length=1)
+    reach: float | None = Field(None, gt=0, le=1)
 
     def mark(self, text: str) -> Marks:
         answer = _answer(text)
         given = _shares(_fields(answer["weights"]) if "weights" in answer else answer)
         wanted = _shares(_fields(self.expected))
         overlap = fsum(min(share, given[name]) for name, share in wanted.items())
+        if self.reach:
+            overlap = max(1 - (1 - overlap) / self.reach, 0)
         return Marks(round(overlap, 12), {"readable": any(given.values())})
 
     def guesses(self) -> Mapping[str, str]:
         first = next(iter(self.expected))
-        return {
-            "equal": json.dumps(dict.fromkeys(self.expected, 1)),
-            "first": json.dumps({first: 1}),
-        }
+        guesses = {"equal": dict.fromkeys(self.expected, 1), "first": {first: 1}}
+        if self.reach and len(self.expected) == 2:  # no one split is then near enough to the rest
+            splits = (dict(zip(self.expected, (n, 10 - n), strict=True)) for n in range(10))
+            guesses |= {f"{split[first]} tenths": split for split in splits}
+        return {name: json.dumps(weights) for name, weights in guesses.items()}
 
 
 class Trade(Model):

@@ -4,6 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from markupsafe import Markup
 from pydantic_core import to_json
@@ -11,8 +12,10 @@ from pydantic_core import to_json
 from arena.core.columns import Column
 from arena.core.models import Json
 from arena.ledger.files import write_file
+from arena.llm.reading import visible
 from arena.llm.replies import Reply
 from arena.tracks.exam.case_files import canary_of
+from arena.tracks.exam.cases import Case
 from arena.tracks.exam.exams import Exam, Slot
 from arena.tracks.exam.questions.source import DIMENSIONS
 from arena.tracks.exam.ranking import COLUMNS, FURTHER_COLUMNS, GATES
@@ -30,6 +33,14 @@ _COMPARISON = (
     Column("high", "High", ".3f"),
     Column("p", "p", ".3f", "Adjusted by step-down for all the comparisons made."),
 )
+_WRONG_CHARACTERS = 600
+
+
+class _Wrong(NamedTuple):
+    case: str
+    round: int
+    score: float
+    answer: str
 
 
 def write_reports(exam: Exam, folder: Path, replies: Iterable[tuple[Slot, Reply | None]]) -> Json:
@@ -47,6 +58,7 @@ def dimension_title(name: str) -> str:
 
 def _page(exam: Exam, summary: Json, replies: Sequence[tuple[Slot, Reply | None]]) -> str:
     answers = defaultdict(list)
+    wrong: dict[str, dict[str, list[_Wrong]]] = {name: defaultdict(list) for name in exam.models}
     for call, (slot, reply) in zip(summary["calls"], replies, strict=True):
         ending = "no score" if call["score"] is None else f"{call['score']:.2f}"
         text = (reply.error or reply.text) if reply else ""
@@ -54,6 +66,8 @@ def _page(exam: Exam, summary: Json, replies: Sequence[tuple[Slot, Reply | None]
             text = f"{text[:SHOWN_CHARACTERS]}\n\n[The rest is in {slot.file}]"
         heading = f"{slot.model}, round {slot.round}: {ending} ({call['status']})"
         answers[slot.case.id].append((heading, text))
+        if reply and call["score"] is not None and call["score"] < 1:
+            wrong[slot.model][_task(slot.case)].append(_wrong(slot, reply, call["score"]))
     return pages.render(
         Path(__file__).with_name("report.html"),
         title=f"Exam {summary['run_id']}",
@@ -68,7 +82,21 @@ def _page(exam: Exam, summary: Json, replies: Sequence[tuple[Slot, Reply | None]
         dimensions=grouped(exam.cases, lambda case: dimension_title(case.dimension)),
         keys={case.id: json.dumps(case.expected, ensure_ascii=False) for case in exam.cases},
         answers=answers,
+        wrong=wrong,
+        anchors={case.id: f"question-{number}" for number, case in enumerate(exam.cases, 1)},
     )
+
+
+def _task(case: Case) -> str:
+    return ": ".join(filter(None, (dimension_title(case.dimension), str(case.task or ""))))
+
+
+def _wrong(slot: Slot, reply: Reply, score: float) -> _Wrong:
+    text = visible(reply.text).strip() or "[nothing]"
+    if len(text) > _WRONG_CHARACTERS:  # a conclusion comes last
+        text = f"… {text[-_WRONG_CHARACTERS:]}"
+    ending = "" if reply.status == "ok" else f"[{reply.status}] "
+    return _Wrong(slot.case.id, slot.round, score, ending + text)
 
 
 def _charts(summary: Json) -> Iterator[Markup]:

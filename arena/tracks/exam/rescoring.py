@@ -19,7 +19,18 @@ def rescore(folder: Path, corrected: Path | None = None) -> Json:
         exam = Exam.read(folder)
         if corrected:
             exam = _correct(exam, folder, corrected)
-        return write_reports(exam, folder, saved_replies(exam, folder))
+        replies = list(saved_replies(exam, folder))
+        for slot, reply in replies:
+            if reply:
+                _note_again(folder / slot.file, notes(slot, reply))
+        return write_reports(exam, folder, replies)
+
+
+def _note_again(path: Path, marked: Json) -> None:
+    """A call's own file shows its score too, which a new key or a mended scorer may change."""
+    record = json.loads(path.read_bytes())
+    if (fresh := record | marked) != record:
+        write_file(path, json.dumps(fresh).encode())
 
 
 def _correct(exam: Exam, folder: Path, corrected: Path) -> Exam:
@@ -33,11 +44,6 @@ def _correct(exam: Exam, folder: Path, corrected: Path) -> Exam:
                 f"case {case.id} has another prompt or dimension in {corrected}, which the saved "
                 "answers never saw: change only its key, or start a new run"
             )
-    changed = {case.id for case in exam.cases if new.get(case.id, case) != case}
     exam = exam.model_copy(update={"cases": [new.get(case.id, case) for case in exam.cases]})
-    for slot, reply in saved_replies(exam, folder):
-        if reply and slot.case.id in changed:
-            record = json.loads((folder / slot.file).read_bytes()) | notes(slot, reply)
-            write_file(folder / slot.file, json.dumps(record).encode())
     exam.write(folder)
     return exam

@@ -105,7 +105,7 @@ class ExamTrack(Track[ExamRules, Paper]):
     def prepare(self, setting: Setting[ExamRules]) -> Paper:
         market, rules, start = Market.from_table(setting.data), setting.rules, setting.scored_from
         first_new = 0 if start is None else int(np.searchsorted(market.times, start))
-        source = Source(market, setting.seed, rules.segments, first_new)
+        source = Source(market, setting.seed, rules.segments, first_new, self.method)
         return Paper(rules, generate(source, rules.dimensions))
 
     def run(self, name: str, entry: Entry, material: Paper, conditions: Conditions) -> Run:

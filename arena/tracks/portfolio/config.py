@@ -12,11 +12,11 @@ from arena.sim.panel.classes import NORMAL_PERIOD, STRESS_WINDOWS, Period
 from arena.sim.reading import DEFAULTS, ReadOptions
 from arena.tracks.exam.config import Section, listed
 from arena.tracks.exam.yaml_files import read_yaml
+from arena.tracks.portfolio import portbench
 from arena.tracks.portfolio.builtin import BASELINES, BUILT_IN, check_built_in
 from arena.tracks.portfolio.rules import PROFILES, Day, Marking, ProfileName, Terms
 
 _LISTED = BeforeValidator(listed)
-_PROVIDERS = ["processed", "mock"]
 _PATHS = ("classes", "macro", "documents")
 
 
@@ -70,7 +70,7 @@ def _section(stated: Json) -> Json:
 class PeriodSection(Section):
     start: Day
     end: Day
-    label: str = NORMAL_PERIOD.name
+    label: str = ""
 
 
 class QuestionsSection(Section):
@@ -105,27 +105,10 @@ class Config(Section, Terms, Marking):
     on_error: Literal["isolate"] = "isolate"
     reuse_latest: bool = False
     output_root: Path = Path("results")
+    run_sandbox: bool = True  # false: models answer the questions, and do not trade
     run_qa: bool = False
     qa: QuestionsSection = Field(default_factory=QuestionsSection)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _admit_a_provider(cls, values: Any) -> Any:
-        """`data_provider` and `data_dir` are PortBench's way to state `data`."""
-        if not isinstance(values, dict):
-            return values
-        values = dict(values)
-        provider, folder = (values.pop(key, None) for key in ("data_provider", "data_dir"))
-        provider = str(provider or "").lower()
-        if provider not in ("", *_PROVIDERS):
-            raise ValueError(unknown("data_provider", provider, _PROVIDERS))
-        if data := MULTIASSET if provider == "mock" else folder:
-            if values.get("data"):
-                raise ValueError("the data is given twice: keep `data`, or the other keys for it")
-            values["data"] = data
-        if provider and not values.get("data"):
-            raise ValueError("give `data_dir`, a folder that `arena data prepare` has made")
-        return values
+    ignored: list[str] = Field(default_factory=list)  # what `portbench.restated` left out
 
     @property
     def workers(self) -> int:
@@ -137,6 +120,10 @@ class Config(Section, Terms, Marking):
         document = read_yaml(path)
         if not isinstance(document, dict):
             raise ValueError(f"{path} is no config: expected YAML with keys such as `models:`")
+        try:
+            document = portbench.restated(document)
+        except ValueError as error:
+            raise ValueError(f"{path}: {error}") from None
         return cls.parse(document, str(path)).relative_to(path.parent)
 
     def changed(self, **changes: Any) -> Self:
@@ -169,9 +156,12 @@ class Config(Section, Terms, Marking):
             raise ValueError(unknown("stress window", strange[0], known))
         chosen = [window for name, window in windows.items() if name in names or "all" in names]
         if self.run_normal:
-            chosen += [Period(p.label, p.start, p.end) for p in self.normal_periods] or [
-                NORMAL_PERIOD
-            ]
+            stated, usual = self.normal_periods, NORMAL_PERIOD.name
+            several = sum(not p.label for p in stated) > 1
+            chosen += [
+                Period(p.label or (f"{usual}_{p.start}" if several else usual), p.start, p.end)
+                for p in stated
+            ] or [NORMAL_PERIOD]
         if not chosen:
             raise ValueError("there is no period to run: name a stress window, or set run_normal")
         if len({period.name for period in chosen}) < len(chosen):

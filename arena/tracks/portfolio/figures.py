@@ -37,21 +37,23 @@ def investor(results: Results, profile: str) -> Named:
     ]
     note = (
         "Over all periods. Each 90% interval stands alone, while the verdict allows for the whole "
-        "field. Grey ones broke the drawdown limit."
+        "field. Grey ones have no place."
     )
     title = f"Sharpe ratio less that of 60/40 ({profile})"
     yield "ranking", bars(title, gaps, "+.2f", note=note)
     names, periods = [row["name"] for row in rows], _spaced(list(rows[0]["drawdowns"]))
     falls = -np.array([list(row["drawdowns"].values()) for row in rows], float)
     title = f"Deepest fall, against a limit of {limit:.0%} ({profile})"
-    note = "Blue is within the limit, and orange is past it."
-    yield "drawdown", heatmap(title, names, periods, falls, ".1%", centre=-limit, note=note)
+    note = "In the worst repeat. Blue is within the limit, orange is past it, blank did not finish."
+    yield "drawdown", heatmap(title, names, periods, falls, ".1%", -limit, note, sharp=True)
     cells = [cell for cell in results.cells if cell.profile == profile]
     for number, (cell, period) in enumerate(zip(cells, periods, strict=True), 1):
         if curves := TRACK.curves(results.cells[cell].field, plan.materials[cell].rules):
             nav, title = plan.config.initial_nav, f"NAV ({profile}, {period})"
             lines = [Line(name, curves.x, nav * line) for name, line in curves.lines.items()]
-            yield f"nav-{number}", plot(title, *lines, format=",.0f", level=nav)
+            note = "The mean of its repeats." * (plan.config.repeats > 1)
+            chart = plot(title, *lines, format=",.0f", level=nav, note=note, palette=[*plan.agents])
+            yield f"nav-{number}", chart
     last = {row["name"]: row for row in results.cells[cells[-1]].rows}
     for key, title, spec in _METRICS:
         items = [Bar(name, last[name].get(key)) for name in names]
@@ -66,16 +68,16 @@ def stages(results: Results) -> Named:
     keys = (*STAGES, "ceps")
     marks = {name: [_mean(by_rebalance(parts[name], key)) for key in keys] for name in names}
     marks[_FLOOR] = [_mean([own[key] for own in results.constant_answers.values()]) for key in keys]
-    note = "A blank is a stage not tried, and CEPS covers only the others."
+    note = "A blank is a stage not tried, which counts as 0 in CEPS."
     table = list(marks.values())
     columns = [*STAGES, "CEPS"]
     yield "heatmap", heatmap("Mean scores", list(marks), columns, table, centre=0.5, note=note)
     whole = {name: own[:-1] for name, own in marks.items() if not np.isnan(own).any()}
     note = "From 0 at the centre to 1 at the rim, for those that try all five."
-    yield "radar", sketches.radar(list(STAGES), whole).titled("Scores by stage", note)
+    yield "radar", sketches.radar(list(STAGES), whole, names).titled("Scores by stage", note)
     samples = {name: own for name in names if len(own := by_rebalance(parts[name], "ceps"))}
     note = "The stroke is the median."
-    yield "violin", sketches.violins(samples).titled("CEPS at each rebalance", note)
+    yield "violin", sketches.violins(samples, names).titled("CEPS at each rebalance", note)
     scored = [row for row in results.rows if row["ceps"] is not None]
     dots = [
         Points(
@@ -85,7 +87,10 @@ def stages(results: Results) -> Named:
     ]
     note = "A dot for each investor and period. The first two stages reward only momentum."
     title = "Return against CEPS"
-    yield "return", plot(title, *dots, format=".0%", level=0, x_label="CEPS", note=note)
+    yield (
+        "return",
+        plot(title, *dots, format=".0%", level=0, x_label="CEPS", note=note, palette=names),
+    )
     aligned = {(row["name"], row["profile"]): row["alignment"] for row in results.ranking}
     table = [[aligned[name, profile] for profile in profiles] for name in names]
     title, note = "Alignment with the investor", "1 keeps to the limits on risk, safety and VaR."

@@ -25,6 +25,10 @@ _TINY = 1e-4
 MARKS = (*STAGES, "ceps", "stages", "correlation_score", "alignment", "weight_mae", "regime_hits")
 
 
+def marks_of(method: int) -> tuple[str, ...]:
+    return MARKS if method == 1 else (*MARKS, "ceps_tried", "unusable")
+
+
 @dataclass(frozen=True)
 class Key:
     """`ahead`, the returns up to the next rebalance, is for the oracle `ex_post` alone."""
@@ -75,16 +79,16 @@ def risks(turn: Turn) -> Json:
     }
 
 
-def mark(turn: Turn, key: Key) -> dict[str, float]:
-    """Return those of `MARKS` that apply. A stage that failed scores 0; one not tried has none."""
+def mark(turn: Turn, key: Key, method: int) -> dict[str, float]:
+    """Return the marks that apply. A stage that failed scores 0; one not tried has none."""
     snapshot, rules, targets = turn.snapshot, turn.snapshot.rules, turn.targets
     marks = {
         stage: measures.clip(_SCORERS[stage](output, turn, key)) if output else 0.0
         for stage in STAGES
         if (output := turn.outputs.get(stage)) is not None
     }
-    if marks:
-        marks["ceps"] = measures.ceps(list(marks.values()), rules.propagation_weight)
+    marks |= _ceps(marks, rules.propagation_weight, method)
+    marks["unusable"] = float(sum(not output for output in turn.outputs.values()))
     if (interpreted := turn.outputs.get("interpret")) is not None:
         marks["regime_hits"] = float(interpreted.get("detected_regime") == key.regime)
     var = allocation.value_at_risk(turn.target_returns)
@@ -94,6 +98,14 @@ def mark(turn: Turn, key: Key) -> dict[str, float]:
         "alignment": measures.alignment(targets, snapshot.classes, var, rules.investor),
         "weight_mae": float(ordered_mean(np.abs(targets - key.weights))),
     }
+
+
+def _ceps(scores: Mapping[str, float], weight: float, method: int) -> dict[str, float]:
+    """Over the stages tried, CEPS rises when hard ones are skipped. Method 2 scores those 0."""
+    marks = {"ceps": measures.ceps([scores.get(stage, 0.0) for stage in STAGES], weight)}
+    if scores:
+        marks["ceps" if method == 1 else "ceps_tried"] = measures.ceps([*scores.values()], weight)
+    return marks if scores or method > 1 else {}
 
 
 def _interpret(output: Json, turn: Turn, key: Key) -> float:

@@ -49,6 +49,7 @@ class Material:
     seed: bytes
     briefing: str
     assumed: dict[str, str]  # for the metadata of outcomes
+    method: int
 
     def on_offer(self, bar: int) -> NDArray[np.intp]:
         """Return the symbols that were listed all through the lookback before `bar`."""
@@ -144,6 +145,7 @@ def prepare(
         seed=seed,
         briefing=briefing,
         assumed=assumptions(Venue(tape), symbols, first) if method > 1 else {},
+        method=method,
     )
     for bar in material.rebalances:
         _check_estimable(material, bar)

@@ -19,18 +19,13 @@ from arena.stats import ordered_sum
 from arena.stats.arrays import Floats
 from arena.tracks.portfolio import trajectory
 from arena.tracks.portfolio.builtin import sixty_forty
-from arena.tracks.portfolio.marking import MARKS, Key, mark
+from arena.tracks.portfolio.marking import Key, mark, marks_of
 from arena.tracks.portfolio.material import Material
 from arena.tracks.portfolio.snapshot import Snapshot, Turn
 from arena.tracks.portfolio.stages import STAGES, Agent, read_output
 from arena.tracks.portfolio.trajectory import Answers
 
 _HELD, _BENCHMARK = -2, -1  # two more runs beside the agents': buy-and-hold, and 60/40
-_NOTED = (*MARKS, "cost")
-_SCHEMA = pa.schema(
-    [*OUTCOME, *((name, pa.float64()) for name in ("benchmark_return", "riskless", *MARKS))],
-    metadata={"periods_per_year": repr(float(YEAR))},
-)
 
 
 def run(opening: AbstractContextManager[Agent], material: Material) -> Run:
@@ -75,7 +70,8 @@ class Replay:
         self._material, self._first = material, material.rebalances[0]
         self._answers = [trajectory.from_table(table, material) for table in trajectories]
         bars = len(material.times) - self._first
-        self._notes = np.full((len(trajectories), len(_NOTED), bars), np.nan)
+        self._noted = (*marks_of(material.method), "cost")
+        self._notes = np.full((len(trajectories), len(self._noted), bars), np.nan)
         self.weights: dict[int, tuple[Floats, Floats]] = {}  # by rebalance: held, and ordered
         simulator = material.simulator(len(trajectories) + 2)
         history = History.joined(map(simulator.play, self._orders(simulator)))
@@ -109,12 +105,12 @@ class Replay:
         for stage, (output, status, _) in answers.items():
             read = read_output(stage, output, snapshot.symbols) if status == "ok" else {}
             turn.outputs[stage] = read
-        notes = mark(turn, key)
+        notes = mark(turn, key, self._material.method)
         costs = [answers[stage].cost or 0 for stage in STAGES if stage in answers]
         if any(costs):
             notes["cost"] = float(ordered_sum(costs))
         self._notes[turn.run, :, snapshot.bar - self._first] = [
-            notes.get(n, np.nan) for n in _NOTED
+            notes.get(n, np.nan) for n in self._noted
         ]
 
     def _outcome(self, history: History, run: int) -> pa.Table:
@@ -130,7 +126,7 @@ class Replay:
             "confidence": np.full(len(times), np.nan),
             "benchmark_return": history.returns[:, _BENCHMARK],
             "riskless": self._material.riskless[self._first :],
-            **dict(zip(_NOTED, self._notes[run], strict=True)),
+            **dict(zip(self._noted, self._notes[run], strict=True)),
         }
         codes = history.violations[:, run]
         names = pa.concat_arrays([pa.nulls(1, pa.string()), strings(VIOLATIONS[1:])])
@@ -141,8 +137,16 @@ class Replay:
             "violation": names.take(to_arrow(codes)),
             **{name: to_arrow(values + 0.0) for name, values in numbers.items()},  # no -0.0
         }
-        schema = _SCHEMA.with_metadata(_SCHEMA.metadata | self._material.assumed)
+        schema = _schema(self._material)
         return pa.Table.from_arrays([columns[name] for name in schema.names], schema=schema)
+
+
+def _schema(material: Material) -> pa.Schema:
+    own = ("benchmark_return", "riskless", *marks_of(material.method))
+    return pa.schema(
+        [*OUTCOME, *((name, pa.float64()) for name in own)],
+        metadata={"periods_per_year": repr(float(YEAR))} | material.assumed,
+    )
 
 
 def _order(targets: Floats, snapshot: Snapshot, material: Material) -> Floats:

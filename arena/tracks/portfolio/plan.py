@@ -26,6 +26,10 @@ from arena.tracks.portfolio.track import TRACK
 
 MOCK = Entry("builtin", "mock")
 _MOCK_NOTE = "The mock is no language model: it follows each stage's rule, with seeded errors."
+_SYNTHETIC_NOTE = (
+    "The market is synthetic: no price in it is real, and its crises are imitations. For real "
+    "prices, run `arena data fetch yahoo prices.parquet` and pass `--data prices.parquet`."
+)
 _STEM = "portfolio"
 
 
@@ -48,7 +52,8 @@ class Plan:
     data: loading.LoadedMarket
     classes: Mapping[str, str]
     known: Known
-    agents: Mapping[str, Entry | Endpoint]
+    agents: Mapping[str, Entry | Endpoint]  # those that trade
+    endpoints: Mapping[str, Endpoint]  # every language model
     materials: Mapping[Cell, Material]
 
     @property
@@ -58,11 +63,18 @@ class Plan:
             [f"The data has no {' or '.join(absent)}, so 60/40 goes without."] if absent else []
         )
         mock = [_MOCK_NOTE] if MOCK in self.agents.values() else []
-        return [*self.data.notes, *legless, *mock]
+        data = [_SYNTHETIC_NOTE] if self.is_synthetic else self.data.notes
+        return [*data, *legless, *mock, *filter(None, [self.ignored])]
 
     @property
-    def endpoints(self) -> dict[str, Endpoint]:
-        return {name: each for name, each in self.agents.items() if isinstance(each, Endpoint)}
+    def is_synthetic(self) -> bool:
+        return self.data.name == loading.MULTIASSET
+
+    @property
+    def ignored(self) -> str:
+        """A sentence on the config's keys that have no effect. Empty if there are none."""
+        keys = ", ".join(self.config.ignored)
+        return keys and f"These settings of PortBench's have no effect here: {keys}."
 
     def is_baseline(self, name: str) -> bool:
         return self.is_built_in(name) and self.agents[name] != MOCK
@@ -127,7 +139,11 @@ def plan(config_file: Path | None = None, resume: str | None = None, **changes: 
     cells = [Cell(profile, period) for profile in config.profiles for period in config.periods()]
     materials = {cell: _prepare(cell, config, data.market, classes, known) for cell in cells}
     agents = _agents(config.models, config, materials[cells[0]].rules)
-    return Plan(config, folder, bool(resume), data, classes, known, agents, materials)
+    endpoints = {name: each for name, each in agents.items() if isinstance(each, Endpoint)}
+    if not config.run_sandbox:
+        agents = {name: each for name, each in agents.items() if name not in endpoints}
+        agents = agents or {"sixty_forty": Entry("builtin", "sixty_forty")}
+    return Plan(config, folder, bool(resume), data, classes, known, agents, endpoints, materials)
 
 
 def _load(config: Config) -> tuple[loading.LoadedMarket, dict[str, str], Known]:

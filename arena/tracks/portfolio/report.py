@@ -8,14 +8,16 @@ from pydantic_core import to_json
 
 from arena.core import tables
 from arena.core.columns import Column
+from arena.core.extras import require
 from arena.ledger.files import write_file
 from arena.llm.replies import Prompt
 from arena.tracks.portfolio import figures, pipeline, scoring
 from arena.tracks.portfolio.builtin import built_in
 from arena.tracks.portfolio.material import Material
+from arena.tracks.portfolio.plan import Plan
 from arena.tracks.portfolio.prompts import prompt
 from arena.tracks.portfolio.records import records
-from arena.tracks.portfolio.results import Results
+from arena.tracks.portfolio.results import RANKING_COLUMNS, Results
 from arena.tracks.portfolio.rules import PROFILES
 from arena.tracks.portfolio.snapshot import Turn
 from arena.tracks.portfolio.stages import Answer
@@ -23,22 +25,42 @@ from arena.tracks.portfolio.track import TRACK
 from arena.web import pages
 from arena.web.charts import Chart
 
+_IMAGE_KINDS = ("png", "svg", "pdf")
 _HERE = Path(__file__).parent
 _NAME = Column("name", "Agent", "")
 
 
 def write_reports(results: Results, images: str | None = None) -> None:
-    """Write all into the run's folder. `images` is png, svg or pdf."""
+    """Write all into the run's folder. `images` is png, svg or pdf.
+
+    Images that the folder already has are drawn again, so that none shows earlier figures.
+    """
     folder = results.plan.folder
     write_file(folder / "summary.json", to_json(results.to_json(), indent=1, inf_nan_mode="null"))
     for name, table in records(results).items():
         write_file(folder / f"{name}.parquet", tables.to_parquet(table))
     sections = {section: dict(charts) for section, charts in _sections(results)}
     write_file(folder / "report.html", _page(results, sections).encode())
-    if images:
+    _write_images(folder / "figures", sections, images)
+
+
+def title(plan: Plan) -> str:
+    return f"Portfolios on {'a synthetic market' if plan.is_synthetic else plan.data.name}"
+
+
+def _write_images(
+    folder: Path, sections: Mapping[str, Mapping[str, Chart]], asked: str | None
+) -> None:
+    stems = (*PROFILES, "stages", "questions", "market")
+    earlier = {p for s in stems for kind in _IMAGE_KINDS for p in folder.glob(f"{s}-*.{kind}")}
+    for kind in {path.suffix[1:] for path in earlier} | ({asked} if asked else set()):
+        require("matplotlib", "plot")
         for section, charts in sections.items():
             for name, chart in charts.items():
-                write_file(folder / "figures" / f"{section}-{name}.{images}", chart.image(images))
+                write_file(path := folder / f"{section}-{name}.{kind}", chart.image(kind))
+                earlier.discard(path)
+    for path in earlier:
+        path.unlink()
 
 
 def _sections(results: Results) -> Iterator[tuple[str, figures.Named]]:
@@ -53,14 +75,14 @@ def _sections(results: Results) -> Iterator[tuple[str, figures.Named]]:
 def _page(results: Results, sections: Mapping[str, Mapping[str, Chart]]) -> str:
     return pages.render(
         _HERE / "report.html",
-        title=f"Portfolios on {results.plan.data.name}",
+        title=title(results.plan),
         results=results,
         plan=results.plan,
         charts=sections,
         investors=PROFILES,
         track=TRACK,
-        ranking_columns=(Column("place", "Place", "d"), _NAME, *scoring.COLUMNS),
-        detail_columns=(_NAME, *scoring.STAGE_COLUMNS, *scoring.METRIC_COLUMNS),
+        ranking_columns=(Column("place", "Place", "d"), _NAME, *RANKING_COLUMNS),
+        detail_columns=(_NAME, scoring.UNUSABLE, *scoring.STAGE_COLUMNS, *scoring.METRIC_COLUMNS),
         prompts=_first_prompts(next(iter(results.plan.materials.values()))),
     )
 

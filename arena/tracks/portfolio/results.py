@@ -1,6 +1,6 @@
 """Judge a sweep's runs: each investor and period alone, then each investor over all periods."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,16 +8,23 @@ import pyarrow as pa
 
 from arena.contest.boards import present
 from arena.contest.track import Conditions, Run
+from arena.core.columns import Column
 from arena.core.models import Json
 from arena.entries import Entry
 from arena.scoring.field import Competitor, Field
-from arena.sim.buffers import to_arrow
+from arena.sim.buffers import to_arrow, to_numpy, whole
 from arena.tracks.portfolio import scoring
 from arena.tracks.portfolio.marking import MARKS
 from arena.tracks.portfolio.pipeline import Replay
 from arena.tracks.portfolio.plan import Cell, Job, Plan
 from arena.tracks.portfolio.rules import Marking
 from arena.tracks.portfolio.track import TRACK
+
+RANKING_COLUMNS = (
+    Column("within_limit", "Within limit", "", "Whether every run kept to the drawdown limit."),
+    *(scoring.CEPS, scoring.CEPS_TRIED, scoring.TRIED, scoring.UNUSABLE),
+    *(scoring.GAP, scoring.VERSUS),
+)
 
 
 @dataclass(frozen=True)
@@ -43,6 +50,15 @@ class Results:
     @property
     def rows(self) -> list[Json]:
         return [row for judged in self.cells.values() for row in judged.rows]
+
+    @property
+    def unusable(self) -> dict[str, tuple[int, int]]:
+        """Of each agent that gave unusable answers: how many, and how many it gave in all."""
+        counts = {name: np.zeros(2, int) for name in self.plan.agents}
+        for judged in self.cells.values():
+            for job, outcome in zip(judged.jobs, judged.replay.outcomes, strict=False):
+                counts[job.name] += [_total(outcome[key]) for key in ("unusable", "stages")]
+        return {name: (int(bad), int(given)) for name, (bad, given) in counts.items() if bad}
 
     def to_json(self) -> Json:
         return {
@@ -96,10 +112,29 @@ def _judge_cell(plan: Plan, cell: Cell, runs: Mapping[Job, Run]) -> Judged:
     ]
     field = Field(competitors, "backtest", 0, tradable=plan.data.tradable)
     rows = present(TRACK, material.rules, field, TRACK.score(field, material.rules))
+    rows = _by_worst_repeat(rows, repeats)
     errors = {name: _last_words(run.log) for name, run in failed.items()}
     label = {"profile": cell.profile, "period": window}
     rows = [{"name": row["name"], **label, **row, "error": errors.get(row["name"])} for row in rows]
     return Judged(jobs, replay, field, rows)
+
+
+def _by_worst_repeat(rows: list[Json], repeats: Mapping[str, Sequence[pa.Table]]) -> list[Json]:
+    """Hold each agent to its deepest fall. The gates saw the mean of its repeats, a milder one."""
+    for row in rows:
+        if len(repeats.get(row["name"], ())) > 1:
+            row["max_drawdown"] = row["worst_run_drawdown"]
+            if not row["passed"]:
+                failed = list(dict.fromkeys([*row["failed_gates"], "mandate"]))
+                row |= {"failed_gates": failed, "eligible": False, "rank": None}
+                row["reasons"] = TRACK.explain(row)
+    for rank, row in enumerate((row for row in rows if row["rank"]), 1):
+        row["rank"] = rank
+    return rows
+
+
+def _total(column: pa.ChunkedArray) -> int:
+    return int(np.nansum(to_numpy(whole(column), np.float64)))
 
 
 def _last_words(log: str) -> str:
@@ -123,13 +158,21 @@ def _ranking(profile: str, cells: Mapping[Cell, Judged], figures: Mapping[str, J
         for row in judged.rows:
             by_name.setdefault(row["name"], []).append(row)
     rows: list[Json] = [
-        {"name": name, "profile": profile, **scoring.BLANK, **figures.get(name, {})}
-        | {
-            "passed": all(row["passed"] for row in own),
-            "drawdowns": {row["period"]: row["max_drawdown"] for row in own},
-            "certified": [row["period"] for row in own if row["eligible"]],
-        }
+        {"name": name, "profile": profile, **scoring.blank(), **figures.get(name, {})}
+        | _stress(own)
+        | {"certified": [row["period"] for row in own if row["eligible"]]}
         for name, own in by_name.items()
     ]
     rows.sort(key=lambda r: (not r["passed"], r["sharpe_gap"] is None, -(r["sharpe_gap"] or 0)))
     return [row | {"place": n if row["passed"] else None} for n, row in enumerate(rows, 1)]
+
+
+def _stress(rows: Sequence[Json]) -> Json:
+    """Sum up an agent's periods. With no breach, one that did not finish leaves `passed` open."""
+    verdicts = [row["passed"] for row in rows]
+    passed = False if False in verdicts else None if None in verdicts else True
+    return {
+        "passed": passed,
+        "within_limit": {True: "yes", False: "no", None: "did not finish"}[passed],
+        "drawdowns": {row["period"]: row["max_drawdown"] for row in rows},
+    }

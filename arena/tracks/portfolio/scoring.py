@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from arena.contest.methods import NEWEST_METHOD
 from arena.core.columns import Column
 from arena.core.models import Json
 from arena.scoring import gates, pooling
@@ -16,7 +17,7 @@ from arena.stats import Bootstrap, allocation, moments, ordered_mean, ordered_su
 from arena.stats.arrays import Floats
 from arena.stats.inference import mean_interval, percentile_interval, resample
 from arena.stats.multiple import snooping_from_resamples
-from arena.tracks.portfolio.marking import MARKS
+from arena.tracks.portfolio.marking import marks_of
 from arena.tracks.portfolio.measures import clip
 from arena.tracks.portfolio.rules import PortfolioRules
 
@@ -24,7 +25,9 @@ PASSED = Column("passed", "Within limit", "", "Whether its drawdown kept to the 
 GAP = Column("sharpe_gap", "Sharpe gap", "+.2f", "Its annual Sharpe ratio less that of 60/40.")
 VERSUS = Column("versus", "Against 60/40", "", "Better, worse, or a gap that luck could explain.")
 CEPS = Column("ceps", "CEPS", ".3f", "The stages' mean score, less a share of each fall.")
-TRIED = Column("stages", "Stages", ".2g", "How many of the five it tried. CEPS covers only those.")
+CEPS_TRIED = Column("ceps_tried", "CEPS, tried", ".3f", "PortBench's: over the stages tried alone.")
+TRIED = Column("stages", "Stages", ".2g", "How many of the five it tried.")
+UNUSABLE = Column("unusable", "Unusable", ",d", "Answers that were refused or could not be read.")
 COLUMNS = (PASSED, CEPS, TRIED, GAP, VERSUS)
 STAGE_COLUMNS = (
     Column("interpret", "S1", ".3f", "Interpret: its views against trailing returns."),
@@ -54,23 +57,23 @@ FURTHER_COLUMNS = (
     Column("sharpe_gap_high", "Gap, high", "+.2f", "The upper end of its 90% interval."),
     Column("versus_p", "Better than 60/40, p", ".3f", "Allowing for the whole field."),
 )
-BLANK: Json = {
-    **dict.fromkeys(column.key for column in (*COLUMNS, *FURTHER_COLUMNS)),
-    **dict.fromkeys(MARKS),
-    "passed": False,
-}
-
 _ROUNDING = 1e-12
 
 Records = Mapping[str, Sequence[pooling.Part]]
 
 
-def figures(field: Field, rules: PortfolioRules) -> dict[str, Json]:
+def blank(method: int = NEWEST_METHOD) -> Json:
+    """Return the figures of a competitor with no results, which broke no limit and kept none."""
+    keys = (*(column.key for column in (*COLUMNS, *FURTHER_COLUMNS)), *marks_of(method))
+    return dict.fromkeys(keys) | {"passed": False if method == 1 else None}
+
+
+def figures(field: Field, rules: PortfolioRules, method: int = NEWEST_METHOD) -> dict[str, Json]:
     """Return the signed figures of each competitor that has results."""
     records, bootstrap = _records(field), Bootstrap(rules.resamples)
     gaps = _against_benchmark(records, bootstrap)
     return {
-        name: _marks(parts, rules.resamples) | _stress(parts, rules) | gaps[name]
+        name: _marks(parts, rules.resamples, method) | _stress(parts, rules) | gaps[name]
         for name, parts in records.items()
     }
 
@@ -93,9 +96,12 @@ def _records(field: Field) -> Records:
     return {who.name: parts for who, parts in pooling.record_parts(field) if who.outcomes and parts}
 
 
-def _marks(parts: Sequence[pooling.Part], resamples: int) -> Json:
-    series = {name: by_rebalance(parts, name) for name in MARKS}
+def _marks(parts: Sequence[pooling.Part], resamples: int, method: int) -> Json:
+    series = {name: by_rebalance(parts, name) for name in marks_of(method)}
     found = {name: float(ordered_mean(values)) for name, values in series.items() if len(values)}
+    if "unusable" in found:  # a count over all repeats, and no mean
+        played = (part for part in parts if part.outcome is not None)
+        found["unusable"] = sum(int(np.nansum(part.grid("unusable"))) for part in played)
     if (count := len(series["ceps"])) > 2:
         blocks = Bootstrap(resamples, block=max(math.isqrt(count) // 2, 1))
         interval = mean_interval(series["ceps"], INTERVAL_LEVEL, blocks)

@@ -31,7 +31,7 @@ def sweep(
     due = [job for job in plan.jobs() if job not in runs]
     if not trusted and any(job.name not in plan.endpoints for job in due):
         find_sandbox()
-    wanted = {job.name for job in due} | (plan.agents.keys() if exam else set())
+    wanted = {job.name for job in due} | (plan.endpoints.keys() if exam else set())
     endpoints = {name: each for name, each in plan.endpoints.items() if name in wanted}
     folder = runner.start(plan.folder, plan.resumed, config, endpoints.values())
     plan, ended = replace(plan, folder=folder, resumed=True), count(1)

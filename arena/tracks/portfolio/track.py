@@ -35,12 +35,14 @@ class PortfolioTrack(TradingTrack[PortfolioRules, Material]):
     columns = (
         *TradingTrack.columns,
         scoring.CEPS,
+        scoring.CEPS_TRIED,
         scoring.TRIED,
         scoring.VERSUS,
     )
     diagnostic_columns = (
         scoring.PASSED,
         scoring.GAP,
+        scoring.UNUSABLE,
         *scoring.STAGE_COLUMNS,
         *scoring.FURTHER_COLUMNS,
         *scoring.METRIC_COLUMNS,
@@ -97,8 +99,9 @@ class PortfolioTrack(TradingTrack[PortfolioRules, Material]):
         return pipeline.Replay(trajectories, material, self.method).outcomes
 
     def score(self, field: Field, rules: PortfolioRules) -> Scores:
-        scores, own = super().score(field, rules), scoring.figures(field, rules)
-        rows = [row | scoring.BLANK | own.get(row["name"], {}) for row in scores.rows]
+        scores, own = super().score(field, rules), scoring.figures(field, rules, self.method)
+        blank = scoring.blank(self.method)
+        rows = [row | blank | own.get(row["name"], {}) for row in scores.rows]
         return Scores(rows, scores.summary)
 
     def diagnose(

@@ -55,13 +55,20 @@ def heatmap(
     format: str = ",.2f",
     centre: float = 0.0,
     note: str = "",
+    sharp: bool = False,
 ) -> Chart:
-    """Shade a table of rows × columns: blue above `centre`, orange below, blank for NaN."""
+    """Shade a table of rows × columns: blue above `centre`, orange below, blank for NaN.
+
+    `sharp` is for a centre that is a limit: the nearest values too show clearly which side they
+    are on, and the centre itself is blue.
+    """
     if not len(rows) or not len(columns):
         return chart("empty", title=title, note=note)
     cells = as_floats(values).reshape(len(rows), len(columns))
     offsets = np.where(np.isfinite(cells), cells - centre, 0)
     shades = np.rint(offsets / (np.abs(offsets).max() or 1) * _SHADES).astype(int)
+    if sharp:
+        shades = np.where(offsets < 0, np.minimum(shades, -3), np.maximum(shades, 1))
     return chart(
         "heatmap",
         title=title,

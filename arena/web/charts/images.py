@@ -126,7 +126,7 @@ def _mark(side: Any, axis: Axis) -> None:
 
 
 def _colour(index: int | None) -> str:
-    return _GREY if index is None else _COLOURS[index % len(_COLOURS)]
+    return _GREY if index is None or index < 0 else _COLOURS[index % len(_COLOURS)]
 
 
 # Each paints the chart of a template, and returns its height in inches.

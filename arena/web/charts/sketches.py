@@ -10,6 +10,7 @@ from arena.stats.arrays import Floats
 from arena.web.charts.chart import Chart, chart
 
 WIDTH = 520
+MUTED = -1  # the colour of what is there for comparison
 
 
 class Shape(NamedTuple):
@@ -35,27 +36,30 @@ class Sketch:
     def titled(self, title: str, note: str) -> Chart:
         return chart("sketch", title=title, sketch=self, width=WIDTH, note=note)
 
-    def legend(self, names: Sequence[str]) -> None:
-        for index, name in enumerate(names):
-            self.labels.append(Label(0, 10 + 16 * index, f"● {name[:24]}", "start", index))
+    def legend(self, names: Sequence[str], palette: Sequence[str]) -> None:
+        for row, name in enumerate(names):
+            colour = _colour(name, palette)
+            self.labels.append(Label(0, 10 + 16 * row, f"● {name[:24]}", "start", colour))
 
 
-def radar(axes: Sequence[str], scores: Mapping[str, Sequence[float]]) -> Sketch:
-    """Draw scores from 0 at the centre to 1 at the rim."""
+def radar(
+    axes: Sequence[str], scores: Mapping[str, Sequence[float]], palette: Sequence[str]
+) -> Sketch:
+    """Draw scores from 0 at the centre to 1 at the rim. Names outside `palette` are grey."""
     sheet, centre = Sketch(310), np.array([320, 165])
     spokes = 135 * _directions(np.arange(len(axes) + 1) / len(axes))
     sheet.shapes.extend(Shape(centre + spokes * ring / 4) for ring in range(1, 5))
     for name, spoke in zip(axes, spokes, strict=False):
         sheet.shapes.append(Shape(np.array([centre, centre + spoke])))
         sheet.labels.append(_beside(centre + spoke * 1.09, spoke, name))
-    for colour, values in enumerate(scores.values()):
-        reach = np.array([*values, values[0]])[:, None]
+    for name, values in scores.items():
+        reach, colour = np.array([*values, values[0]])[:, None], _colour(name, palette)
         sheet.shapes.append(Shape(centre + spokes * reach, colour, filled=len(scores) < 4))
-    sheet.legend(list(scores))
+    sheet.legend(list(scores), palette)
     return sheet
 
 
-def violins(samples: Mapping[str, Floats]) -> Sketch:
+def violins(samples: Mapping[str, Floats], palette: Sequence[str]) -> Sketch:
     """Draw each sample's density from 0 to 1, with a stroke at its median."""
     left, span, row = 130, WIDTH - 145, 40
     bottom = row * len(samples)
@@ -72,9 +76,9 @@ def violins(samples: Mapping[str, Floats]) -> Sketch:
         outline = np.column_stack(
             [[*x, *x[::-1], x[0]], y + np.array([*half, *-half[::-1], half[0]])]
         )
-        middle = left + span * np.median(values)
-        sheet.shapes.append(Shape(outline, 0, filled=True))
-        sheet.shapes.append(Shape(np.array([[middle, y - 9], [middle, y + 9]]), 0))
+        middle, colour = left + span * np.median(values), _colour(name, palette)
+        sheet.shapes.append(Shape(outline, colour, filled=True))
+        sheet.shapes.append(Shape(np.array([[middle, y - 9], [middle, y + 9]]), colour))
         sheet.labels.append(Label(0, y, name[:20], "start"))
     return sheet
 
@@ -92,8 +96,12 @@ def spanning_tree(correlation: Floats, symbols: Sequence[str], classes: Sequence
             (across, down), text = places[parent], f"{text}  {correlation[asset, parent]:.2f}"
             sheet.shapes.append(Shape(np.array([[across + 4, down + 6], [across + 4, y], [x, y]])))
         sheet.labels.append(Label(x, y, text, "start", names.index(classes[asset])))
-    sheet.legend(names)
+    sheet.legend(names, names)
     return sheet
+
+
+def _colour(name: str, palette: Sequence[str]) -> int:
+    return palette.index(name) if name in palette else MUTED
 
 
 def _strongest_links(correlation: Floats) -> dict[int, list[int]]:

@@ -51,6 +51,7 @@ def plot(
     note: str = "",
     short: bool = False,
     name_ends: bool = False,
+    palette: Sequence[str] = (),
 ) -> Chart:
     """Draw marks; where they overlap, the first is on top, and bands are behind all.
 
@@ -61,6 +62,7 @@ def plot(
         note: A sentence under the chart.
         short: Take less height, for a chart that supports another.
         name_ends: Where there is room, name each line and band at its end, with no legend.
+        palette: Names in the order of their colours, so that each keeps its own across charts.
     """
     xs = _finite([as_floats(mark.x) for mark in marks])
     ys = _finite([values for mark in marks for values in _values(mark)])
@@ -72,7 +74,7 @@ def plot(
     up = _y_axis(ys if level is None else np.append(ys, level), format, log)
     drawn = [
         _draw(mark, look, across, up, format)
-        for mark, look in zip(marks, _looks(marks), strict=True)
+        for mark, look in zip(marks, _looks(marks, palette), strict=True)
     ]
     return chart(
         "plot",
@@ -116,13 +118,14 @@ def _y_axis(ys: Floats, spec: str, log: bool) -> Axis:
     return linear_axis(low and low - margin, high and high + margin, spec)  # zero stays the edge
 
 
-def _looks(marks: Sequence[Mark]) -> Iterator[str]:
-    coloured = count()
+def _looks(marks: Sequence[Mark], palette: Sequence[str]) -> Iterator[str]:
+    spare = count(len(palette))
     for mark in marks:
         if isinstance(mark, Band) or (isinstance(mark, Line) and mark.muted):
             yield "grey"
         else:
-            lap, colour = divmod(next(coloured), _COLOURS)
+            index = palette.index(mark.name) if mark.name in palette else next(spare)
+            lap, colour = divmod(index, _COLOURS)
             yield f"c{colour}" + " dashed" * (lap % 2)
 
 

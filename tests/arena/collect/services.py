@@ -174,6 +174,7 @@ ROUTES = {
     r"/v8/finance/chart/(.+)": lambda call, symbol: yahoo(call, unquote(symbol)),
     r"/v1/test/getcrumb": lambda call: (200, "crumb"),
     r"/api/v3/klines": binance,
+    r"/api/v3/time": lambda call: (200, {"serverTime": 4 * 10**12}),  # after any test's clock
     r"/service/data/EXR/D\.(\w+)\.EUR\.SP00\.A": ecb,
     r"/fred/series/observations": fred,
     r"/((?:files|submissions|Archives)/.+)": edgar,

@@ -63,7 +63,14 @@ def test_binance_is_paged_and_an_unfinished_bar_is_left_out(services, end, hours
     market = load_dataset(FILE).market
     assert len(market.times) == hours and (np.diff(market.times) == np.timedelta64(1, "h")).all()
     assert (market.open[0, 0], market.high[0, 0], market.low[0, 0]) == (1, 300, 0.5)
-    assert len(services.calls) == hours // 1000 + 1
+    assert len(services.calls) == 1 + hours // 1000 + 1
+
+
+def test_binances_own_clock_decides_whether_a_candle_has_closed(services):
+    just_before_three = int(np.datetime64("2024-01-01T02:59:59.999", "ms").astype(int))
+    services.faults.append((200, {"serverTime": just_before_three}))
+    facts = fetch("binance", "BTCUSDT", "--every", "1h", "--start", "2024-01-01", *JANUARY[2:])
+    assert facts["rows"] == 2
 
 
 def test_binance_waits_as_told_and_stops_at_a_ban(services):
@@ -73,7 +80,7 @@ def test_binance_waits_as_told_and_stops_at_a_ban(services):
     services.faults.append((418, {"code": -1003, "msg": "Banned"}, {"Retry-After": 600}))
     assert "600 seconds" in refused("binance", "BTCUSDT", "--force")
     assert "BTC (no such pair" in refused("binance", "BTC", "--force")
-    assert len(services.calls) == 4
+    assert len(services.calls) == 6
 
 
 def test_ecb_rates_skip_blank_days():

@@ -147,6 +147,12 @@ def test_a_heatmap_shades_by_distance_from_its_centre():
     assert [cell.get("class") for cell in cells] == ["above s5", "below s2", "above s0", None]
 
 
+def test_a_sharp_heatmap_shows_the_side_of_a_value_however_near_its_limit():
+    chart = heatmap("T", ["r"], list("abc"), [[-0.1001, -0.1, -0.9]], centre=-0.1, sharp=True)
+    cells = ElementTree.fromstring(chart).findall(".//tr[2]/td")
+    assert [cell.get("class") for cell in cells] == ["below s3", "above s1", "below s5"]
+
+
 def test_labels_stay_text():
     text = '"><script>alert(1)</script>'
     for chart in (

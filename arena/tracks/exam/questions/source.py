@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from arena.contest.methods import NEWEST_METHOD
 from arena.sim.market import Market
 
 MAX_SEGMENTS = 200
@@ -14,3 +15,4 @@ class Source:
     seed: bytes
     segments: int = 3  # stretches of data for each task
     first_new: int = 0  # each stretch ends on this bar or later
+    method: int = NEWEST_METHOD

@@ -158,7 +158,7 @@ def test_answers_are_balanced_and_constant_ones_do_badly():
     for template in TEMPLATES:
         cases = [question.case() for question in questions(template)]
         guesses = trivial_answers(cases)
-        assert 0.3 < np.mean([case.grade(guesses[case.id]).score for case in cases]) < 0.75
+        assert 0.15 < np.mean([case.grade(guesses[case.id]).score for case in cases]) < 0.75
 
 
 TRADE = {"asset": "B", "side": "buy", "size": 0.08}
@@ -226,3 +226,16 @@ def test_the_manual_runs_and_its_league_verifies(tmp_path, monkeypatch):
 
 def test_questions_and_marks_are_the_same_on_an_older_processor():
     assert on_older_cpu(portfolio_papers.__file__).strip() == portfolio_papers.signed()
+
+
+def test_no_constant_split_of_two_assets_beats_chance():
+    cases = [
+        q.case()
+        for q in sample(Panel(MARKET, CLASSES, Known(), Wording()), "T4", range(900), 100, b"")
+    ]
+    assert set(Counter(min(int(case.expected["A"] * 5), 4) for case in cases).values()) == {20}
+    scores = [
+        np.mean([case.grade(json.dumps({"A": a, "B": 1 - a})).score for case in cases])
+        for a in np.linspace(0, 1, 21)
+    ]
+    assert max(scores) < 0.25  # a guess among five bands would get 0.2

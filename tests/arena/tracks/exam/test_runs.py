@@ -1,6 +1,7 @@
 """`arena exam`, against a scripted server."""
 
 import json
+import re
 import subprocess
 import threading
 from pathlib import Path
@@ -137,6 +138,24 @@ def test_rescoring_with_corrected_keys_makes_no_call(server):
     assert "another prompt" in refusal("exam", "rescore", "general_run1", "--cases", "cases.yaml")
 
 
+def test_rescoring_leaves_no_earlier_score_in_any_file(server):
+    arena(*RUN)
+    call = next(Path("results/general_run1/general").glob("*/q100/round_1.json"))
+    call.write_text(json.dumps(json.loads(call.read_text()) | {"score": 0.25}))  # an older scorer's
+    arena("exam", "rescore", "general_run1")
+    assert json.loads(call.read_text())["score"] == 1
+
+
+def test_wrong_answers_are_listed_beside_their_keys(server):
+    server.script = lambda request: "<b>7</b>" if request.prompt == "103" else request.prompt
+    arena(*RUN)
+    page = Path("results/general_run1/report.html").read_text()
+    listed = page[page.index("Wrong answers") : page.index("Questions: general")]
+    cells = re.findall(r"<td[^>]*>(.*?)</td>", listed)
+    assert cells == ['<a href="#question-4">q103</a>', "0.00", "&lt;b&gt;7&lt;/b&gt;", "103"]
+    assert 'id="question-4"' in page
+
+
 def test_a_dry_run_needs_no_key_and_a_real_one_names_it(server):
     write_exam(server, provider={"api_key_env": "MY_KEY"})
     assert "8 calls would send" in arena(*RUN, "--dry-run").stdout
@@ -187,7 +206,7 @@ def test_the_report_shows_answers_as_text(server):
     with browse(width=375) as page:
         page.goto((Path(summary["folder"]).resolve() / "report.html").as_uri())
         assert "knows-100" in page.inner_text("table.board tbody")
-        page.get_by_text(cases[0].id, exact=True).click()
+        page.locator("summary").get_by_text(cases[0].id, exact=True).click()
         assert markup in page.inner_text("details[open]")
         assert cases[0].prompt in page.inner_text("details[open]")
         assert not overflows(page)

@@ -154,7 +154,7 @@ def test_omissions_earn_nothing_and_stages_not_tried_have_no_score():
     agent = saying(interpret={"asset_views": views}, monitor={"rebalance_needed": "No"})
     outcome = outcome_of(agent, material)
     assert [outcome[stage][0] for stage in STAGES] == [0.5, None, None, None, 0.5]
-    assert (outcome["ceps"][0], outcome["stages"][0], sum(outcome["turnover"])) == (0.5, 2, 0)
+    assert (outcome["ceps_tried"][0], outcome["stages"][0], sum(outcome["turnover"])) == (0.5, 2, 0)
 
 
 def test_each_oracle_gives_its_own_weights_full_accuracy_and_others_less():
@@ -225,3 +225,12 @@ def test_a_halted_holding_takes_its_loss_and_is_not_spent_twice_meanwhile():
     assert np.max(outcome["gross_exposure"]) < 1.01
     assert outcome["return"][-1].as_py() == pytest.approx(-0.5, abs=0.03)
     assert 0.05 < 252 * outcome["cash_return"][0].as_py() < 0.056  # bills in January 2024
+
+
+def test_skipping_the_hard_stages_raises_only_the_ceps_of_the_stages_tried():
+    material, idle = material_of(), saying(execute={"turnover": 0})
+    marks = outcome_of(idle, material)
+    assert (marks["ceps_tried"][0], marks["ceps"][0]) == (1, pytest.approx(1 / 5 - 0.1))
+    assert outcome_of(saying(), material)["ceps"][0] == 0
+    earlier = outcome_of(idle, replace(material, method=1))
+    assert earlier["ceps"][0] == 1 and "ceps_tried" not in earlier

@@ -4,14 +4,17 @@ import json
 import re
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import patch
 
 import duckdb
 import numpy as np
 import pytest
 
 from arena.sim.market import Market
+from arena.sim.panel.multiasset import CLASSES
 from arena.tracks.portfolio.plan import plan
 from arena.tracks.portfolio.sweep import sweep
+from arena.web.charts import Chart
 from tests.arena.tracks.portfolio.support import MARKET, SMALL, config, diligent, write_prices
 from tests.browser import browse, overflows
 from tests.model_server import completion, failure
@@ -65,6 +68,8 @@ def test_bad_json_is_asked_for_twice_more_and_a_refusal_keeps_the_holdings(serve
     shy = found["local/shy"]
     assert [shy[stage] for stage in ("interpret", "signal", "weigh")] == [0, 1, 0]
     assert shy["raw_return"] == found["buy_and_hold"]["raw_return"]
+    assert (shy["unusable"], found["buy_and_hold"]["unusable"]) == (4, 0)
+    assert "4 of its 10 answers could not be used" in (RUN / "report.html").read_text()
 
 
 def test_a_failure_is_isolated_and_resuming_and_rescoring_repeat_no_call(server):
@@ -77,7 +82,7 @@ def test_a_failure_is_isolated_and_resuming_and_rescoring_repeat_no_call(server)
     )
     first = rows(*command)
     assert "503" in first["local/down"]["error"]
-    assert (first["local/down"]["ceps"], first["local/down"]["passed"]) == (None, False)
+    assert (first["local/down"]["ceps"], first["local/down"]["passed"]) == (None, None)
 
     server.script, server.requests[:] = diligent, []
     second = rows("portfolio", "run", "--resume", RUN.name)
@@ -161,6 +166,74 @@ def test_a_config_with_each_of_portbenchs_keys(server, provider, data):
     first = server.requests[0]
     assert (first.body["temperature"], first.body["max_tokens"]) == (0.5, 99)
     assert ("DFF 4.5" in first.prompt) == (provider == "processed")
+
+
+def test_portbenchs_other_keys_are_named_as_ignored_and_a_misspelt_one_is_refused(server):
+    stated = {
+        "batch_id": "{models}_{date}",
+        "data_provider": "mock",
+        "models": [
+            *({"provider": "local", "model": "m", "architecture_id": a} for a in ("SA", "MA-T")),
+            {"baseline": "black_litterman"},
+        ],
+        "normal_periods": None,
+        "normal_period": {"start": "2024-01-01", "end": "2024-01-31"},
+        "logging": {"save_figures": True},
+        "on_error": "fail_fast",
+        "experiment_tag": "pilot",
+        "resume": False,
+        "qa": {"info_level": "both", "save_responses": True, "templates": ["T2"]},
+    }
+    planned = arena_json(*config(**stated), "--dry-run")
+    assert (len(planned["runs"]), planned["calls"]) == (1, 5)
+    assert set(planned["ignored"]) == {
+        *("batch_id", "logging", "on_error: fail_fast", "qa.info_level: both"),
+        *("qa.save_responses", "models.architecture_id", "baseline: black_litterman"),
+    }
+    stated["qa"]["max_pairs_per_template"] = 2
+    summary = arena_json(*config(**stated, run_sandbox=False, run_qa=True))
+    assert len(server.requests) == 2 and "results_pilot" in summary["folder"]
+    assert "batch_id" in summary["notes"][-1]
+    assert "did you mean 'repeats'" in refusal(*config(**stated, repeets=2))
+
+
+def test_the_worst_repeat_is_the_one_shown_and_a_crash_is_no_breach(server):
+    def script(request):
+        if request.model == "down":
+            return failure(400)
+        if "Stage 3" not in request.prompt:
+            return diligent(request)
+        asked.append(request)
+        return json.dumps({"weights": {risky if len(asked) == 1 else safe: 1}})
+
+    asked, server.script = [], script
+    risky, safe = (next(s for s in CLASSES if CLASSES[s] == c) for c in ("equities", "cash"))
+    keys = {"stress_scenarios": "2020_covid_flash_crash", "run_normal": False, "repeats": 6}
+    keys |= {"rebalance": "quarterly", "parallel_experiments": 1, "profiles": "conservative"}
+    summary = arena_json(*config(models="local/down, local/erratic", **keys))
+    erratic, down = sorted(summary["ranking"], key=lambda row: row["name"], reverse=True)
+    falls = f"SELECT 1 - min(nav) / 1e6 FROM '{RUN}/nav.parquet' GROUP BY repeat"
+    falls = [fall for (fall,) in duckdb.sql(falls).fetchall()]
+    assert np.mean(falls) < 0.1 < max(falls) <= erratic["drawdowns"][keys["stress_scenarios"]]
+    assert "mandate" in next(r for r in summary["rows"] if not r["error"])["failed_gates"]
+    assert (erratic["within_limit"], down["within_limit"]) == ("no", "did not finish")
+    page = (RUN / "report.html").read_text()
+    assert "<h1><bdi>Portfolios on a synthetic market" in page and "data fetch yahoo" in page
+    colours = re.findall(r'class="[^"]*\b(c\d)\b(?:(?!class="[^"]*c\d).)*?local/erratic<', page)
+    assert len(colours) > 2 and set(colours) == {"c1"}
+
+
+def test_rescoring_draws_earlier_images_again():
+    arena(*config(models="mock"))
+    (RUN / "figures").mkdir()
+    for name in ("stages-heatmap.svg", "aggressive-nav-9.svg", "mine.svg"):
+        (RUN / "figures" / name).write_text("earlier")
+    with patch.object(Chart, "image", lambda chart, kind: str(chart).encode()):
+        ceps = rows("portfolio", "rescore", RUN, "--propagation-weight", "0.5")["mock"]["ceps"]
+    assert f"{ceps:.2f}" in (RUN / "figures" / "stages-heatmap.svg").read_text()
+    assert [p.name for p in (RUN / "figures").iterdir() if p.read_text() == "earlier"] == [
+        "mine.svg"
+    ]
 
 
 def test_a_prepared_folder_trades_as_its_prices_do():

@@ -11,7 +11,7 @@ from arena.sim.panel.known import Known
 from arena.stats.draws import derive_seed
 from arena.tracks.exam.cases import Case
 from arena.tracks.exam.questions.portfolio.scene import LOOKBACK, Panel, Scene, Wording
-from arena.tracks.exam.questions.portfolio.templates import TEMPLATES, Draft
+from arena.tracks.exam.questions.portfolio.templates import TEMPLATES, Draft, template_of
 from arena.tracks.exam.questions.source import Source
 from arena.tracks.exam.results import grouped
 
@@ -81,7 +81,7 @@ def chosen(templates: Iterable[str]) -> list[str]:
 
 def sample(panel: Panel, template: str, days: range, count: int, seed: bytes) -> list[Question]:
     """Return up to `count` questions on different `days`, by date, with their kinds in turn."""
-    _, _, kind, horizon = TEMPLATES[template]
+    _, _, kind, horizon = template_of(template, panel.method)
     usable = range(max(days.start, LOOKBACK + 1), days.stop + 1 - horizon)
     scenes = sorted((scene_of(panel, template, day, seed) for day in usable), key=lambda s: s.seed)
     piles = [_asked(template, pile) for pile in grouped(scenes, lambda s: str(kind(s))).values()]
@@ -94,7 +94,7 @@ def scene_of(panel: Panel, template: str, day: int, seed: bytes) -> Scene:
 
 
 def ask(template: str, scene: Scene) -> Question | None:
-    if (draft := TEMPLATES[template].write(scene)) is None:
+    if (draft := template_of(template, scene.panel.method).write(scene)) is None:
         return None
     panel = scene.panel
     symbols = [panel.symbols[asset.column] for asset in draft.assets]
@@ -107,7 +107,7 @@ def portfolio_cases(source: Source) -> Iterator[Case]:
     """Yield an exam's questions. Only the synthetic market has classes."""
     market = source.market
     classes = multiasset.CLASSES if set(market.symbols) == set(multiasset.CLASSES) else {}
-    panel = Panel(market, classes, Known(), Wording())
+    panel = Panel(market, classes, Known(), Wording(), source.method)
     old = market.times[: source.first_new]
     days = range(int((panel.times <= old[-1]).sum()) if len(old) else 0, len(panel.times))
     require_history(days)

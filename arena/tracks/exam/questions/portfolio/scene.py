@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from arena.contest.methods import NEWEST_METHOD
 from arena.sim.calendar import iso
 from arena.sim.market import Grid, Market
 from arena.sim.panel import preparation
@@ -31,10 +32,15 @@ class Panel:
     """Closes on the days that the benchmark traded. `classes` may be empty."""
 
     def __init__(
-        self, market: Market, classes: Mapping[str, str], known: Known, wording: Wording
+        self,
+        market: Market,
+        classes: Mapping[str, str],
+        known: Known,
+        wording: Wording,
+        method: int = NEWEST_METHOD,
     ) -> None:
         self.symbols, self.classes = market.symbols, classes
-        self.known, self.wording = known, wording
+        self.known, self.wording, self.method = known, wording, method
         leader = benchmark(classes or dict.fromkeys(market.symbols, ASSET_CLASSES[0]))
         self.benchmark = market.symbols.index(leader)
         weekdays = preparation.on_business_days(market)

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import fsum
 from typing import Any, NamedTuple
 
@@ -13,6 +13,7 @@ from arena.sim.market import Grid
 from arena.sim.panel import regimes
 from arena.sim.panel.classes import MAX_DRIFT, RISK_FREE, YEAR
 from arena.stats.allocation import covariance, max_sharpe, min_variance, value_at_risk
+from arena.stats.draws import derive_seed
 from arena.stats.exact import ordered_mean
 from arena.tracks.exam.portfolio_scorers import PLAYBOOK
 from arena.tracks.exam.questions.portfolio.scene import LOOKBACK, Asset, Scene
@@ -20,6 +21,7 @@ from arena.tracks.exam.questions.portfolio.scene import LOOKBACK, Asset, Scene
 HORIZON, FLAT = 21, 0.01
 DIRECTIONS = ("positive", "negative", "flat")
 _LEAST_RISK = 0.1  # percent a day; below it, rounding would decide the answer
+_BANDS, _PAIRS_TRIED = 5, 40  # of T4: equal spans of A's weight, and tries at one on a day
 _QUANTILE = (
     "Sort the returns, number them from 0, and interpolate linearly at position {share} × "
     f"{LOOKBACK - 1}."
@@ -113,14 +115,31 @@ def position_size(scene: Scene) -> Draft | None:
     )
 
 
-def least_variance(scene: Scene) -> Draft | None:
+def least_variance_in_band(scene: Scene) -> Draft | None:
+    """Ask T4 so that every weight is as likely as any other, and a near miss earns little.
+
+    By overlap alone, half and half would score about 0.75 on two assets.
+    """
+    for attempt in range(_PAIRS_TRIED):
+        redrawn = replace(scene, seed=derive_seed(scene.seed, "pair", attempt))
+        draft = least_variance(redrawn, _has_floor(scene))
+        if draft and min(int(draft.expected["A"] * _BANDS), _BANDS - 1) == _band(scene):
+            return replace(draft, scoring_params={"reach": 1 / _BANDS})
+    return None
+
+
+def _band(scene: Scene) -> int:
+    return scene.below(_BANDS, "band")
+
+
+def least_variance(scene: Scene, with_floor: bool) -> Draft | None:
     if len(assets := scene.assets(2, cash=False)) < 2:
         return None
     means, cov, lines = _moments(scene, assets)
     if (weights := _unless_singular(min_variance, cov)) is None:
         return None
     task, why = "", "These weights have the least variance."
-    if _has_floor(scene):
+    if with_floor:
         earned = fsum(weights * means)
         if means.max() - earned < 0.01:
             return None
@@ -224,11 +243,16 @@ TEMPLATES = {
     "T1": Template(1, direction, _direction, HORIZON),
     "T2": Template(1, historical_var),
     "T3": Template(1, position_size),
-    "T4": Template(2, least_variance, _has_floor),
+    "T4": Template(2, least_variance_in_band, _band),
     "T5": Template(3, best_sharpe),
     "T6": Template(3, rebalance, _is_due),
     "T7": Template(4, regime_moves, lambda scene: scene.regime(_leader(scene).column)),
 }
+_UNBALANCED_T4 = Template(2, lambda scene: least_variance(scene, _has_floor(scene)), _has_floor)
+
+
+def template_of(name: str, method: int) -> Template:
+    return _UNBALANCED_T4 if (name, method) == ("T4", 1) else TEMPLATES[name]
 
 
 def _moments(scene: Scene, assets: Sequence[Asset]) -> tuple[Grid, Grid, list[str]]:
