@@ -97,7 +97,8 @@ def invite(folder: str, count: int, as_json: bool) -> None:
     from arena.league.host.host import Host
     from arena.server.admission import invite as new_invitations
 
-    tokens = new_invitations(Host(folder), count)
+    (host := Host(folder)).refresh()  # which refuses a league that this release cannot read
+    tokens = new_invitations(host, count)
     if as_json:
         return print_json({"invitations": tokens})
     say("\n".join(tokens))

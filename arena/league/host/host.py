@@ -78,8 +78,8 @@ class Host(LeagueReader):
                 "set ARENA_HOME as it was at `arena init`, or use the URL of the host's server"
             )
         self.log = Ledger(self.folder, lambda key: read_key(host_key_path(key)))
-        # Folded now, so that no command acts on a league that this release cannot read.
-        self.vault = Vault(private_folder("leagues", self.refresh().id[:32]))
+        (first,) = self.log.events(0, 1)
+        self.vault = Vault(private_folder("leagues", first.hash[:32]))
 
     def now(self) -> datetime:
         return from_micros(self.log.now())

@@ -36,6 +36,7 @@ def history(league: LeagueReader) -> list[str]:
 
 def rotate(host: Host) -> str:
     """Hand a league to a new key, in an event that both keys sign, and return the new one."""
+    host.refresh()  # which refuses a league that this release cannot read
     signing_key = SigningKey.generate()
     key = verifier_key(host.log.origin, signing_key)
     # Stored first: a crash may leave a key that nothing uses, but never a league without one.

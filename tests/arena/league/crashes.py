@@ -99,7 +99,9 @@ def survives(name, root, before, outcome):
     """What was there still is, the league verifies, and repeating the command finishes it."""
 
     def landed():
-        return [event.type for event in events_of(root)[len(before) :]][-1:] == [COMMANDS[name][1]]
+        kinds = [event.type for event in events_of(root)[len(before) :]]
+        # Standings follow in an append of their own, which the next advance makes up for.
+        return [kind for kind in kinds if kind != "standings_published"][-1:] == [COMMANDS[name][1]]
 
     os.environ["ARENA_HOME"] = str(root / "home")
     assert events_of(root)[: len(before)] == before
