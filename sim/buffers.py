@@ -42,13 +42,16 @@ def in_arrows_memory(*parts: bytes) -> pa.Buffer:
 
     An Arrow thread that lets go of Python's memory while Python is exiting aborts the process.
     """
-    copy = pa.BufferOutputStream()
+    copy = pa.allocate_buffer(sum(map(len, parts)))
+    writer = pa.FixedSizeBufferWriter(copy)
     for part in parts:
-        copy.write(part)
-    return copy.getvalue()
+        writer.write(part)
+    return copy
 
 
 def whole(column: pa.ChunkedArray) -> pa.Array:
+    if column.num_chunks == 1:
+        return column.chunk(0)
     return pa.concat_arrays(column.chunks or [pa.nulls(0, column.type)])
 
 
@@ -60,6 +63,13 @@ def distinct(texts: pa.Array) -> tuple[list[str], NDArray[np.intp]]:
     ranks = np.empty(len(seen), np.intp)
     ranks[order] = np.arange(len(seen))
     return [seen[index] for index in order], ranks[to_numpy(encoded.indices, np.int32)]
+
+
+def distinct_numbers(values: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[np.intp]]:
+    """Like `np.unique` with its inverse, in a third of the memory where values repeat."""
+    encoded = to_arrow(values).dictionary_encode()
+    seen, ranks = np.unique(to_numpy(encoded.dictionary, np.int64), return_inverse=True)
+    return seen, ranks[to_numpy(encoded.indices, np.int32)]
 
 
 def _bits(buffer: pa.Buffer) -> NDArray[np.bool_]:

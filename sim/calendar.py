@@ -34,7 +34,8 @@ class Frequency(NamedTuple):
 def periods_per_year(times: NDArray[np.datetime64]) -> Frequency:
     """Return the bars in a year, and how that was decided. `times` may be in any order."""
     ticks = np.sort(np.asarray(times, "M8[us]").view(np.int64), kind="stable")
-    ticks = np.concatenate([ticks[:1], ticks[1:][np.diff(ticks) > 0]])
+    if not (rising := ticks[1:] > ticks[:-1]).all():
+        ticks = np.concatenate([ticks[:1], ticks[1:][rising]])
     if len(ticks) < 2:
         return Frequency(252.0, "assumed, for want of two dates")
     step = _median(np.diff(ticks))
@@ -86,14 +87,14 @@ def _counted(ticks: Ticks) -> Frequency:
 
 def _intraday(ticks: Ticks, step: int) -> Frequency:
     """Count the bars in a session: spacing alone would assume that trading runs all night."""
-    clock = np.sort(ticks % DAY)
+    clock = np.sort(ticks - ticks // DAY * DAY)
     pauses = np.diff(clock, prepend=clock[-1] - DAY)
     never_closes = int(pauses.max()) <= step
     # A session that crosses midnight UTC is one day: that in which its middle falls.
     opening = 0 if never_closes else int(clock[pauses.argmax()])
     middle = opening + (DAY - int(pauses.max())) // 2
     days = (ticks - opening) // DAY + middle // DAY
-    counts = np.unique(days, return_counts=True)[1]
+    counts = _bars_by_day(days)[1]
     if len(counts) > 2:
         bars = -_median(-counts[1:-1])  # the first and last day may be cut short
     else:
@@ -104,7 +105,8 @@ def _intraday(ticks: Ticks, step: int) -> Frequency:
 
 def _open_days_a_week(days: Ticks) -> int:
     """Count the days of the week that have at least half the bars of the busiest."""
-    bars = np.bincount((days + 3) % 7, minlength=7).tolist()  # day 0 was a Thursday
+    dates, counts = _bars_by_day(days)
+    bars = [int(counts[(dates + 3) % 7 == day].sum()) for day in range(7)]  # 0 was a Thursday
     first, length = int(days[0]) + 3, int(days[-1] - days[0]) + 1
     chances = [(length + 6 - (weekday - first) % 7) // 7 for weekday in range(7)]
     rates = [1000 * count // max(1, chance) for count, chance in zip(bars, chances, strict=True)]
@@ -112,6 +114,12 @@ def _open_days_a_week(days: Ticks) -> int:
     if length < 14:  # too short to tell a closed weekday from a holiday, or a part of a day
         return 7 if bars[_SATURDAY] or (is_open[_SUNDAY] and not chances[_SATURDAY]) else 5
     return sum(is_open)
+
+
+def _bars_by_day(days: Ticks) -> tuple[Ticks, Ticks]:
+    """Return the distinct days among sorted ones, and how often each occurs."""
+    starts = np.append(0, np.flatnonzero(days[1:] != days[:-1]) + 1)
+    return days[starts], np.diff(starts, append=len(days))
 
 
 def _weekdays_before(days: Ticks) -> Ticks:

@@ -10,7 +10,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from arena.sim import calendar
-from arena.sim.buffers import distinct, strings, to_arrow, to_numpy, whole
+from arena.sim.buffers import distinct, distinct_numbers, strings, to_arrow, to_numpy, whole
 
 Grid = NDArray[np.float64]
 """Bars × symbols, NaN where the data has no value."""
@@ -116,7 +116,7 @@ class Market:
         fields: Mapping[str, NDArray[Any]],
     ) -> "Market":
         """Spread rows, in any order, over grids. `symbols` are sorted."""
-        ticks, bar_of_row = np.unique(times.view(np.int64), return_inverse=True)
+        ticks, bar_of_row = distinct_numbers(times.view(np.int64))
         if len(ticks) * len(symbols) * len(fields) > MAX_CELLS:
             raise ValueError(
                 f"{len(ticks):,} bars of {len(symbols):,} symbols come to over {MAX_CELLS:,} "
@@ -124,8 +124,9 @@ class Market:
             )
         grids: dict[str, Any]
         grids = {name: np.full((len(ticks), len(symbols)), np.nan) for name in fields}
+        cells = bar_of_row * len(symbols) + symbol_of_row
         for name, values in fields.items():
-            grids[name][bar_of_row, symbol_of_row] = values
+            grids[name].ravel()[cells] = values
         return cls(ticks.view("M8[us]"), tuple(symbols), **grids)
 
 
@@ -143,8 +144,10 @@ def informative(fields: Mapping[str, Grid]) -> dict[str, Any]:
     """Drop empty fields. Currency and index feeds write zero for the volume that they lack."""
 
     def says_something(name: str, values: Grid) -> bool:
-        stated = ~np.isnan(values) if name == "delisting_return" else np.nan_to_num(values)
-        return name == "close" or bool(stated.any())
+        stated = ~np.isnan(values)
+        return name == "close" or bool(
+            (stated & ((values != 0) | (name == "delisting_return"))).any()
+        )
 
     return {name: values for name, values in fields.items() if says_something(name, values)}
 

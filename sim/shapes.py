@@ -4,10 +4,12 @@ import numpy as np
 
 from arena.sim.arrays import Floats
 
+_MOST_LOOKED_AT = 50_000
+
 
 def usual_size(values: Floats) -> float:
     """Return the median size of the values that are not zero."""
-    moves = np.abs(values[values != 0])
+    moves = np.abs(values[values != 0][:: len(values) // _MOST_LOOKED_AT + 1])
     return float(np.median(moves, overwrite_input=True)) if len(moves) else 0.0
 
 
@@ -19,9 +21,9 @@ def gains_and_loses(values: Floats) -> bool:
 
 def is_smooth(values: Floats) -> bool:
     """Tell levels, which are positive, bar a bad cell, and move by a small part of themselves."""
-    if len(values) < 2 or np.mean(values > 0) < 0.9 or (middle := np.median(values)) <= 0:
+    if len(values) < 2 or np.count_nonzero(values > 0) < 0.9 * len(values):
         return False
-    return bool(np.median(np.abs(np.diff(values))) < 0.25 * middle)
+    return bool(np.median(np.abs(np.diff(values))) < 0.25 * np.median(values))
 
 
 def wanders(values: Floats) -> bool:

@@ -8,7 +8,16 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from arena.sim.buffers import strings, to_arrow
-from arena.sim.reading.cells import MISSING, blank, matches, select
+from arena.sim.reading.cells import (
+    MISSING,
+    Mask,
+    blank,
+    ends,
+    is_digit,
+    matches,
+    matches_among,
+    select,
+)
 from arena.sim.reading.head import Head, Header
 from arena.sim.reading.numbers import NUMBER
 from arena.sim.reading.source import EMPTY, HEAD, Sheet
@@ -53,22 +62,28 @@ def find(sheet: Sheet) -> Layout:
         headers = _aligned(sheet, body, head, headers, sheet.widths[rows[top:start]].max(), notes)
     else:
         headers = _commented_header(sheet, body[0]) or headers
-    keep = np.zeros(len(sheet.widths), bool)
-    keep[body] = True
+    keep = _marked(sheet, body)
     columns = [select(column, keep) for column in sheet.columns]
     used = [n for n, column in enumerate(columns) if any(headers[n]) or not blank(column).all()]
     return Layout([headers[n] for n in used], [columns[n] for n in used], body + 1, notes)
 
 
+def _marked(sheet: Sheet, rows: Rows) -> Mask:
+    marked = np.zeros(len(sheet.widths), bool)
+    marked[rows] = True
+    return marked
+
+
 def _written_rows(sheet: Sheet) -> tuple[Rows, list[str]]:
     """Return the rows that are neither empty nor comments."""
-    filled = np.zeros(len(sheet.widths), np.int64)
+    filled = np.zeros(len(sheet.widths), np.int16)
     for column in sheet.columns:
         filled += ~blank(column)
     if not filled.any():
         raise ValueError(EMPTY)
     first = sheet.columns[0]
-    comments = matches(first, "^# ") | (matches(first, _DECORATION) & (filled == 1))
+    comments = matches_among(first, "^# ", ends(first)[0] == ord("#"))
+    comments |= matches_among(first, _DECORATION, filled == 1)
     if not (rows := np.flatnonzero((filled > 0) & ~comments)).size:
         raise ValueError(NO_ROWS)
     skipped = [f"Skipped {counted(int(comments.sum()), 'comment line')}."] if comments.any() else []
@@ -97,12 +112,16 @@ def _without_asides(
     sheet: Sheet, body: Rows, head: Head, headers: list[Header], notes: list[str]
 ) -> Rows:
     """Drop totals, remarks and repeated headers. Any other odd row stays, to be refused."""
-    marks, firsts = (sheet.columns[index].take(to_arrow(body)) for index in (head.anchor, 0))
-    odd = ~matches(marks, f"{DATE}|{NUMBER}") | matches(firsts, _TOTAL)
-    if odd.all():
+    marks, firsts = (select(sheet.columns[n], _marked(sheet, body)) for n in (head.anchor, 0))
+    first, last = ends(marks)
+    doubtful = ~((is_digit(first) | (first == ord("-"))) & is_digit(last)) | blank(marks)
+    doubtful[-HEAD:] = True  # where footnotes are
+    totals = matches_among(firsts, _TOTAL, doubtful | (head.anchor > 0))
+    odd = (doubtful & ~matches_among(marks, f"{DATE}|{NUMBER}", doubtful)) | totals
+    if odd.all() or not odd.any():
         return body
     last_of_data = np.flatnonzero(~odd)[-1]
-    places = np.flatnonzero(odd & (head.dated | ~matches(marks, MISSING) | matches(firsts, _TOTAL)))
+    places = np.flatnonzero(odd & (head.dated | ~matches(marks, MISSING) | totals))
     texts = [column.take(to_arrow(body[places])).to_pylist() for column in sheet.columns]
     levels = set(zip(*headers, strict=True))
     aside = np.zeros(len(body), bool)

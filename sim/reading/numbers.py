@@ -31,6 +31,7 @@ NUMBER = rf"^{_DRESS}\d(?:{_DIGITS}(?:[eE][-+]?\d+)?|{_SCALED}){_DRESS}$"
 _SUFFIXES = {"%": -2, "bps?": -4, "[kK]": 3, "M": 6, "B": 9, "T": 12}  # powers of ten
 _EITHER = r"^\D*[1-9]\d{0,2}[.,]\d{3}[^\d.,eE]*$"  # 1,234: a thousand and more, or one and a bit
 _MARKS = {"point": (r"\.", ","), "comma": (",", r"\.")}  # decimal mark, thousands mark
+LARGEST = 1e30  # above any price or count, and safe to divide by its inverse and then square
 _NOT_A_NUMBER = "is not a number: correct it, or leave the cell empty"
 
 
@@ -50,15 +51,13 @@ def parse(
     percent = np.zeros(len(column), bool)
     if not pa.types.is_string(column.type):
         values = to_numpy(column.cast(pa.float64(), safe=False), np.float64, np.nan)
-        refuse_any(np.isinf(values), _NOT_A_NUMBER)
-        return Numbers(values, percent)
-    values = np.full(len(column), np.nan)
+        return Numbers(_in_range(values), percent)
     present = ~blank(column)
     plain = None if stated == "comma" else _plain(select(column, present))
     if plain is not None and (stated or not _may_be_thousands(plain, commas, elsewhere)):
-        values[present] = plain
+        values = plain if present.all() else _spread(plain, present)
     else:
-        present = ~matches(column, MISSING)
+        values, present = np.full(len(column), np.nan), ~matches(column, MISSING)
         texts = select(column, present)
         try:
             mark = stated or _decide_mark(texts, elsewhere, commas)
@@ -67,8 +66,21 @@ def parse(
             raise CellError(np.flatnonzero(present)[error.row], str(error)) from None
         if matches(texts, r"\(").any():  # in the accounting format a dash is zero
             values[~present & matches(column, "[-–—]")] = 0
-    refuse_any(np.isinf(values), _NOT_A_NUMBER)
-    return Numbers(values, percent)
+    return Numbers(_in_range(values), percent)
+
+
+def _in_range(values: Floats) -> Floats:
+    if max(np.fmax.reduce(values, initial=0), -np.fmin.reduce(values, initial=0)) > LARGEST:
+        refuse_any(np.isinf(values), _NOT_A_NUMBER)
+        problem = f"is beyond {LARGEST:g}: correct it, or leave the cell empty if it is missing"
+        refuse_any(np.abs(values) > LARGEST, problem)
+    return values
+
+
+def refuse_tiny(levels: Floats) -> None:
+    """Refuse a price so near zero that the return from it would overflow."""
+    problem = f"is below {1 / LARGEST:g}: correct it, or leave the cell empty if it is missing"
+    refuse_any((levels > 0) & (levels < 1 / LARGEST), problem)
 
 
 def shown_mark(texts: pa.Array) -> str | None:
@@ -88,11 +100,17 @@ def _plain(texts: pa.Array) -> Floats | None:
         return None
 
 
+def _spread(values: Floats, present: Mask) -> Floats:
+    spread = np.full(len(present), np.nan)
+    spread[present] = values
+    return spread
+
+
 def _may_be_thousands(values: Floats, commas: bool, elsewhere: Callable[[], str | None]) -> bool:
-    fractional = np.abs(values[values != np.floor(values)])
-    if not len(fractional) or fractional.min() < 1 or fractional.max() >= 1000:
+    if not commas and elsewhere() != "comma":
         return False
-    return commas or elsewhere() == "comma"
+    fractional = np.abs(values[values != np.floor(values)])
+    return bool(len(fractional) and fractional.min() >= 1 and fractional.max() < 1000)
 
 
 def _decide_mark(texts: pa.Array, elsewhere: Callable[[], str | None], commas: bool) -> str:
@@ -140,7 +158,7 @@ def _dressed(texts: pa.Array, mark: str) -> tuple[Floats, Mask]:
     values = np.where(matches(texts, r"^[-(]|-$"), -values, values)
     percent = np.zeros(len(texts), bool)
     for suffix, power in _SUFFIXES.items() if matches(texts, "|".join(_SUFFIXES)).any() else ():
-        if (rows := matches(texts, suffix)).any():
+        if (rows := matches(texts, suffix) & (np.abs(values) <= LARGEST)).any():
             values[rows] = values[rows] * 10**power if power > 0 else values[rows] / 10**-power
             percent |= rows & (power < 0)
     return values, percent

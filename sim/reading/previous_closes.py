@@ -6,6 +6,7 @@ Exchanges in China publish one, and CRSP's total return implies one.
 import numpy as np
 
 from arena.sim.arrays import Floats
+from arena.sim.buffers import distinct_numbers
 from arena.sim.reading import crsp
 from arena.sim.reading.fields import Fields
 from arena.sim.reading.series import Rows, Timeline
@@ -26,7 +27,7 @@ def adjust(table: Table, line: Timeline, label: int | None, fields: Fields) -> N
     if column == total_return:
         stated = close / np.where(stated > -1, 1 + stated, np.nan)
     symbol = np.zeros(len(table), np.intp) if label is None else table.labels(label)[1]
-    moments, moment = np.unique(line.stamps.local, return_inverse=True)
+    moments, moment = distinct_numbers(line.stamps.local)
     priced = np.flatnonzero(close > 0)
     _, once, place = np.unique(
         (symbol * len(moments) + moment)[priced], return_index=True, return_inverse=True

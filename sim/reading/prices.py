@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from arena.sim.arrays import Floats
 from arena.sim.market import FIELDS, Market, has_row, informative
@@ -11,6 +12,7 @@ from arena.sim.reading import crsp, previous_closes, series
 from arena.sim.reading.cells import Mask
 from arena.sim.reading.fields import CLOSES, RANGE, Fields, columns_by_symbol
 from arena.sim.reading.layout import NO_ROWS
+from arena.sim.reading.numbers import refuse_tiny
 from arena.sim.reading.options import DEFAULTS, ReadOptions
 from arena.sim.reading.source import Source
 from arena.sim.reading.table import Table, read_table
@@ -89,7 +91,12 @@ def _where_not_positive(table: Table, groups: dict[str, Fields]) -> str:
 
 def _bars(table: Table, fields: Fields, symbol_of_row: series.Rows) -> dict[str, Floats]:
     """Read one group's fields, adjusted exactly once."""
-    values = {field: table.numbers(index) for field, index in fields.items() if field != "splits"}
+    values = {
+        field: table.amounts(index).values for field, index in fields.items() if field != "splits"
+    }
+    for name in values.keys() & {*CLOSES}:
+        with table.blaming(fields[name]):
+            refuse_tiny(values[name])
     close = next(values[name] for name in ("close", "price", "adjusted") if name in values)
     bars = {field: values[field] for field in FIELDS if field in values} | {"close": close}
     for field in (
@@ -100,9 +107,9 @@ def _bars(table: Table, fields: Fields, symbol_of_row: series.Rows) -> dict[str,
         if field in RANGE and (zero := bars[field] == 0).any():
             bars[field] = np.where(zero, np.nan, bars[field])
             table.notes.append("Read zeros among the opens, highs and lows as missing.")
-    adjusted = values.get("adjusted", np.full(len(close), np.nan))
-    has_adjusted = (np.bincount(symbol_of_row, ~np.isnan(adjusted)) > 0)[symbol_of_row]
-    if has_adjusted.any():
+    adjusted = values.get("adjusted", close[:0])
+    if is_adjusted := not np.isnan(adjusted).all():
+        has_adjusted = (np.bincount(symbol_of_row, ~np.isnan(adjusted)) > 0)[symbol_of_row]
         bars["close"] = np.where(has_adjusted, adjusted, close)
         factor = bars["close"] / np.where(close == 0, np.nan, close)
         bars |= {field: bars[field] * factor for field in RANGE if field in bars}
@@ -110,10 +117,11 @@ def _bars(table: Table, fields: Fields, symbol_of_row: series.Rows) -> dict[str,
         if not has_adjusted[~np.isnan(close)].all():
             table.notes.append(_PARTLY_ADJUSTED)
     # Only yfinance writes "Stock Splits", and its prices are adjusted unless it says otherwise.
-    if "dividend" in bars and (has_adjusted.any() or "splits" in fields):
+    if "dividend" in bars and (is_adjusted or "splits" in fields):
         del bars["dividend"]
         table.notes.append("Left out dividends and splits, which the prices already allow for.")
     if "delisting_return" in bars:
+        bars["delisting_return"] = bars["delisting_return"].copy()  # zeros may yet be emptied
         bars["close"] = np.where(
             (bars["close"] == 0) & (bars["delisting_return"] == -1), np.nan, bars["close"]
         )
@@ -175,38 +183,58 @@ def _wide(table: Table, line: series.Timeline, groups: dict[str, Fields]) -> Mar
         for field in FIELDS
         if any(field in values[name] for name in symbols)
     }
-    kept = _priced_rows(table, np.asarray(has_row(grids).any(1)))
+    stands = np.asarray(has_row(grids).any(1))
+    _note_unpriced(table, ~stands)
+    kept = _index(stands)
     return Market(times[rows[kept]], tuple(symbols), **_of_rows(grids, kept))
 
 
 def _long(table: Table, line: series.Timeline, label: int, columns: Fields) -> Market:
     symbols, symbol_of_row = series.labels(table, label, line)
     bars = _bars(table, columns, symbol_of_row)
+    _drop_text(table, columns)
     times = series.bar_times(table, line, symbol_of_row)
-    rows = _in_order(table, line, times, symbol_of_row, [(columns, bars)])
+    kept = np.zeros(len(table), bool)
+    kept[_in_order(table, line, times, symbol_of_row, [(columns, bars)])] = True
     wanted = set(series.chosen(table, symbols))
-    rows = rows[np.array([symbol in wanted for symbol in symbols])[symbol_of_row[rows]]]
-    has_prices = np.bincount(symbol_of_row, ~np.isnan(bars["close"])) > 0
-    rows = rows[_priced_rows(table, (has_row(bars) & has_prices[symbol_of_row])[rows])]
-    present, indices = np.unique(symbol_of_row[rows], return_inverse=True)
-    names = [symbols[index] for index in present]
+    kept &= np.array([symbol in wanted for symbol in symbols])[symbol_of_row]
+    present = np.zeros(len(symbols), bool)
+    present[symbol_of_row[kept & ~np.isnan(bars["close"])]] = True
+    stands = has_row(bars) & present[symbol_of_row]
+    _note_unpriced(table, kept & ~stands)
+    rows = _index(kept & stands)
+    names = [symbols[index] for index in np.flatnonzero(present)]
     _note_gaps(table, names, sorted(wanted - set(names)))
+    indices = (np.cumsum(present) - 1)[symbol_of_row[rows]]
     return Market.from_rows(times[rows], names, indices, _of_rows(bars, rows))
 
 
-def _of_rows(fields: dict[str, Floats], rows: series.Rows) -> dict[str, Any]:
+def _drop_text(table: Table, fields: Fields) -> None:
+    """Free the cells that no message will quote, which are most of a large file's memory."""
+    for field, index in fields.items():
+        if field in (*RANGE, "volume"):
+            table.revise(index, table.amounts(index).values)
+    pa.default_memory_pool().release_unused()
+
+
+def _index(kept: Mask) -> series.Rows | slice:
+    """Return the rows that are kept, as a slice if that is all, so that nothing is copied."""
+    return slice(None) if kept.all() else np.flatnonzero(kept)
+
+
+def _of_rows(fields: dict[str, Floats], rows: series.Rows | slice) -> dict[str, Any]:
     """Return the fields in `rows`. Where there is no close, only a payment stands."""
     kept = {field: values[rows] for field, values in fields.items()}
     unpriced, absent = np.isnan(kept["close"]), ~has_row(kept)
-    for field, values in kept.items():
-        values[absent if field in ("dividend", "delisting_return") else unpriced] = np.nan
+    for field, values in kept.items() if unpriced.any() else ():
+        void = absent if field in ("dividend", "delisting_return") else unpriced
+        kept[field] = np.where(void, np.nan, values)
     return informative(kept)
 
 
-def _priced_rows(table: Table, priced: Mask) -> series.Rows:
-    if not priced.all():
-        table.notes.append(f"Skipped {counted(int((~priced).sum()), 'row')} with no price.")
-    return np.flatnonzero(priced)
+def _note_unpriced(table: Table, unpriced: Mask) -> None:
+    if unpriced.any():
+        table.notes.append(f"Skipped {counted(int(unpriced.sum()), 'row')} with no price.")
 
 
 def _note_gaps(table: Table, symbols: list[str], empty: list[str]) -> None:

@@ -13,7 +13,7 @@ from arena.sim.market import Market, has_row
 from arena.sim.reading import crsp, fields, meaning, prices, series, strategies, trades
 from arena.sim.reading.cells import Mask
 from arena.sim.reading.dates import month_of
-from arena.sim.reading.numbers import Numbers
+from arena.sim.reading.numbers import LARGEST, Numbers, refuse_tiny
 from arena.sim.reading.options import DEFAULTS, ReadOptions
 from arena.sim.reading.series import Rows, Times
 from arena.sim.reading.table import Table, read_table
@@ -356,6 +356,9 @@ def _simple(table: Table, one: _Series, values: Floats, kind: meaning.Kind) -> F
     if kind == "returns":
         return values
     if kind == "log returns":
+        if (vast := values > np.log(LARGEST)).any():
+            problem = "is too large for a log return: correct it, or pass --unit percent"
+            raise table.error(one.column, one.rows[vast.argmax()], problem)
         return np.expm1(values)
     if kind == "basis points":
         return one.values / 10_000
@@ -369,4 +372,7 @@ def _simple(table: Table, one: _Series, values: Floats, kind: meaning.Kind) -> F
             "is a level of zero or less: empty the cell if it is missing, or pass --kind returns"
         )
         raise table.error(one.column, one.rows[faulty.argmax()], problem)
+    if kind == "levels":
+        with table.blaming(one.column):
+            refuse_tiny(table.amounts(one.column).values)
     return values[1:] / values[:-1] - 1

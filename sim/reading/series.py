@@ -11,10 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arena.sim.arrays import Floats
-from arena.sim.calendar import DAY, iso
+from arena.sim.calendar import iso
+from arena.sim.reading.cells import Mask
 from arena.sim.reading.numbers import NUMBER
 from arena.sim.reading.table import Table
-from arena.sim.reading.times import DATE, Stamps
+from arena.sim.reading.times import DATE, Stamps, has_clock, in_time_order
 from arena.sim.reading.vocabulary import key, rank, role, says
 from arena.sim.wording import counted, listed
 
@@ -62,14 +63,14 @@ def _with_clock(table: Table, found: int) -> Timeline:
     stamps, clock = table.stamps(found), _clock_column(table, found)
     if clock is None:
         return Timeline(stamps, (found,))
-    if not (stamps.local % DAY).any():
+    if not has_clock(stamps.local):
         stamps = replace(stamps, local=stamps.local + table.clock(clock))
     return Timeline(stamps, (found, clock))
 
 
 def bar_times(table: Table, line: Timeline, series: Rows | None = None) -> Times:
     times = line.stamps.of_bars(series)
-    if line.stamps.offset is None and (times.view(np.int64) % DAY).any():
+    if line.stamps.offset is None and has_clock(times.view(np.int64)):
         table.notes.append("The times name no zone, and were taken as UTC.")
     return times
 
@@ -78,11 +79,14 @@ def in_order(
     table: Table, line: Timeline, times: Times, series: Rows, values: Sequence[Floats]
 ) -> Rows:
     """Return the rows by series and time, with exact repeats once. Refuse any that conflict."""
-    order = np.lexsort((times.view(np.int64), series))
-    same_series = np.diff(series[order]) == 0
-    if (np.diff(order)[same_series] < 0).any():
+    ticks = times.view(np.int64)
+    if (ticks[1:] > ticks[:-1]).all() and not series.any():
+        return np.arange(len(ticks))
+    order = in_time_order(ticks, series)
+    same_series = _repeated(series[order])
+    if ((order[1:] < order[:-1]) & same_series).any():
         table.notes.append("Sorted the rows, oldest first.")
-    repeats = np.flatnonzero(same_series & (np.diff(times[order].view(np.int64)) == 0))
+    repeats = np.flatnonzero(same_series & _repeated(ticks[order]))
     earlier, later = order[repeats], order[repeats + 1]
     remedy = "delete the wrong duplicate"
     if 3 * len(repeats) > len(table):
@@ -101,7 +105,11 @@ def in_order(
             f"Merged {counted(len(repeats), 'duplicate row')}, "
             f"from line {table.lines[later.min()]} ({iso(times[later.min()][None])[0]})."
         )
-    return np.delete(order, repeats + 1)
+    return np.delete(order, repeats + 1) if len(repeats) else order
+
+
+def _repeated(values: NDArray[np.int64]) -> Mask:
+    return np.asarray(values[1:] == values[:-1])
 
 
 def label_column(table: Table, line: Timeline, words: str) -> int | None:
@@ -110,7 +118,9 @@ def label_column(table: Table, line: Timeline, words: str) -> int | None:
     named = [i for i in others if role(table.names[i]) == "symbol" or says(table.names[i], words)]
     texts = [index for index in others if table.is_text(index) and not table.holds(index, DATE)]
     named = [i for i in named if not table.holds(i, NUMBER) or table.holds(i, r"^\d+$")]
-    repeats = 4 * np.count_nonzero(np.diff(np.sort(line.stamps.local)) == 0) >= len(table)
+    repeats = 4 * np.count_nonzero(_repeated(np.sort(line.stamps.local, kind="stable"))) >= len(
+        table
+    )
     # A column of whole numbers, or of blanks, names series only if the rows need telling apart.
     codes = [i for i in named if i in texts or repeats or _has_one_label(table, i)]
     codes.sort(key=lambda index: rank(table.names[index]))

@@ -33,6 +33,7 @@ HEAD = 200  # rows in which the separator and the header are looked for
 
 EMPTY = "the file is empty: check the step that wrote it"
 
+_BLOCK = 1 << 24  # bytes that Arrow parses at a time, which must hold the longest row
 _UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
 _ZIP, _OLD_EXCEL, _PARQUET, _FEATHER = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1", b"ARROW1"
 _ONE_NUMBER = re.compile(r"[-−+($€£ ]*\d{1,3}([ .]\d{3})*(,\d+([eE][-+]?\d+)?|(\.\d+)?)[ %€)]*")
@@ -74,13 +75,28 @@ def load(source: Source, options: ReadOptions) -> Sheet | pa.Table:
         return _feather(content)
     if content.startswith((_ZIP, _OLD_EXCEL)):
         return _workbook(content, options.sheet)
+    content = _as_utf8(content, options.encoding)
+    if re.match(rb"\s*\[\s*[\[{]", content):
+        return _json(content)
+    separator, width, content = _dialect(content)
+    quoted, copy = b'"' in content, in_arrows_memory(content, b"\n")
+    del content  # a large file is held only once while it is parsed
     try:
-        text = content.decode(options.encoding or json.detect_encoding(content), "replace")
-    except LookupError:
-        raise ValueError(f"--encoding {options.encoding} is unknown: try cp1252") from None
-    if re.match(r"\ufeff?\s*\[\s*[\[{]", text):
-        return _json(text.lstrip("\ufeff"))
-    return _delimited(text)
+        table, ragged = _parse(copy, separator, width, quoted)
+    except (csv.Error, pa.ArrowInvalid) as error:
+        raise _not_csv(error) from None
+    del copy
+    return _sheet(table, ragged, separator, quoted)
+
+
+def _as_utf8(content: bytes, encoding: str | None) -> bytes:
+    encoding = encoding or json.detect_encoding(content)
+    if encoding != "utf-8" or not content.isascii():
+        try:
+            content = content.decode(encoding, "replace").lstrip("\ufeff").encode()
+        except LookupError:
+            raise ValueError(f"--encoding {encoding} is unknown: try cp1252") from None
+    return content.rstrip(b"\x1a")
 
 
 def _frame(frame: Any) -> pa.Table:
@@ -91,11 +107,9 @@ def _frame(frame: Any) -> pa.Table:
 
 
 def _bounded(file: IO[bytes]) -> bytes:
-    chunks: list[bytes] = []
-    while chunk := file.read(1 << 24):
-        chunks.append(chunk)
-        _check_size(sum(map(len, chunks)))
-    return b"".join(chunks)
+    content = file.read(MAX_BYTES + 1)
+    _check_size(len(content))
+    return content
 
 
 def _check_size(size: int, cells: int = 0, columns: int = 0) -> None:
@@ -160,9 +174,9 @@ def _feather(content: bytes) -> pa.Table:
         raise ValueError(f"the Feather file is damaged ({error}): get a fresh copy") from None
 
 
-def _json(text: str) -> Sheet:
+def _json(text: bytes) -> Sheet:
     """Read a list of rows, each a list of cells or an object with the same keys."""
-    _check_size(0, 10 * text.count(","))
+    _check_size(0, 10 * text.count(b","))
     try:
         rows = json.loads(text)
     except (ValueError, RecursionError) as error:
@@ -221,22 +235,28 @@ def _spell(cell: Any) -> str:
     return "" if cell is None else str(cell).strip()
 
 
-def _delimited(text: str) -> Sheet:
-    text = text.lstrip("\ufeff").rstrip("\x1a")
-    head = [line for line in re.split(r"\r\n?|\n", text[: 1 << 22], maxsplit=HEAD)[:HEAD] if line]
-    if not text.strip():
+def _dialect(content: bytes) -> tuple[str, int, bytes]:
+    """Return the separator, the cells in a row, and the text with runs of spaces as one, if so."""
+    lines = content[: 1 << 20].splitlines()[:HEAD]
+    head = [line.decode(errors="ignore") for line in lines if line]
+    if not content or content.isspace():
         raise ValueError(EMPTY)
-    if "\0" in "".join(head) or re.match(r"\s*(<[!?]|<html|[{\[]\s*[\"{\[]|%PDF)", text, re.I):
+    if "\0" in "".join(head) or re.match(rb"(?i)\s*(<[!?]|<html|[{\[]\s*[\"{\[]|%PDF)", content):
         raise ValueError("it is not a table: give CSV, a workbook, Parquet or a JSON list of rows")
     try:
         separator = _separator(head)
         if separator == " ":
-            text, head = _squeeze(text), [_squeeze(line) for line in head]
-        width = max(1, *(len(_split(line, separator)) for line in head))
-        _check_size(0, width * text.count("\n"), width)
-        return _parse(text.encode(), separator, width)
-    except (csv.Error, pa.ArrowInvalid) as error:
-        raise ValueError(f"it is not valid CSV ({str(error)[:100]}): check its quotes") from None
+            content, head = _squeeze(content.decode()).encode(), list(map(_squeeze, head))
+        width = max([1, *(_cells_in(line, separator) for line in head)])
+    except csv.Error as error:
+        raise _not_csv(error) from None
+    if width * len(content) > MAX_CELLS or width > MAX_COLUMNS:
+        _check_size(0, width * content.count(b"\n"), width)
+    return separator, width, content
+
+
+def _not_csv(error: Exception) -> ValueError:
+    return ValueError(f"it is not valid CSV ({str(error)[:100]}): check its quotes")
 
 
 def _separator(head: list[str]) -> str:
@@ -246,8 +266,8 @@ def _separator(head: list[str]) -> str:
     words = [line for line in lone if re.search(r"[^\W\deE]", line)]
     if 2 * numbers > len(lone) and not (words and "," in words[0]):
         return "\t"  # one column, whose commas are decimal marks
-    split = {mark: sum(len(_split(line[:1000], mark)) > 1 for line in head) for mark in "\t;|,"}
-    spaced = sum(bool(re.search(r"[\d\"\w] +[-+]?\.?\d[\d.eE+-]*%?$", line)) for line in lone)
+    split = {mark: sum(_cells_in(line[:1000], mark) > 1 for line in head) for mark in "\t;|,"}
+    spaced = sum(bool(re.search(r"[\"\w] +[-+]?\.?\d[\d.eE+-]*%?$", line[-60:])) for line in lone)
     if spaced > 2 * max(split.values()) and 2 * spaced > len(lone):
         return " "
     return next(mark for mark, lines in split.items() if 5 * lines >= 4 * max(split.values()))
@@ -257,12 +277,16 @@ def _squeeze(text: str) -> str:
     return re.sub(r"(?m)^ +| +(?=[ \r\n]|$)", "", text)
 
 
-def _split(line: str, separator: str) -> list[str]:
-    return next(csv.reader([line], delimiter=separator), [])
+def _cells_in(line: str, separator: str) -> int:
+    if '"' not in line:
+        return line.count(separator) + 1
+    return len(next(csv.reader([line], delimiter=separator)))
 
 
-def _parse(content: bytes, separator: str, width: int) -> Sheet:
-    """Parse with Arrow, which sets aside rows of other widths; pad those and put them back."""
+def _parse(
+    content: pa.Buffer, separator: str, width: int, quoted: bool
+) -> tuple[list[pa.ChunkedArray], dict[int, list[str]]]:
+    """Return the columns of the rows that have `width` cells, and the other rows by number."""
     ragged: dict[int, list[str]] = {}
 
     def set_aside(row: Any) -> str:
@@ -271,29 +295,43 @@ def _parse(content: bytes, separator: str, width: int) -> Sheet:
 
     names = [str(index) for index in range(width)]
     table = pyarrow.csv.read_csv(
-        in_arrows_memory(content, b"\n"),
-        pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=1 << 24),
+        content,
+        pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=_BLOCK),
         pyarrow.csv.ParseOptions(
             delimiter=separator,
-            newlines_in_values=True,
+            newlines_in_values=quoted,
             ignore_empty_lines=False,
             invalid_row_handler=set_aside,
         ),
-        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+        pyarrow.csv.ConvertOptions(
+            column_types=dict.fromkeys(names, pa.string()), check_utf8=False
+        ),
     )
-    columns = [whole(column) for column in table.columns]
-    widths = np.full(table.num_rows + len(ragged), width)
+    return table.columns, ragged
+
+
+def _sheet(
+    chunked: list[pa.ChunkedArray], ragged: dict[int, list[str]], separator: str, quoted: bool
+) -> Sheet:
+    """Pad the ragged rows and put them back. `chunked` is emptied, to free each column in turn."""
+    width, height = len(chunked), len(chunked[0])
+    columns = []
+    while chunked:
+        columns.append(whole(chunked.pop(0)))
+        if columns[-1].nbytes > _BLOCK:
+            pa.default_memory_pool().release_unused()
+    widths = np.full(height + len(ragged), width)
     if ragged:
         widths[list(ragged)] = [len(cells) for cells in ragged.values()]
         order = np.argsort(np.argsort(widths != width, kind="stable"))
         rows = [_fit(cells, width) for cells in ragged.values()]
         if any(len(cells) > width and any(cells[width:]) for cells in ragged.values()):
-            columns.append(strings([""] * table.num_rows))
+            columns.append(strings([""] * height))
         columns = [
             pa.concat_arrays([column, strings([row[index] for row in rows])]).take(to_arrow(order))
             for index, column in enumerate(columns)
         ]
-    for column in columns if b'"' in content else ():
+    for column in columns if quoted else ():
         if (swallowed := matches(column, rf"[\r\n]\d[^\n]*[{separator}][-\w]")).any():
             line = swallowed.argmax() + 1
             raise ValueError(f"a quote on line {line} runs on over other rows: close or delete it")

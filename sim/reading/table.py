@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +21,6 @@ from arena.sim.reading.cells import (
     Mask,
     as_text,
     matches,
-    refuse_any,
     select,
 )
 from arena.sim.reading.head import Header
@@ -36,6 +35,7 @@ Column = str | int
 """A column's name, in any case and punctuation, or its index."""
 
 _UNNAMED = re.compile(r"Unnamed: \d+(_level_\d+)?|__index_level_\d+__")
+_SAMPLED, _FEWEST_SAMPLED = 10_000, 30  # cells of a table, and of each column
 _UNDECODED = "\ufffd"
 _NOT_UNICODE = (
     "is not Unicode: save the file as UTF-8, or pass --encoding (Excel's is often cp1252)"
@@ -53,9 +53,9 @@ class Table:
         self.options = options
         self._columns = found.columns
         self._commas = separator == ";"
-        self._mark = cache(lambda: numbers.shown_mark(self._sample))
         self._verdicts: dict[str, Mask] = {}
         self._amounts: dict[int, Numbers] = {}
+        self._labels: dict[int, tuple[list[str], NDArray[np.intp]]] = {}
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -104,7 +104,7 @@ class Table:
         if index not in self._amounts:
             with self.blaming(index):
                 self._amounts[index] = numbers.parse(
-                    self._columns[index], self.options.decimal, self._mark, self._commas
+                    self._columns[index], self.options.decimal, lambda: self._mark, self._commas
                 )
         return self._amounts[index]
 
@@ -112,7 +112,7 @@ class Table:
         """Put numbers in place of a column's cells."""
         index = self._index(column)
         self._columns[index] = to_arrow(values)
-        self._amounts.pop(index, None)
+        self._amounts[index] = Numbers(values, np.zeros(len(values), bool))
 
     def erase(self, column: Column, pattern: str) -> None:
         """Empty the cells that match `pattern`, which are codes for a missing value."""
@@ -139,10 +139,13 @@ class Table:
 
     def labels(self, column: Column) -> tuple[list[str], NDArray[np.intp]]:
         """Return a column's sorted distinct texts, and each row's index among them."""
-        labels, indices = distinct(as_text(self._cells(column)))
-        with self.blaming(column):
-            refuse_any(np.array([_UNDECODED in label for label in labels])[indices], _NOT_UNICODE)
-        return labels, indices
+        index = self._index(column)
+        if index not in self._labels:
+            labels, indices = distinct(as_text(self._columns[index]))
+            if any(spoilt := [_UNDECODED in label for label in labels]):
+                raise self.error(index, int(np.array(spoilt)[indices].argmax()), _NOT_UNICODE)
+            self._labels[index] = labels, indices
+        return self._labels[index]
 
     def times(self, column: Column) -> NDArray[np.datetime64]:
         """Return trading dates, or times in UTC if a day has several, in the rows' order."""
@@ -203,8 +206,13 @@ class Table:
     @cached_property
     def _sample(self) -> pa.Array:
         """Evenly spaced cells of every column, end to end."""
-        rows = to_arrow(np.linspace(0, len(self) - 1, min(len(self), source.HEAD), dtype=int))
+        count = min(len(self), source.HEAD, max(_FEWEST_SAMPLED, _SAMPLED // len(self._columns)))
+        rows = to_arrow(np.linspace(0, len(self) - 1, count, dtype=int))
         return pa.concat_arrays([as_text(column.take(rows)) for column in self._columns])
+
+    @cached_property
+    def _mark(self) -> str | None:
+        return numbers.shown_mark(self._sample)
 
     @cached_property
     def _present(self) -> Mask:

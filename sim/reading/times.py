@@ -33,6 +33,7 @@ DATE = (
 )
 """Looks like a date in text: enough to tell data from titles, though it may yet be refused."""
 
+_FIRST_ROWS = 10_000
 _SECOND = 1_000_000
 _STAMP = (
     r"^(?P<date>[^:]*?)(?:[ ,T_]+(?P<clock>\d\d?:\d\d(?::\d\d)?)(?P<part>[.,]\d+)?(?P<zone>.*))?$"
@@ -54,18 +55,44 @@ class Stamps:
 
     def of_bars(self, series: NDArray[np.intp] | None = None) -> NDArray[np.datetime64]:
         """Return trading dates if no series has two times in a day, and otherwise times in UTC."""
-        local = self.local
-        exact = local if self.offset is None else local - self.offset
-        if not (exact % DAY).any():  # UTC days, shown in another zone
-            return exact.view("M8[us]")
-        if np.isin(local % DAY, (0, 23 * HOUR)).all() and (local % DAY == 0).any():
-            local = local + HOUR * (local % DAY > 0)  # London's midnight in summer, as UTC
-        order = np.lexsort((exact,) if series is None else (exact, series))
-        gaps, days = np.diff(exact[order]), np.diff(local[order] // DAY)
-        steps = gaps > 0 if series is None else (gaps > 0) & (np.diff(series[order]) == 0)
-        if days[steps].all() and 2 * np.count_nonzero(gaps[steps] < SHORTEST_DAY) <= steps.sum():
-            return (local // DAY * DAY).view("M8[us]")
-        return exact.view("M8[us]")
+        exact = self.local if self.offset is None else self.local - self.offset
+        # Where the first rows already have a series twice in a day, the rest need no look.
+        for rows in (slice(_FIRST_ROWS), slice(None)):
+            if not has_clock(exact[rows]):  # UTC days, perhaps shown in another zone
+                days = exact
+            else:
+                own = None if series is None else series[rows]
+                days, crowded, close = _trading_days(self.local[rows], exact[rows], own)
+                if crowded or (close and rows.stop is None):
+                    return exact.view("M8[us]")
+        return days.view("M8[us]")
+
+
+def has_clock(ticks: Ticks) -> bool:
+    """Tell whether any time is not a midnight."""
+    return any((part // DAY * DAY != part).any() for part in (ticks[:_FIRST_ROWS], ticks))
+
+
+def in_time_order(ticks: Ticks, series: NDArray[np.intp] | None) -> NDArray[np.intp]:
+    """Return the rows by series and then time. Files mostly have them in time order already."""
+    if not (ticks[1:] >= ticks[:-1]).all():
+        return np.lexsort((ticks,) if series is None else (ticks, series))
+    if series is None or not series.any():
+        return np.arange(len(ticks))
+    return np.argsort(series.astype(np.min_scalar_type(series.max())), kind="stable")
+
+
+def _trading_days(
+    local: Ticks, exact: Ticks, series: NDArray[np.intp] | None
+) -> tuple[Ticks, bool, bool]:
+    """Return the dates, whether a series has one twice, and whether its times are mostly close."""
+    if np.isin(local % DAY, (0, 23 * HOUR)).all() and (local % DAY == 0).any():
+        local = local + HOUR * (local % DAY > 0)  # London's midnight in summer, as UTC
+    order = in_time_order(exact, series)
+    gaps, days = np.diff(exact[order]), np.diff(local[order] // DAY)
+    steps = gaps > 0 if series is None else (gaps > 0) & (np.diff(series[order]) == 0)
+    close = 2 * np.count_nonzero(gaps[steps] < SHORTEST_DAY) > steps.sum()
+    return local // DAY * DAY, not days[steps].all(), bool(close)
 
 
 def parse(column: pa.Array, order: str | None) -> Stamps:

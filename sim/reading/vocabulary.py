@@ -130,5 +130,6 @@ def _whole(words: str) -> re.Pattern[str]:
     return re.compile(rf"(?i)(?<![^\W\d_])({words})(?![^\W\d_])")
 
 
+@lru_cache(maxsize=1 << 15)
 def _word(name: str) -> str:
     return _NOISE.sub("", name.casefold())

@@ -1,5 +1,8 @@
 """Reading large tables, beside pandas, and looking for copies of the bundled data."""
 
+import sys
+from functools import partial
+
 import numpy as np
 import pandas as pd
 
@@ -10,6 +13,16 @@ from tests.benchmarks.harness import Figure, process, ratio, seconds
 from tests.support import ARENA
 
 ROWS = 1_000_000
+WRITE_BARS = """
+import sys, duckdb
+duckdb.sql(f'''COPY (
+    SELECT DATE '2015-01-05' + (day // 5 * 7 + day % 5)::INT AS date, 'S' || n AS symbol,
+        round(100 + random(), 4) AS open, round(101 + random(), 4) AS high,
+        round(99 + random(), 4) AS low, round(100 + random(), 4) AS close,
+        (random() * 1e7)::INT AS volume
+    FROM range(2520) days(day), range({sys.argv[2]}) symbols(n) ORDER BY day, n
+) TO '{sys.argv[1]}' ''')
+"""
 
 
 def measure(folder):
@@ -19,7 +32,7 @@ def measure(folder):
     returns.to_csv(plain := folder / "returns.csv")
     ours = seconds(lambda: read_returns(plain))
     theirs = seconds(lambda: pd.read_csv(plain, parse_dates=["date"]))
-    yield ratio("Read a million dated returns", ours, "pandas.read_csv", theirs, None)
+    yield ratio("Read a million dated returns", ours, "pandas.read_csv", theirs, 1)
 
     spelling = "%d.%m.%Y %H:%M"
     returns.to_csv(german := folder / "de.csv", sep=";", decimal=",", date_format=spelling)
@@ -34,9 +47,22 @@ def measure(folder):
     wide.stack().rename("close").to_csv(long := folder / "long.csv")
     wide.to_csv(folder / "wide.csv")
     for shape in ("long", "wide"):
-        wall, _ = process(ARENA, "data", "inspect", folder / f"{shape}.csv")
+        ours = seconds(partial(read_prices, path := folder / f"{shape}.csv"))
+        theirs = seconds(partial(pd.read_csv, path, parse_dates=["date"]))
+        yield ratio(f"Read a million closes, {shape}", ours, "pandas.read_csv", theirs, 1)
+        wall, _ = process(ARENA, "data", "inspect", path)
         job = f"`arena data inspect`, a million closes, {shape}"
         yield Figure(job, wall, "s", at_most=10)
+
+    read = "import sys, arena.sim.reading as r; r.read_prices(sys.argv[1])"
+    taken = {}
+    for symbols in (750, 3000):
+        # In a process of its own, since a child's peak memory starts at its parent's.
+        process(sys.executable, "-c", WRITE_BARS, path := folder / "bars.csv", symbols)
+        taken[symbols], memory = process(sys.executable, "-c", read, path)
+    yield Figure("Read 3,000 symbols × 10 years of bars, long", taken[3000], "s")
+    yield Figure("Its peak memory", memory, "MB", at_most=1500)
+    yield Figure("Its time over that of 750 symbols", taken[3000] / taken[750], "×", at_most=5)
 
     known = [load_dataset(info.name).market for info in bundled()]
     panel = read_prices(long).market

@@ -102,7 +102,7 @@ def test_rows_that_are_all_there_twice_are_not_split_by_their_position(read):
 def test_a_column_that_would_be_left_out_can_be_the_benchmark(tmp_path):
     pd.DataFrame({"return": OURS, "Index level": MARKET}, DAYS).to_csv(path := tmp_path / "f.csv")
     (result,) = arena_json("check", path, "--trials", 1, "--benchmark", "index level")["results"]
-    edge = (OURS - THEIRS)[1:]
+    edge = (OURS - np.polyfit(THEIRS[1:], OURS[1:], 1)[0] * THEIRS)[1:]
     assert result["sharpe"] == pytest.approx(edge.mean() / edge.std(ddof=1))
 
 
