@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from arena import stats
+from arena.checking.backtests import series_in
 from arena.checking.report import Report
 from arena.checking.results import (
     BORDERLINE,
@@ -27,9 +28,10 @@ from arena.scoring.deflation import (
     min_effective_observations,
     textbook_dsr,
 )
-from arena.scoring.series import Series, beside_benchmark, beyond_benchmark, series_of, shared_bars
+from arena.scoring.series import Series, beside_benchmark, beyond_benchmark, shared_bars
 from arena.scoring.submissions import check_periods, rate_per_bar
 from arena.sim import calendar
+from arena.sim.wording import counted
 from arena.stats.arrays import map_rows
 from arena.stats.inference import (
     RESAMPLED_CELLS,
@@ -55,7 +57,8 @@ def check(
 
     Args:
         returns: Simple returns as fractions: a list, an array, or a pandas or polars series. A
-            data frame, a 2-D array of bars × strategies or a dict by name is a sweep.
+            data frame, a 2-D array of bars × strategies or a dict by name is a sweep. Or a
+            result of backtesting.py, bt or vectorbt.
         trials: Every variant that was tried, this one too. If it is not given, the report says
             that 20 were assumed.
         periods_per_year: By default it is inferred from the dates, and with none it is 252.
@@ -65,13 +68,13 @@ def check(
     Raises:
         ValueError: If the returns have gaps or are not numbers, or an option is out of range.
     """
-    several = series_of(returns)
-    reading = Reading(periods_per_year=periods_per_year)
+    several, notes = series_in(returns)
+    reading = Reading(periods_per_year=periods_per_year, notes=notes)
     if periods_per_year is None:
         times = max(several, key=lambda each: len(each.values)).times
-        periods = (_TRADING_DAYS, "assumed") if times is None else calendar.periods_per_year(times)
-        reading = Reading("returns", *periods)
-    against = None if benchmark is None else only_one(series_of(benchmark, "benchmark"))
+        periods = (_TRADING_DAYS, "assumed") if times is None else calendar.returns_per_year(times)
+        reading = Reading("returns", *periods, notes=notes)
+    against = None if benchmark is None else only_one(series_in(benchmark, "benchmark")[0])
     if trials is None:
         trials, reading = ASSUMED_TRIALS, replace(reading, trials_assumed=True)
     return judge(several, trials, reading, against, risk_free)
@@ -98,7 +101,8 @@ def judge(
         check_periods(year)
     edges, betas = zip(*(_edge(each, year, benchmark, risk_free) for each in several), strict=True)
     resampled = map_rows(resample, [edge.values for edge in edges], RESAMPLED_CELLS)
-    measured = list(zip(several, edges, betas, resampled, strict=True))
+    shared = [beside_benchmark(each, benchmark)[0] for each in several] if benchmark else several
+    measured = list(zip(shared, edges, betas, resampled, strict=True))
     results = [_result(*each, int(trials), year) for each in measured]
     best = max(range(len(results)), key=lambda index: standing(results[index]))
     sweep = None
@@ -107,14 +111,19 @@ def judge(
         # Picking the best of a sweep is itself a search, whatever count was declared.
         searched = max(int(trials), len(varying))
         sweep = _sweep(_result(*measured[best], searched, year), varying)
-    if lost := len(several[best].values) - len(edges[best].values):
-        note = f"Left out the bars on which the benchmark has no return: {lost:,}."
+    times = shared[best].times
+    if (lost := len(several[best].values) - len(shared[best].values)) and times is not None:
+        first, last = calendar.iso(times[[0, -1]])
+        note = (
+            f"Every figure is for {first} to {last}, without the {counted(lost, 'bar')} on which "
+            "the benchmark has no return."
+        )
         reading = replace(reading, notes=(*reading.notes, note))
     return Report(
         results,
         sweep,
         reading,
-        several[best],
+        shared[best],
         edges[best],
         _hurdle(benchmark, risk_free),
         risk_free,

@@ -138,12 +138,15 @@ def sweep_rows(report: Findings) -> list[dict[str, object]]:
     ]
 
 
+def period(report: Findings) -> str:
+    """Return the dates that every figure is for, after a comma, or nothing if there are none."""
+    times = report.returns.times
+    return "" if times is None else ", {} to {}".format(*calendar.iso(times[[0, -1]]))
+
+
 def reading_facts(report: Findings) -> Facts:
     reading, returns = report.reading, report.returns
-    span = ""
-    if returns.times is not None:
-        span = ", {} to {}".format(*calendar.iso(returns.times[[0, -1]]))
-    yield "Returns", f"{len(returns.values):,}{span}, from {_UNITS[reading.unit]}"
+    yield "Returns", f"{len(returns.values):,}{period(report)}, from {_UNITS[reading.unit]}"
     if reading.periods_per_year is None:
         yield "Periods a year", f"unknown, as {reading.periods_source}: see --periods-per-year"
     else:

@@ -43,7 +43,7 @@ def series_of(data: Any, unnamed: str = "returns") -> list[Series]:
     are dropped, as `pct_change` leaves one.
     """
     columns = list(_columns(data, unnamed))
-    dates = [index_dates(data), *(_dates(values) for _, values in columns)]
+    dates = [index_dates(data), *(dates_in(values) for _, values in columns)]
     times = next((each for each in dates if each is not None), None)
     found = [
         _checked(name, values, times)
@@ -110,7 +110,7 @@ def shared_bars(several: Sequence[Series]) -> Floats:
 
 def index_dates(data: Any) -> Times | None:
     """Return the dates that a pandas object is indexed by, if any."""
-    return _dates(getattr(data, "index", None))
+    return dates_in(getattr(data, "index", None))
 
 
 def _columns(data: Any, unnamed: str) -> Iterator[tuple[str, Any]]:
@@ -122,7 +122,7 @@ def _columns(data: Any, unnamed: str) -> Iterator[tuple[str, Any]]:
         yield str(getattr(data, "name", None) or unnamed), data
 
 
-def _dates(values: Any) -> Times | None:
+def dates_in(values: Any) -> Times | None:
     """Return a column or index as times, if it holds any. Daily bars keep their local date."""
     if hasattr(values, "start_time"):  # periods
         values = values.start_time

@@ -3,6 +3,7 @@
 import json
 import math
 import pickle
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -104,7 +105,7 @@ def test_a_benchmark_is_matched_by_date():
     assert (found.beta, found.sharpe) == approx(
         (beta, arena.stats.sharpe_ratio(fund - beta * index))
     )
-    assert "no return: 1." in found.reading.notes[0]
+    assert "without the 1 bar on" in found.reading.notes[0]
     ends = pd.Series(GOOD[:60], pd.date_range("2019-01-31", periods=60, freq="ME"))
     assert arena.check(ends, benchmark=ends.to_period() / 2).observations == 60
 
@@ -212,3 +213,55 @@ def test_dates_may_be_the_text_that_read_csv_leaves():
     for data in (frame, frame.set_index("date")["r"], pl.DataFrame(frame.to_dict("list"))):
         assert arena.check(data).periods_per_year == 12
         assert arena.rank({"a": data}).rows[0].z == arena.rank({"a": GOOD}).rows[0].z
+
+
+RETURNS = pd.Series(GOOD, DAYS)
+LEVELS = 100 * (1 + RETURNS).cumprod()
+BACKTEST = SimpleNamespace(has_run=True, name="trend", strategy=SimpleNamespace(prices=LEVELS))
+RESULTS = {
+    "backtesting.py": pd.Series(
+        {"Return [%]": 1.0, "_strategy": "trend", "_equity_curve": LEVELS.to_frame("Equity")}
+    ),
+    "bt's backtest": BACKTEST,
+    "bt's result": SimpleNamespace(backtests={"trend": BACKTEST}),
+    "one strategy of bt's": SimpleNamespace(prices=LEVELS.rename("trend")),
+    "vectorbt": SimpleNamespace(returns=lambda: RETURNS[1:].rename("trend")),
+    "several by name": {"trend": BACKTEST, "worse": -RETURNS},
+}
+
+
+@pytest.mark.parametrize("tool", RESULTS)
+def test_a_backtesters_result_is_known_by_its_shape(tool):
+    found = arena.check(RESULTS[tool], trials=1)
+    assert (found.name, found.observations, found.periods_per_year) == ("trend", 755, 252)
+    assert found.total_return == approx(LEVELS.iloc[-1] / LEVELS.iloc[0] - 1)
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_weights_in_a_frame_are_no_strategies(frame):
+    share = np.random.default_rng(0).uniform(0.2, 0.8, len(GOOD))
+    found = arena.check(frame({"day": DAYS.values, "trend": GOOD, "A": share, "B": 1 - share}))
+    assert [result.name for result in found.results] == ["trend"]
+    assert found.reading.notes == ("Left out 2 columns: A, B.",)
+    assert found.returns.times[0] == DAYS[0]
+
+
+def test_a_cumulative_return_with_a_flat_start_is_refused():
+    returns = np.r_[np.zeros(30), GOOD[:100]]
+    with pytest.raises(ValueError, match="running total"):
+        arena.check(np.cumprod(1 + returns) - 1)
+    assert arena.check(returns).observations == 130
+
+
+def test_returns_in_bursts_are_not_annualised_as_daily():
+    bursts = RETURNS[np.arange(len(DAYS)) % 30 < 3]
+    assert arena.check(bursts).periods_per_year == approx(26.1, rel=0.04)
+
+
+def test_a_shorter_benchmark_sets_the_period_of_every_figure():
+    market = pd.Series(noise(1, 756, 0.5), DAYS)[200:]
+    found = arena.check(RETURNS, benchmark=market)
+    assert found.best == arena.check(RETURNS[200:], benchmark=market).best
+    page = found.to_html()
+    assert f"Every figure is for {DAYS[200]:%F} to {DAYS[-1]:%F}" in page
+    assert f"{DAYS[0]:%F}" not in page
