@@ -17,7 +17,6 @@ import numpy as np
 
 from arena.sim.calendar import iso
 from arena.sim.market import Grid, Market
-from arena.sim.wording import counted
 
 HISTORY = 60
 """A move is compared with this many before it."""
@@ -100,7 +99,7 @@ def described(splits: Sequence[Split], most: int = 5) -> list[str]:
     if not splits:
         return []
     more = len(splits) - most
-    rest = [f"There are {counted(more, 'more such move')}."] if more > 0 else []
+    rest = [f"There {'are' if more > 1 else 'is'} {more:,} more."] if more > 0 else []
     remedy = (
         "A split read as a gain or loss makes every result wrong: give prices adjusted for it. "
         f"If a move is real, say so with --accept {shlex.quote(splits[0].symbol)} {splits[0].date}"
