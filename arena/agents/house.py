@@ -33,7 +33,11 @@ class Brief:
 
     @property
     def allowed(self) -> Flags:
-        return self.tape.listed & [symbol not in self.risk.deny for symbol in self.tape.symbols]
+        """A dormant symbol keeps its share if it may be held, or its money would be spent twice."""
+        dealt = self.tape.tradable.copy()
+        dealt[: self.start + 1] = False
+        on_offer = self.tape.listed & (~self.tape.dormant | np.logical_or.accumulate(dealt))
+        return on_offer & [symbol not in self.risk.deny for symbol in self.tape.symbols]
 
 
 @dataclass(frozen=True)

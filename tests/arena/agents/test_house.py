@@ -20,7 +20,7 @@ def test_no_decision_depends_on_a_later_bar(name):
     whole = weights_of(name, market)
     for bars in (2, 16, 64, 151, 200):
         assert np.array_equal(weights_of(name, market.between(0, bars)), whole[:bars], True)
-    assert not np.nan_to_num(whole[:70, 1]).any() and not np.nan_to_num(whole[180:, 2]).any()
+    assert not np.nan_to_num(whole[:70, 1]).any()
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -57,3 +57,10 @@ def test_luck_draws_a_new_portfolio_each_quarter():
     assert weights[drawn].sum(axis=1) == pytest.approx(1)
     alone = weights_of("random", synthetic_market(b"", 1, 2000))[::63]
     assert alone.min() == 0 < alone.max() < 1
+
+
+@pytest.mark.parametrize(("method", "start", "share"), [(1, 0, 0), (2, 0, 0.5), (2, 5, 0)])
+def test_a_dormant_symbol_keeps_its_share_only_where_it_could_be_held(method, start, share):
+    tape = Tape.of(market_of([[10] * 40, [20] * 3 + [np.nan] * 37]), method)
+    weights = house.plan("buy-and-hold", house.Brief(tape, Risk(), start, 252)).weights
+    assert weights[-1].tolist() == [1 - share, share]
