@@ -18,7 +18,7 @@ def assumptions(venue: Venue, symbols: Sequence[str], first: int) -> dict[str, s
     tape, facts = venue.tape, dict[str, object]()
     dealt = np.logical_or.reduce(tape.tradable[first:])
     could_be_held = dealt | (tape.listed[first - 1] & ~tape.dormant[first - 1])
-    final = tape.priced[-1 - tape.priced.any(axis=1)[::-1].argmax()]  # a bar may only have payments
+    final = tape.priced[-1 - tape.priced[::-1].any(axis=1).argmax()]  # a bar may only have payments
     if frozen := np.flatnonzero(could_be_held & tape.listed[-1] & ~final).tolist():
         last = iso(tape.times[-1 - tape.priced[::-1, frozen].argmax(axis=0)])
         facts["frozen"] = {symbols[column]: last[at] for at, column in enumerate(frozen)}
