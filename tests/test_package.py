@@ -78,6 +78,9 @@ def test_the_wheel_holds_every_module_and_data_file(tmp_path):
         shutil.copy(ROOT / name, source)
     build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path]
     subprocess.run(build, cwd=source, check=True, capture_output=True)
-    packed = zipfile.ZipFile(next(tmp_path.glob("*.whl"))).namelist()
+    wheel = zipfile.ZipFile(next(tmp_path.glob("*.whl")))
+    packed = wheel.namelist()
+    scripts = wheel.read(next(name for name in packed if name.endswith("entry_points.txt")))
+    assert {b"arena", b"arena-ledger"} <= set(scripts.split())
     expected = {name if name.startswith("arena/") else f"arena/{name}" for name in files}
     assert {name for name in packed if ".dist-info/" not in name} == expected

@@ -4,7 +4,7 @@ permissions:
   contents: read
 jobs:
   linux:
-    runs-on: ubuntu-latest
+    runs-on: ubuntu-24.04
     strategy:
       matrix:
         python: ["3.11", "3.13"]
@@ -12,8 +12,11 @@ jobs:
     container:
       image: python:${{ matrix.python }}-bookworm
       options: --privileged
+      volumes: [/var/lib/containers]  # Podman cannot lay its overlay on that of the container
     steps:
       - uses: actions/checkout@v4
+      # The container shares the runner's kernel, whose AppArmor denies namespaces to all but root.
+      - run: echo 0 > /proc/sys/kernel/apparmor_restrict_unprivileged_userns
       - run: bash .ci/run
 
   dependencies:

@@ -1,5 +1,6 @@
 """A user's files other than tables: read within a limit of size, and never overwritten."""
 
+import codecs
 import json
 import os
 import sys
@@ -35,6 +36,12 @@ def read_bytes_or_stdin(source: Source, limit: int, remedy: str = "give a smalle
     return content
 
 
+def decoded(content: bytes, errors: str = "strict") -> str:
+    """Return text in UTF-8, or in the UTF-16 that PowerShell's `>` writes, with plain line ends."""
+    wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return content.decode("utf-16" if wide else "utf-8-sig", errors).replace("\r\n", "\n")
+
+
 def read_json(source: Source, shape: str) -> Any:
     """Parse a file. `shape` shows what is expected, for the message if it is not JSON."""
     content = read_bytes(source, MAX_JSON_BYTES)
@@ -60,7 +67,7 @@ def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 def parse_toml(content: bytes, where: str) -> dict[str, Any]:
     try:
-        return tomllib.loads(content.decode("utf-8-sig"))
+        return tomllib.loads(decoded(content))
     except (ValueError, RecursionError) as error:
         raise ValueError(f"{where} is not TOML in UTF-8: {error}") from None
 

@@ -1,13 +1,16 @@
 """Where models are served, and which key may go there."""
 
+import io
 import os
 import re
+from pathlib import Path
 from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator
 
 from arena.core.models import Json, Model, unknown
+from arena.core.user_files import decoded
 
 Api = Literal["openai", "anthropic"]
 
@@ -37,7 +40,8 @@ def variable(name: str) -> str:
 
     if value := os.environ.get(name):
         return value.strip()
-    return (dotenv_values(".env", interpolate=False, encoding="utf-8-sig").get(name) or "").strip()
+    text = decoded(file.read_bytes()) if (file := Path(".env")).is_file() else ""
+    return (dotenv_values(stream=io.StringIO(text), interpolate=False).get(name) or "").strip()
 
 
 def _address(url: str) -> str:

@@ -26,7 +26,7 @@ def start_scheduler(folder: Path, orders: Orders | None) -> None:
     if orders:
         _repeat("open", partial(open_scheduled, Host(folder)), pause=0.25)
         _repeat("advance", advancer(Host(folder), orders), pause=0.25)
-        _repeat("attest", partial(_attest, Host(folder)), pause=0.1)
+        _repeat("attest", partial(attest, Host(folder), back_off=True), pause=0.1)
 
 
 class _Duty:
@@ -62,11 +62,6 @@ def advancer(host: Host, orders: Orders) -> Callable[[], None]:
             duties.setdefault(name, _Duty(f"window {name}", partial(advance, name))).attempt()
 
     return advance_all
-
-
-def _attest(host: Host) -> None:
-    if attest(host):
-        time.sleep(1)  # no longer: the witnesses that do answer must still see each cutoff
 
 
 def _publisher(folder: Path) -> Callable[[], None]:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from arena.core.times import duration
+from arena.core.user_files import decoded, read_bytes
 from arena.ledger import Receipt
 from arena.verify.attestations import Trust
 from arena.verify.report import Earlier
@@ -71,8 +72,4 @@ def _json(text: str, path: str) -> Any:
 
 
 def _text(path: str) -> str:
-    with Path(path).open(encoding="utf-8-sig", errors="replace") as file:
-        text = file.read(MAX_BYTES + 1)
-    if len(text) > MAX_BYTES:
-        raise ValueError(f"{path} is over the limit of {MAX_BYTES >> 20} MiB")
-    return text
+    return decoded(read_bytes(path, MAX_BYTES), errors="replace")

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from arena.core.extras import require
+from arena.core.user_files import decoded
 
 if TYPE_CHECKING:
     from cryptography.x509 import Certificate
@@ -38,7 +39,7 @@ def read_roots(path: Path) -> "list[Certificate]":
     from cryptography.x509 import load_pem_x509_certificates
 
     try:
-        return load_pem_x509_certificates(path.read_bytes())
+        return load_pem_x509_certificates(decoded(path.read_bytes(), "replace").encode())
     except ValueError:
         raise ValueError(f"{path} holds no certificate: give the authority's root as PEM") from None
 

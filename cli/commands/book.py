@@ -35,7 +35,7 @@ _limit_option = click.option(
     multiple=True,
     metavar="PRODUCT=N",
     callback=_parse_limits,
-    help="A position limit, in place of the task's or Prosperity 3's.",
+    help="A position limit, in place of the task's or Prosperity's.",
 )
 _seed_option = click.option("--seed", help="Picks the generated instance.  [default: a fresh one]")
 _ticks_option = click.option(
@@ -77,7 +77,7 @@ def book() -> None:
     type=click.Choice(["queue", "all", "worse", "none"]),
     default="queue",
     show_default=True,
-    help="The others give what prosperity3bt gives.",
+    help="The others match as prosperity3bt and prosperity4btest do.",
 )
 @click.option("--anonymous", is_flag=True, help="Hide the counterparties' names.")
 @trust_option(default=True)
@@ -140,9 +140,9 @@ def run(
 
 def _terms(task: Path | None, limits: dict[str, int], anonymous: bool) -> "Terms":
     """Start-up is much of a run, so here and below only what an option needs is imported."""
-    from arena.sim.book.terms import PROSPERITY_3
+    from arena.sim.book.terms import PROSPERITY
 
-    terms = PROSPERITY_3
+    terms = PROSPERITY
     if task:
         from arena.tracks.book.tasks import Sheet
 

@@ -24,7 +24,7 @@ trust_option = click.option(
 @template_option
 @rules_option
 @click.option(
-    "--origin", metavar="NAME", help="The league's public name, such as example.org/league."
+    "--origin", metavar="NAME", help="Its name for good: its address, as in example.org/league."
 )
 @json_option
 def init(
@@ -42,6 +42,12 @@ def init(
     say(f"Started the league {now['title']} in {folder}.")
     say(f"Its key, for verifiers: {now['key']}")
     say(f"Its secrets are in {home()}. Back that folder up.")
+    if origin is None:
+        name = Path(folder).resolve().name
+        say(
+            "Public witnesses expect a league to be named by its address, and a name cannot "
+            f"change. If you will use them, start with --origin example.org/{name} instead."
+        )
     say_next(next_step(now, folder))
 
 

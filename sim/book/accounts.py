@@ -114,7 +114,7 @@ def settle(exchange: Exchange, decisions: Decisions) -> Result:
         marks, positions = day.marks(), moves.cumsum(axis=0)
         pnl = flows.cumsum(axis=0) + positions * np.nan_to_num(marks)
     else:  # prosperity3bt values each tick before it matches it
-        marks, positions = day.mids, moves.cumsum(axis=0)
+        marks, positions = day.stated_marks(), moves.cumsum(axis=0)
         pnl = (flows.cumsum(axis=0) - flows) + (positions - moves) * marks
     refused = np.array(exchange.refused, np.int64).reshape(-1, 2)
     return Result(

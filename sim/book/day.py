@@ -56,6 +56,12 @@ class Day:
             marks[tick, product] = bid if last < bid else ask if last > ask else last
         return marks
 
+    def stated_marks(self) -> Floats:
+        """Return the file's mids. It states 0 for an empty book, where the last real one stays."""
+        real = (self.mids != 0) | (self.volumes[:, :, :, 0] != ABSENT).any(axis=2)
+        latest = np.maximum.accumulate(real * np.arange(len(real))[:, None], axis=0)
+        return np.take_along_axis(self.mids, latest, axis=0)
+
     def books(self) -> Iterator[tuple[list[Levels], list[Levels]]]:
         """Yield each tick's bids and asks by product, as new dicts that a strategy may keep."""
         ticks = 1 + _CHUNK // len(self.products)

@@ -18,7 +18,7 @@ from arena.sim.book.accounts import Decisions, Result, settle
 from arena.sim.book.day import Day
 from arena.sim.book.exchange import Exchange
 from arena.sim.book.strategy import Brief, Prints, Reply, StrategyError, load_strategy
-from arena.sim.book.terms import PROSPERITY_3, Match, Terms
+from arena.sim.book.terms import PROSPERITY, Match, Terms
 
 MAIN = "strategy.py"  # the file that stands for a folder
 CALL_SECONDS = 0.9
@@ -64,7 +64,7 @@ def brief(day: Day, terms: Terms, match: Match) -> Brief:
 def play_file(
     strategy: Path,
     day: Day,
-    terms: Terms = PROSPERITY_3,
+    terms: Terms = PROSPERITY,
     match: Match = "queue",
     *,
     call_seconds: float = CALL_SECONDS,

@@ -217,7 +217,8 @@ def _surroundings(file: Path, brief: Brief) -> Iterator[ModuleType]:
     """Give a strategy its module, our `datamodel` and its neighbours, and take them back after."""
     folder, module = file.resolve().parent, ModuleType(_MODULE)
     module.__file__ = str(file)
-    variables = {"PROSPERITY3BT_ROUND": str(brief.round), "PROSPERITY3BT_DAY": str(brief.day)}
+    told = {"ROUND": str(brief.round), "DAY": str(brief.day)}
+    variables = {f"PROSPERITY{year}BT_{name}": told[name] for year in (3, 4) for name in told}
     supplied = {_MODULE: module, "datamodel": datamodel}
     loaded, path = set(sys.modules), list(sys.path)
     with _overridden(os.environ, variables), _overridden(sys.modules, supplied):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from arena.sim.book.files import read_day
 from arena.sim.book.session import play_file
-from arena.sim.book.terms import PROSPERITY_3
+from arena.sim.book.terms import PROSPERITY
 from arena.tracks.book import TRACK, orders
 from arena.tracks.book.rules import BookRules
 from arena.tracks.book.strategies import BUILT_IN
@@ -47,6 +47,6 @@ def measure(folder):
     day = read_day(real_prices(5, 3))
     session = play_file(STRATEGIES["market maker"], day)
     trajectory = orders.record("task", session)
-    exam = Exam("task", day, PROSPERITY_3, trajectory, session.result.equity)
+    exam = Exam("task", day, PROSPERITY, trajectory, session.result.equity)
     took = seconds(lambda: TRACK.replay([trajectory], Material([exam], BookRules())))
     yield Figure("Replay a round 5 day", took, "s", at_most=1, note=f"{len(trajectory):,} orders")

@@ -236,3 +236,9 @@ def test_a_verifiers_own_prices_take_the_reading_options(played, league, tmp_pat
     (mine := tmp_path / "mine.csv").write_text("\n".join(["date,symbol,close", *early]))
     report = arena_json("verify", league, "--data", mine, "--date-order", "dmy")
     assert report["compared_prices"] == 10
+
+
+def test_an_origin_is_an_address_without_its_scheme(tmp_path):
+    assert "--origin example.org/cup " in arena("init", tmp_path / "cup").stdout
+    named = arena_json("init", tmp_path / "named", "--origin", "https://example.org/cup/")
+    assert named["key"].startswith("example.org/cup+")

@@ -33,6 +33,7 @@ _SANDBOXES: dict[str, type[Backend]] = {
     "podman": Podman,
     "docker": Docker,
 }
+_working: set[str] = set()  # programs; one that failed is tried again, since it may be mended
 
 # A rerun must agree with the first run, so neither hashes nor thread counts are left to chance.
 _ENVIRONMENT = {
@@ -48,7 +49,7 @@ _ENVIRONMENT = {
 
 
 def find_sandbox() -> type[Backend]:
-    """Return the sandbox that $ARENA_SANDBOX names, or else the first that is installed.
+    """Return the sandbox that $ARENA_SANDBOX names, or else the first that can run here.
 
     Raises:
         OSError: If there is none, which is the machine's fault and never an entry's or a league's.
@@ -56,9 +57,16 @@ def find_sandbox() -> type[Backend]:
     wanted = os.environ.get("ARENA_SANDBOX", "").lower()
     if wanted and wanted not in _SANDBOXES:
         raise OSError(f"ARENA_SANDBOX: {unknown('sandbox', wanted, list(_SANDBOXES))}")
-    for name in [wanted] if wanted else _SANDBOXES:
-        if shutil.which(_SANDBOXES[name].program):
-            return _SANDBOXES[name]
+    obstacles = []
+    for kind in [_SANDBOXES[wanted]] if wanted else _SANDBOXES.values():
+        if program := shutil.which(kind.program):
+            if program in _working or not (obstacle := kind.obstacle(program)):
+                _working.add(program)
+                return kind
+            obstacles.append(f"{kind.name} is installed, but {obstacle}")
+    if obstacles:
+        remedies = "\n\n".join([*obstacles, f"Or {WITHOUT_ONE}."])
+        raise OSError(f"an entry's code runs in a sandbox, and none can start.\n\n{remedies}")
     usual = (
         "bubblewrap (`apt install bubblewrap`)" if sys.platform == "linux" else "Docker or Podman"
     )

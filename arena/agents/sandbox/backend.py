@@ -55,6 +55,11 @@ class Backend(ABC):
         self.usage = new_usage()
         self.pid = 0  # the command's, as the gate sees it
 
+    @classmethod
+    def obstacle(cls, program: str) -> str | None:
+        """Try the installed program. If it cannot run a sandbox, say why and what to do."""
+        return None
+
     def spawn(self, arguments: Sequence[str], **options: Any) -> None:
         pipe = subprocess.PIPE
         self.process = subprocess.Popen(
@@ -116,6 +121,18 @@ class Backend(ABC):
         for pipe in (self.input, self.output, self.errors):
             with suppress(OSError):  # what was still to be sent has nobody to go to
                 pipe.close()
+
+
+def complaint_of(*command: str) -> str | None:
+    """Run a short command, and return its last words if it fails."""
+    try:
+        done = subprocess.run(
+            command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_START_SECONDS
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return str(error)
+    said = done.stderr.decode(errors="replace").strip().splitlines() or ["it gave no reason"]
+    return said[-1][:300] if done.returncode else None
 
 
 def out_of_memory(limits: Limits) -> EntryFailedError:

@@ -5,7 +5,9 @@ import os
 import secrets
 import shutil
 import signal
+import subprocess
 from contextlib import ExitStack, suppress
+from functools import cache
 from pathlib import Path
 
 from arena.agents.limits import MB
@@ -15,10 +17,29 @@ from arena.agents.sandbox.backend import (
     KILLED,
     Backend,
     Job,
+    complaint_of,
     out_of_disk,
     out_of_memory,
 )
 from arena.entries.failures import EntryFailedError
+
+_NAMESPACES = ("--unshare-pid", "--unshare-net", "--unshare-ipc", "--unshare-uts")
+_APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
+_APPARMOR_REMEDY = """\
+AppArmor forbids them, as on Ubuntu 24.04. Allow them for this one program:
+
+sudo tee /etc/apparmor.d/arena-bwrap <<'END'
+abi <abi/4.0>,
+include <tunables/global>
+profile arena-bwrap "{program}" flags=(unconfined) {{
+  userns,
+}}
+END
+sudo apparmor_parser --replace /etc/apparmor.d/arena-bwrap"""
+_USUAL_REMEDY = (
+    "Allow user namespaces (`sudo sysctl user.max_user_namespaces=15000`) or, if this is a "
+    "container, start it with --privileged."
+)
 
 
 class Bubblewrap(Backend):
@@ -37,6 +58,16 @@ class Bubblewrap(Backend):
         self._disks = [self._hold(f"/proc/{gate}/root{folder}") for folder in writable]
         self.workspace = self._disks[-1]
 
+    @classmethod
+    def obstacle(cls, program: str) -> str | None:
+        trial = (*_NAMESPACES, *_rights()[0], "--ro-bind", "/", "/", "--proc", "/proc", "/bin/true")
+        if not (complaint := complaint_of(program, *trial)):
+            return None
+        remedy = _USUAL_REMEDY
+        if _APPARMOR_SWITCH.exists() and _APPARMOR_SWITCH.read_text().strip() == "1":
+            remedy = _APPARMOR_REMEDY.format(program=Path(program).resolve())
+        return f"cannot make its namespaces ({complaint}). {remedy}"
+
     def stop(self) -> None:
         if self._gate is None:
             self.process.kill()
@@ -51,7 +82,7 @@ class Bubblewrap(Backend):
 
     def overrun(self) -> EntryFailedError | None:
         limits = self.job.limits
-        if any(os.statvfs(disk).f_bavail == 0 for disk in self._disks):
+        if any(meter.written(disk) >= limits.disk_mb * MB for disk in self._disks):
             return out_of_disk(limits)
         held = meter.memory(self._proc, self._disks, exact_above=limits.memory_mb * MB)
         self.usage.memory_bytes = max(self.usage.memory_bytes, held)
@@ -68,6 +99,8 @@ class Bubblewrap(Backend):
         """Bring the gate up, and return its process id."""
         job, lifeline = self.job, self.lifeline()
         rights, identity = _rights()
+        program = shutil.which(self.program) or self.program
+        disk_bytes = job.limits.disk_mb * MB if _sizes_disks(program) else None
         processes = job.limits.processes + GATE_THREADS
         settings = {"lifeline": lifeline, "sealed": 1, "NPROC": processes, **identity}
         with (
@@ -76,12 +109,12 @@ class Bubblewrap(Backend):
         ):
             os.pwrite(rules.fileno(), seccomp.program(), 0)
             arguments = [
-                shutil.which(self.program) or self.program,
-                *("--unshare-pid", "--unshare-net", "--unshare-ipc", "--unshare-uts"),
+                program,
+                *_NAMESPACES,
                 *("--unshare-cgroup-try", "--as-pid-1", "--new-session", "--hostname", "sandbox"),
                 *("--seccomp", str(rules.fileno()), "--info-fd", str(info.fileno())),
                 *rights,
-                *view.mounts(job.root / "entry", writable, job.limits.disk_mb * MB),
+                *view.mounts(job.root / "entry", writable, disk_bytes),
                 *job.gate(str(view.PYTHON), **settings, **job.rlimits()),
             ]
             self.spawn(
@@ -96,6 +129,12 @@ class Bubblewrap(Backend):
         descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
         self.stack.callback(os.close, descriptor)
         return Path(f"/proc/self/fd/{descriptor}")
+
+
+@cache
+def _sizes_disks(program: str) -> bool:
+    """Before 0.7, as on Ubuntu 22.04, it cannot. Then `overrun` alone keeps the limit on disk."""
+    return b"--size" in subprocess.run([program, "--help"], capture_output=True).stdout
 
 
 def _rights() -> tuple[list[str], dict[str, int]]:

@@ -5,15 +5,27 @@ import secrets
 import subprocess
 import sys
 from contextlib import ExitStack, suppress
+from pathlib import Path
 
 from arena.agents.limits import MB
 from arena.agents.sandbox import folders
-from arena.agents.sandbox.backend import GATE_THREADS, KILLED, Backend, Job, out_of_memory
+from arena.agents.sandbox.backend import (
+    GATE_THREADS,
+    KILLED,
+    Backend,
+    Job,
+    complaint_of,
+    out_of_memory,
+)
 from arena.agents.sandbox.gate import ENGINE_FAULT
 from arena.entries.failures import EntryFailedError
 
 DEFAULT_IMAGE = "localhost/arena-sandbox"
 _NOBODY = 65534
+
+
+def _image() -> str:
+    return os.environ.get("ARENA_IMAGE") or DEFAULT_IMAGE
 
 
 class Docker(Backend):
@@ -24,11 +36,20 @@ class Docker(Backend):
         super().__init__(job, stack)
         self.workspace = job.root / "workspace"
         self._container = f"arena-{secrets.token_hex(8)}"
-        image = os.environ.get("ARENA_IMAGE") or DEFAULT_IMAGE
         memory = job.limits.memory_mb * MB
         gate = job.gate("python", lifeline=0, sealed=1, cgroup=memory, **job.rlimits())
         # Podman leaves a file named `oom` where it was started, if the memory runs out.
-        self.spawn([self.program, "run", *self._options(), image, *gate], cwd=job.root)
+        self.spawn([self.program, "run", *self._options(), _image(), *gate], cwd=job.root)
+
+    @classmethod
+    def obstacle(cls, program: str) -> str | None:
+        if not (complaint := complaint_of(program, "image", "inspect", _image())):
+            return None
+        recipe = Path(__file__).with_name("Containerfile")
+        return (
+            f"has no image to run ({complaint}). See that it is running, and build one:\n\n"
+            f'{cls.program} build -t {_image()} -f "{recipe}" "{recipe.parent}"'
+        )
 
     def stop(self) -> None:
         if self.process.poll() is None:

@@ -61,6 +61,12 @@ def memory(proc: Path, disks: Sequence[Path], exact_above: int) -> int:
     return outside + sum(_own_share(thread, status) for thread, status in threads)
 
 
+def written(disk: Path) -> int:
+    """Return the bytes in a file system's files."""
+    usage = os.statvfs(disk)
+    return (usage.f_blocks - usage.f_bfree) * usage.f_frsize
+
+
 def oom_kills() -> int:
     """Return how many processes the kernel has killed for want of memory."""
     return _number(rb"oom_kill (\d+)", Path("/proc/vmstat"))
@@ -84,8 +90,7 @@ def _own_share(thread: Path, status: bytes) -> int:
 
 def _stored(disk: Path) -> int:
     usage = os.statvfs(disk)
-    blocks, inodes = usage.f_blocks - usage.f_bfree, usage.f_files - usage.f_ffree
-    return blocks * usage.f_frsize + inodes * _INODE_BYTES
+    return written(disk) + (usage.f_files - usage.f_ffree) * _INODE_BYTES
 
 
 def _total(kilobytes: re.Pattern[bytes], text: bytes) -> int:

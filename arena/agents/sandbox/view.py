@@ -51,13 +51,13 @@ def environment() -> dict[str, str]:
     }
 
 
-def mounts(entry: Path, writable: Iterable[str], disk_bytes: int) -> list[str]:
+def mounts(entry: Path, writable: Iterable[str], disk_bytes: int | None) -> list[str]:
     """Return bubblewrap's options for the whole file system."""
     system, shown = _system(), _shown()
     hidden = _covered(shown, Path.cwd())
     links = {**_LINKS, **{str(path): str(path.resolve()) for path in system if path.is_symlink()}}
     runtimes = {name: program for name in _RUNTIMES if (program := shutil.which(name))}
-    disk = ["--perms", "0777", "--size", str(disk_bytes), "--tmpfs"]
+    disk = ["--perms", "0777", *(["--size", str(disk_bytes)] if disk_bytes else []), "--tmpfs"]
     plan = {
         Path("/proc"): ["--proc"],
         Path("/entry"): ["--ro-bind", str(entry)],

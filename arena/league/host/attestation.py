@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import datetime
+from time import monotonic
 from typing import TYPE_CHECKING, NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -28,7 +29,15 @@ if TYPE_CHECKING:
 
 Attestor = NamedWitness | str  # a witness, or the URL of a timestamp authority
 _log = logging.getLogger(__name__)
-_warned: WeakKeyDictionary[Host, set[Attestor]] = WeakKeyDictionary()
+_FIRST_PAUSE, _LONGEST_PAUSE = 1.0, 60.0  # seconds; longer, and one that is back may miss a cutoff
+
+
+class _Outage(NamedTuple):
+    pause: float
+    until: float  # on the monotonic clock
+
+
+_outages: WeakKeyDictionary[Host, dict[Attestor, _Outage]] = WeakKeyDictionary()
 
 
 class _Answer(NamedTuple):
@@ -37,17 +46,22 @@ class _Answer(NamedTuple):
     stamp: str | None = None
 
 
-def attest(host: Host) -> list[str]:
+def attest(host: Host, back_off: bool = False) -> list[str]:
     """Ask all who are owed a look, and log their answers in one event.
 
     Return a sentence, which is also a logged warning, for each who must be asked again. Writers
     do not wait for this, so never call it inside `host.writing()`.
+
+    With `back_off`, one that fails is left alone for twice as long each time. The others are asked
+    as promptly as ever.
     """
-    if not _owed(host):
+    outages = _outages.setdefault(host, {})
+    resting = {who for who, outage in outages.items() if back_off and monotonic() < outage.until}
+    if not _owed(host, resting):
         return []
     files.make_folder(turn := host.vault.folder / "attesting")
     with files.lock(turn):  # Two at once would overtake each other at the witness.
-        owed, head = _owed(host), host.log.head()
+        owed, head = _owed(host, resting), host.log.head()
         # A witness that saw events which power loss then undid would refuse this log for good.
         files.sync_folder(host.log.folder / EVENTS)
         answers, faults = _ask_all(host, owed, head) if owed else ({}, {})
@@ -57,15 +71,21 @@ def attest(host: Host) -> list[str]:
         who: f"Not attested by {_label(who)}: {fault}. The next advance asks again."
         for who, fault in faults.items()
     }
-    for who in faults.keys() - _warned.get(host, set()):  # A server would say it at every try.
+    for who in faults.keys() - outages.keys():  # A server would say it at every try.
         _log.warning(delays[who])
-    _warned[host] = set(faults)
+    for who in owed:
+        earlier = outages.pop(who, None)
+        if who in faults:
+            pause = min(2 * earlier.pause, _LONGEST_PAUSE) if earlier else _FIRST_PAUSE
+            outages[who] = _Outage(pause, monotonic() + pause)
     return list(delays.values())
 
 
-def _owed(host: Host) -> list[Attestor]:
+def _owed(host: Host, resting: set[Attestor]) -> list[Attestor]:
     state, now = host.refresh(), host.now()
-    return list(dict.fromkeys(who for who, time in _debts(state) if time <= now))
+    return list(
+        dict.fromkeys(who for who, time in _debts(state) if time <= now and who not in resting)
+    )
 
 
 def _debts(state: State) -> Iterator[tuple[Attestor, datetime]]:

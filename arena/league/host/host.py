@@ -33,6 +33,7 @@ def create_league(folder: str | Path, rules: Rules, origin: str | None = None) -
     if origin is None:
         name = re.sub(r"[^A-Za-z0-9._-]+", "-", path.name)
         origin = f"arena/{name}-{bytes(key.verify_key).hex()[:8]}"
+    origin = re.sub(r"(?i)^https?://", "", origin).rstrip("/")  # as c2sp.org/tlog-checkpoint has it
     write_key(host_key_path(verifier_key(origin, key)), key)
     Ledger.create(folder, origin, key, {"rules": rules.model_dump(mode="json")})
     return Host(folder)

@@ -7,7 +7,7 @@ from arena.core.models import unknown
 from arena.sim.book.files import day_files
 from arena.sim.book.markets import generate
 from arena.sim.book.session import play_file
-from arena.sim.book.terms import PROSPERITY_3
+from arena.sim.book.terms import PROSPERITY
 from arena.stats.draws import derive_seed
 from arena.tracks.book.references import WeakReferenceError, with_hosts_reference, with_reference
 from arena.tracks.book.rules import BookRules
@@ -72,7 +72,7 @@ def _instance(name: str, seed: bytes, rules: BookRules) -> Task:
     *training, held_out = (
         generate(name, seed, number, rules.ticks) for number in range(rules.training_days + 1)
     )
-    limits = {product: PROSPERITY_3.limits[product] for product in held_out.products}
+    limits = {product: PROSPERITY.limits[product] for product in held_out.products}
     sheet = Sheet(description=DESCRIPTIONS[name], generated=True, limits=limits)
     files = {SHEET: sheet.to_toml(), **under(HELD_OUT, day_files(held_out))}
     for day in training:

@@ -24,7 +24,7 @@ from arena.sim import buffers
 from arena.sim.book.columns import File
 from arena.sim.book.day import Day
 from arena.sim.book.files import companion, is_prices, parse_day, read_file, round_and_day
-from arena.sim.book.terms import MAX_LIMIT, PROSPERITY_3, Terms
+from arena.sim.book.terms import MAX_LIMIT, PROSPERITY, Terms
 from arena.tools.canary import canary_in, make_canary
 
 SHEET, TRAINING, HELD_OUT = "task.toml", "training", "held-out"
@@ -41,10 +41,10 @@ class Sheet(Model):
     description: str = ""
     reference: str = ""  # says what the reference is
     generated: bool = False
-    convertible: str = PROSPERITY_3.convertible
-    conversion_limit: int = Field(PROSPERITY_3.conversion_limit, ge=0, le=MAX_LIMIT)
-    storage_cost: float = Field(PROSPERITY_3.storage_cost, ge=0, le=1e9)
-    names: bool = PROSPERITY_3.names
+    convertible: str = PROSPERITY.convertible
+    conversion_limit: int = Field(PROSPERITY.conversion_limit, ge=0, le=MAX_LIMIT)
+    storage_cost: float = Field(PROSPERITY.storage_cost, ge=0, le=1e9)
+    names: bool = PROSPERITY.names
     limits: dict[str, Annotated[int, Field(ge=0, le=MAX_LIMIT)]] = Field(default_factory=dict)
 
     @classmethod
@@ -67,7 +67,7 @@ class Sheet(Model):
 
     @property
     def terms(self) -> Terms:
-        limits = {**PROSPERITY_3.limits, **self.limits}
+        limits = {**PROSPERITY.limits, **self.limits}
         return Terms(limits, self.convertible, self.conversion_limit, self.storage_cost, self.names)
 
 

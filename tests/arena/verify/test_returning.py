@@ -4,6 +4,7 @@ import functools
 import json
 import shutil
 from http.server import SimpleHTTPRequestHandler
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -96,7 +97,10 @@ def test_a_fork_gives_evidence_that_a_third_party_checks(host, tmp_path):
     open_window(host, "dice")
     old_key, fork = host.log.key, Host(shutil.copytree(host.folder, tmp_path / "fork"))
     receipt = saved(tmp_path / "receipt", enter(host, "ada").receipt.to_json())
-    assert arena_json("verify", host.folder, "--since", receipt)["receipt_event"] == 2
+    text = Path(receipt).read_text()
+    for encoding in ("utf-8", "utf-16"):  # the second is how PowerShell's `>` writes it
+        Path(receipt).write_text(text, encoding, newline="\r\n")
+        assert arena_json("verify", host.folder, "--since", receipt)["receipt_event"] == 2
     cut = saved(
         tmp_path / "cut", arena_json("verify", fork.folder, "--since", receipt, exit_code=1)
     )

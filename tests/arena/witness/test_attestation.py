@@ -3,8 +3,12 @@
 import json
 import random
 import shutil
+import time
 from contextlib import ExitStack
 from datetime import timedelta
+from functools import partial
+from itertools import pairwise
+from operator import add
 
 import pytest
 from nacl.signing import SigningKey
@@ -126,6 +130,19 @@ def test_an_outage_delays_only_attestation_and_is_said_once(season, caplog):
     season.advance_after(hours=5)
     season.finish()
     assert season.verify().ok
+
+
+def test_a_server_asks_a_failing_witness_ever_more_seldom(season, monkeypatch):
+    season.switch(down=True, which=slice(1))
+    season.advance_after(hours=1)
+    start, asked = time.monotonic(), []
+    for second in range(3, 200):
+        monkeypatch.setattr("arena.league.host.attestation.monotonic", partial(add, start, second))
+        asked += [second] if attest(season.host, back_off=True) else []
+    gaps = [round(later - earlier) for earlier, later in pairwise(asked)]
+    assert gaps == sorted(gaps) and len(asked) <= 8 and gaps[-1] in (60, 61)
+    season.switch(down=False)
+    assert attest(season.host) == [] and season.verify().ok  # a host who asks never waits
 
 
 def test_an_outage_past_the_cutoff_fails_only_the_quorum_that_it_breaks(season):

@@ -19,9 +19,9 @@ QUOTES_HEADER = (
 BOOK = ({100: 5}, {103: 5})
 
 
-def real_prices(round_, day):
-    """Return the path of a day inside the installed prosperity3bt."""
-    resources = Path(find_spec("prosperity3bt").origin).with_name("resources")
+def real_prices(round_, day, year=3):
+    """Return the path of a day inside the installed prosperity3bt or prosperity4btest."""
+    resources = Path(find_spec(f"prosperity{year}bt").origin).with_name("resources")
     return resources / f"round{round_}" / f"prices_round_{round_}_day_{day}.csv"
 
 

@@ -1,9 +1,10 @@
-"""On real days, which come from the installed prosperity3bt and never from this repository."""
+"""On real days, which come from the installed peers and never from this repository."""
 
 import json
 import runpy
 import sys
 from functools import lru_cache
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ import pytest
 from arena.sim.book.files import read_day
 from arena.sim.book.score import Performance
 from arena.sim.book.session import play_file
+from arena.sim.book.terms import PROSPERITY
 from tests.sim.book.days import VECTORS, real_prices
 
 CASES = json.loads((VECTORS / "expected.json").read_text())["cases"]
@@ -68,3 +70,30 @@ def test_an_erratic_strategy_sees_and_earns_the_same_at_every_tick(match, day, m
     result = compare_with_prosperity3bt(VECTORS / "erratic.py", 6, day, match, monkeypatch)
     assert len(result.fills) > 500
     assert len(result.refused) > 20
+
+
+def test_every_product_of_prosperity_4_has_its_limit():
+    from prosperity4bt.data import LIMITS
+
+    assert LIMITS.items() <= PROSPERITY.limits.items()  # it lists only the last round's
+    for round_, day in enumerate((-1, 0, 0, 0, 1, 2)):
+        with real_prices(round_, day, year=4).open() as file:
+            products = {line.split(";")[2] for line in islice(file, 1, 200)}
+        assert products <= PROSPERITY.limits.keys()
+
+
+def test_prosperity4btest_earns_the_same_but_an_empty_book_makes_no_drawdown(monkeypatch):
+    from prosperity4bt import datamodel, file_reader, models, runner
+
+    day, strategy = read_day(real_prices(1, 0, year=4)), VECTORS / "maker.py"
+    ours = play_file(strategy, day, match="all").result
+    monkeypatch.setitem(sys.modules, "datamodel", datamodel)
+    for name in ("PROSPERITY4BT_ROUND", "PROSPERITY4BT_DAY"):
+        monkeypatch.setenv(name, "")
+    trader, reader = runpy.run_path(strategy)["Trader"](), file_reader.PackageResourcesReader()
+    options = False, models.TradeMatchingMode.all, False, False, dict(PROSPERITY.limits)
+    logs = runner.run_backtest(trader, reader, 1, 0, *options).activity_logs
+    theirs, quoted = np.reshape([row.columns[-1] for row in logs], day.mids.shape), day.mids > 0
+    assert quoted[-1].all() and np.array_equal(ours.pnl[quoted], theirs[quoted])
+    falls = [Performance.of(equity).drawdown for equity in (ours.equity, theirs.sum(1))]
+    assert falls[0] < 10_000 < 100_000 < falls[1]

@@ -119,10 +119,11 @@ def test_the_accounts_follow_from_the_fills(ticks, match):
     tape = [(tick, *trade) for tick, listed in enumerate(trades) for trade in listed]
     day, terms, seen = make_day(books, tape, QUOTE, MACARONS), Terms({MACARONS: 10}), []
     session = scripted(day, orders, match, dict(enumerate(conversions)), terms, seen)
-    result, held, cash = session.result, 0, 0.0
+    result, held, cash, mid = session.result, 0, 0.0, 0.0
     for tick, units in enumerate(conversions):
         assert seen[tick][0].get(MACARONS, 0) == held
-        opening = cash + held * day.mids[tick, 0]
+        mid = day.mids[tick, 0] if any(books[tick]) else mid
+        opening = cash + held * mid
         if match == "queue" and units * held < 0 and abs(units) <= abs(held):
             held, cash = held + units, cash - units * (100.5 if units > 0 else 94)
         for _, _, price, quantity, _, _ in result.fills[result.fills[:, 0] == tick].tolist():
