@@ -6,8 +6,10 @@ from contextlib import nullcontext, suppress
 from typing import Self, cast
 
 from arena.core import http
+from arena.core.models import Json
+from arena.llm import faults
 from arena.llm.budget import Budget, CapReachedError
-from arena.llm.dialects import DIALECTS, billed, request_body
+from arena.llm.dialects import DIALECTS, BrokenOffError, billed, request_body
 from arena.llm.endpoints import Endpoint
 from arena.llm.replies import Prompt, Reply, Usage
 from arena.llm.transport import Response, Transport
@@ -31,6 +33,7 @@ class Client:
         self._transport = Transport(endpoint.provider, endpoint.generation.timeout)
         self._errors: list[Reply] = []
         self._closed = False
+        self._takes_temperature = True
 
     def __enter__(self) -> Self:
         return self
@@ -56,6 +59,16 @@ class Client:
 
     def _ask_with_retries(self, prompt: Prompt) -> Reply:
         body = request_body(self.endpoint, prompt)
+        if self._takes_temperature:
+            reply = self._send(body)
+            # Reasoning models refuse any temperature, and the one that nobody chose can go.
+            unchosen = self.endpoint.generation.temperature == "auto" and "temperature" in body
+            if not (unchosen and faults.refuses("temperature", reply.error)):
+                return reply
+            self._takes_temperature = False
+        return self._send({key: value for key, value in body.items() if key != "temperature"})
+
+    def _send(self, body: Json) -> Reply:
         usages: list[Usage] = []
 
         def attempt() -> Reply:
@@ -91,6 +104,8 @@ class Client:
                 code = body["error"].get("code")
                 return self._error(code if isinstance(code, int) else None, response.text, usage)
             status, text = DIALECTS[self.endpoint.provider.api].answer(body)
+        except BrokenOffError as error:
+            return self._error(None, str(error), usage)
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             return self._error(None, f"the response is not an answer: {response.text}", usage)
         text = self._transport.redact(text)
@@ -99,24 +114,17 @@ class Client:
         return Reply(status=status, text=text, usage=usage), False
 
     def _error(self, code: int | None, text: str, usage: Usage) -> tuple[Reply, bool]:
-        transient = code is None or code >= 500 or code in (408, 409, 429)
-        transient &= "insufficient_quota" not in text
+        said = text
         with suppress(ValueError, LookupError, TypeError, RecursionError):
-            text = str(json.loads(text)["error"]["message"])
-        said = " ".join(self._transport.redact(text).split())[:300]
+            body = json.loads(text)  # Gemini puts it in a list
+            said = str((body[0] if isinstance(body, list) else body)["error"]["message"])
+        said = " ".join(self._transport.redact(said).split())[:300]
         if code is not None and 300 <= code < 400:
             said = "a redirect, which a key never follows: give the final address"
         reply = Reply(
             status="error",
             error=f"{self.endpoint.provider.host}{f' answered {code}' if code else ''}: {said}",
-            rejected=_is_the_requests_fault(code, text.lower()),
+            rejected=faults.is_the_requests(code, text),
             usage=usage if usage.tokens else Usage(),
         )
-        return reply, transient
-
-
-def _is_the_requests_fault(code: int | None, message: str) -> bool:
-    """Statuses alone do not say: a 404 may be a wrong address, and some 400s are a bad account."""
-    if code in (400, 413, 422):
-        return not any(words in message for words in ("api key", "credit balance"))
-    return (code == 404 and "model" in message) or (code == 403 and "moderation" in message)
+        return reply, faults.will_pass(code, text)

@@ -11,6 +11,17 @@ from arena.llm.replies import Prompt, Status, Usage
 
 ANTHROPIC_MAX_TOKENS = 8192  # that API has no default
 
+_ENDINGS: dict[str, Status] = {
+    **dict.fromkeys(("length", "max_tokens", "model_context_window_exceeded"), "truncated"),
+    **dict.fromkeys(("content_filter", "function_call_filter", "refusal", "sensitive"), "refused"),
+    # From OpenRouter, DeepSeek (two) and GLM. What came before is no answer.
+    **dict.fromkeys(("error", "insufficient_system_resource", "aborted", "network_error"), "error"),
+}
+
+
+class BrokenOffError(Exception):
+    """The provider, and not the model, ended an answer."""
+
 
 @dataclass(frozen=True)
 class Dialect:
@@ -51,22 +62,32 @@ def _chat_request(endpoint: Endpoint, prompt: Prompt) -> Json:
 
 def _chat_answer(body: Json) -> tuple[Status, str]:
     choice = body["choices"][0]
-    message, reason = choice["message"], choice.get("finish_reason")
-    if reason == "error":
-        raise ValueError(f"it broke off: {choice.get('error')}")
+    reason = choice.get("finish_reason") or ""
+    status = _ENDINGS.get(reason.partition(":")[0], "ok")  # Gemini adds `: PROHIBITED_CONTENT`
+    if status == "error":
+        raise BrokenOffError(f"the answer broke off: {choice.get('error') or reason}")
+    message = choice["message"] if status == "ok" else choice.get("message") or {}
     text = _text(message.get("content") or "")
-    if reason == "content_filter" or message.get("refusal"):
-        return "refused", text or _text(message.get("refusal") or "")
-    return "truncated" if reason == "length" else "ok", text
+    if message.get("refusal"):
+        return "refused", text or _text(message["refusal"])
+    return status, text
 
 
 def _chat_usage(usage: Json) -> Usage:
+    given, written = usage.get("prompt_tokens") or 0, usage.get("completion_tokens") or 0
+    # Gemini bills its thinking as output, and counts it only in the total.
+    unlisted = max(0, (usage.get("total_tokens") or 0) - given - written)
+    listed = (usage.get("completion_tokens_details") or {}).get("reasoning_tokens")
+    # With the host's own key at OpenRouter, `cost` is only its fee.
+    charges = [usage.get("cost")]
+    if usage.get("is_byok"):
+        charges.append((usage.get("cost_details") or {}).get("upstream_inference_cost"))
+    stated = [charge for charge in charges if isinstance(charge, int | float)]
     return Usage(
-        input_tokens=usage.get("prompt_tokens") or 0,
-        output_tokens=usage.get("completion_tokens") or 0,
-        reasoning_tokens=(usage.get("completion_tokens_details") or {}).get("reasoning_tokens")
-        or 0,
-        cost=usage["cost"] if isinstance(usage.get("cost"), int | float) else None,
+        input_tokens=given,
+        output_tokens=written + unlisted,
+        reasoning_tokens=listed or unlisted,
+        cost=sum(stated) if stated == charges else None,
     )
 
 
@@ -82,12 +103,7 @@ def _messages_request(endpoint: Endpoint, prompt: Prompt) -> Json:
 
 
 def _messages_answer(body: Json) -> tuple[Status, str]:
-    endings: dict[str, Status] = {
-        "max_tokens": "truncated",
-        "model_context_window_exceeded": "truncated",
-        "refusal": "refused",
-    }
-    return endings.get(body.get("stop_reason", ""), "ok"), _text(body["content"])
+    return _ENDINGS.get(body.get("stop_reason", ""), "ok"), _text(body["content"])
 
 
 def _messages_usage(usage: Json) -> Usage:

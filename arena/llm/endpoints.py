@@ -19,14 +19,14 @@ class Generation(Model):
     """How a model is asked.
 
     A `temperature` of None, which TOML spells "omit", is left out of the request. So is "auto" for
-    Anthropic, whose API no longer lists one; elsewhere it is 0.
+    Anthropic, whose API no longer lists one; elsewhere it is 0, unless the model refuses that.
     """
 
     temperature: float | Literal["auto", "omit"] | None = "auto"
     max_tokens: int | None = Field(None, gt=0)
     max_tokens_field: Literal["auto", "max_tokens", "max_completion_tokens"] = "auto"
     extra_body: dict[str, JsonValue] | None = None
-    timeout: float = Field(120, gt=0, le=86_400)  # seconds
+    timeout: float = Field(600, gt=0, le=86_400)  # seconds; the makers' SDKs wait as long
     max_retries: int = Field(2, ge=0, le=20)
 
     def temperature_or(self, auto: float | None) -> float | None:

@@ -24,6 +24,7 @@ _HEADERS = {
     "host",
     "user-agent",
 }
+_CONNECT_SECONDS = 20
 _SHORTEST_SECRET = 8  # a stand-in key such as "none" also occurs in honest answers
 
 
@@ -82,7 +83,7 @@ class Transport:
             self._clients[thread] = getattr(self._sdk, self._dialect.sdk_class)(
                 api_key="attached-later",
                 base_url=self._provider.base_url,
-                timeout=self._timeout,
+                timeout=self._sdk.Timeout(self._timeout, connect=_CONNECT_SECONDS),
                 max_retries=0,
                 http_client=http,
             )

@@ -62,6 +62,33 @@ def test_a_stated_cost_wins_over_the_price():
     assert ask(stated, price=price)[0].usage.cost == 0.5
 
 
+def test_thinking_that_only_the_total_counts_is_billed():
+    usage = {"prompt_tokens": 20, "completion_tokens": 198, "total_tokens": 623}
+    reply, _ = ask(completion("42", usage=usage), price={"input": 0, "output": 1e6})
+    assert (reply.usage.reasoning_tokens, reply.usage.cost) == (405, 603)
+
+
+@pytest.mark.parametrize(
+    ("own_key", "upstream", "cost"), [(True, 2, 2.5), (False, 2, 0.5), (True, None, 3)]
+)
+def test_what_the_hosts_own_key_is_charged_behind_a_gateway_counts(own_key, upstream, cost):
+    details = {"upstream_inference_cost": upstream}
+    usage = {"prompt_tokens": 1, "cost": 0.5, "is_byok": own_key, "cost_details": details}
+    reply, _ = ask(completion("42", usage=usage), price={"input": 3e6, "output": 0})
+    assert reply.usage.cost == cost
+
+
+def test_a_temperature_that_nobody_chose_is_dropped_once_a_model_refuses_it():
+    def script(request):
+        refusal = "Unsupported value: 'temperature' does not support 0 with this model."
+        return failure(400, refusal) if "temperature" in request.body else "42"
+
+    with ModelServer(script) as server, Client(server.endpoint()) as client:
+        assert [client.ask(PROMPT).text for _ in range(2)] == ["42", "42"]
+        assert len(server.requests) == 3
+        assert Client(server.endpoint(temperature=0)).ask(PROMPT).outage
+
+
 def test_anthropic_gets_its_own_format():
     reply, (request,) = ask("42", api="anthropic", prompt=PROMPT.followed_by("41", "Again."))
     assert (reply.text, reply.usage.tokens, request.path) == ("42", 110, "/v1/messages")
@@ -80,6 +107,10 @@ def test_anthropic_gets_its_own_format():
         (completion(None, usage=None, reasoning_content="42"), "ok", ""),
         (completion("4", "length"), "truncated", "4"),
         (completion(None, "content_filter"), "refused", ""),
+        (completion("4", "content_filter: RECITATION"), "refused", "4"),
+        (Raw(body={"choices": [{"finish_reason": "content_filter: OTHER"}]}), "refused", ""),
+        (Raw(body={"choices": [{"finish_reason": "length"}]}), "truncated", ""),
+        (completion("4", "sensitive"), "refused", "4"),
         (completion(None, refusal="I will not."), "refused", "I will not."),
         (completion([{"type": "text", "text": "42"}]), "ok", "42"),
         (completion("\ud800 42"), "ok", "? 42"),
@@ -100,6 +131,8 @@ def test_how_an_answer_ended(response, status, text):
         Raw(body={"choices": []}),
         Raw(body=b"<html>"),
         completion("4", "error"),
+        completion("4", "insufficient_system_resource"),
+        completion("4", "network_error"),
     ],
 )
 def test_passing_faults_are_retried(fault):
@@ -112,7 +145,24 @@ def test_passing_faults_are_retried(fault):
 @pytest.mark.parametrize(
     ("fault", "rejected"),
     [
-        (failure(400), True),
+        (failure(400), False),
+        (failure(400, "You have reached your specified API usage limits."), False),
+        (failure(400, "Make sure your account is in good standing.", code="Arrearage"), False),
+        (
+            failure(400, "Unsupported parameter: 'max_tokens' is not supported with this model."),
+            False,
+        ),
+        (Raw(400, [{"error": {"message": "User location is not supported."}}]), False),
+        (failure(429, details={"error_code": "enforced_spend_limit_reached"}), False),
+        (failure(400, "This model's maximum context length is 8192 tokens."), True),
+        (failure(400, "prompt is too long: 210000 tokens > 200000 maximum"), True),
+        (failure(400, "the request exceeds the available context size"), True),
+        (Raw(400, [{"error": {"message": "The input token count (9) exceeds the maximum"}}]), True),
+        (failure(400, code="data_inspection_failed"), True),
+        (failure(400, "Model Not Exist"), True),
+        (Raw(404, {"error": {"type": "not_found_error", "message": "model: claude-0"}}), True),
+        (failure(404, "The model `gpt-0` does not exist"), True),
+        (failure(413), True),
         (failure(400, "API key not valid."), False),
         (failure(403, "This model requires moderation, and your input was flagged"), True),
         (failure(401), False),

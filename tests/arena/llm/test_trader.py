@@ -77,13 +77,14 @@ def test_a_league_takes_no_model_unless_its_rules_open_a_provider(server):
     assert "open no provider" in refusal("commit", "league", "llm:local/trader", "--name", "m")
 
 
-def test_a_league_resumes_after_an_outage_and_verifies_with_no_call(server):
+@pytest.mark.parametrize("fault", [failure(503), failure(400, "You have reached your API limits")])
+def test_a_league_resumes_after_an_outage_and_verifies_with_no_call(server, fault):
     opened = 'providers = ["local"]\nprices = {"local/trader" = {input = 100, output = 0}}\n'
     Path("rules.toml").write_text(RULES + opened)
     arena("init", "league", "--rules", "rules.toml")
     arena("open", "league", "--data", "prices.csv")
     arena("commit", "league", "llm:local/trader", "--name", "model")
-    server.script = in_turn(ANSWER, failure(503))
+    server.script = in_turn(ANSWER, fault)
     assert "through no fault of the entry" in refusal("advance", "league")
     server.script = in_turn(ANSWER)
     server.requests.clear()
