@@ -14,6 +14,11 @@ from arena.ledger import VerificationError
 from arena.verify.report import Report, blaming
 
 PRICE_TOLERANCE = 1e-4  # relative: two vendors round differently
+_RESCALED = (
+    ". A vendor rescales its history after each dividend or split, so a later download may differ "
+    "with nobody at fault. Ask the host for the file in its $ARENA_HOME/fetched, and give both "
+    "files with --data: the host's is replayed, and its returns are checked against yours"
+)
 
 
 class OwnData:
@@ -59,28 +64,34 @@ class OwnData:
     def finish(self, state: State) -> None:
         """Compare each window's latest prices with the copies. Refuse a copy of nothing."""
         for name, (round_, data) in self._latest.items():
-            real = round_.data.event.source.origin != "generated"
-            for file, table in self._copies(state.windows[name]) if real else ():
+            origin = round_.data.event.source.origin
+            for file, table in self._copies(state.windows[name]) if origin != "generated" else ():
                 with blaming(round_.data):
-                    self._compare(file, table, data)
+                    self._compare(file, table, data, any_scale=origin == "fetched")
         for file in sorted(set(self.files) - self._used):
             if file in self._unreadable:
                 raise self._unreadable[file]
             if self._unmatched:
-                seq = self._unmatched[0].data.seq
-                raise VerificationError(f"{Path(file).name} is not the data that was logged", seq)
+                logged = self._unmatched[0].data
+                advice = _RESCALED if logged.event.source.origin == "fetched" else ""
+                fault = f"{Path(file).name} is not the data that was logged{advice}"
+                raise VerificationError(fault, logged.seq)
             raise ValueError(f"{file} shares no bar with any window that has been scored")
 
-    def _compare(self, file: str, own: pa.Table, data: pa.Table) -> None:
+    def _compare(self, file: str, own: pa.Table, data: pa.Table, any_scale: bool) -> None:
+        """With `any_scale`, each symbol may differ by one factor, as after a later dividend."""
         closes = dict(_closes(own)) if forward.has_bars(own) else {}
+        scales: dict[str, float] = {}
         for (time, symbol), close in _closes(data):
             if (mine := closes.get((time, symbol))) is not None:
                 self._used.add(file)
                 self.report.compared_prices += 1
-                if abs(close - mine) > PRICE_TOLERANCE * abs(mine):
+                scale = scales.setdefault(symbol, close / mine) if any_scale and mine else 1
+                if abs(close - scale * mine) > PRICE_TOLERANCE * abs(scale * mine):
                     raise ValueError(
                         f"the host's close of {symbol} at {time}Z is {close}, "
                         f"and {Path(file).name} has {mine}"
+                        + (f", or {scale * mine:.6g} on the host's scale" if scale != 1 else "")
                     )
 
     def _copies(self, window: Window) -> Iterator[tuple[str, pa.Table]]:
@@ -114,11 +125,13 @@ class OwnData:
             yield from [] if same_bars is None else [same_bars]
         if window.close and revealed.evidence == "forward":
             options = {"interim": revealed.interim, "gaps": bool(revealed.gaps)}
+            plan, now = window.rules.forward, round_.data.time
             with suppress(ValueError):
-                ended = forward.until(table, round_.data.time)
-                yield forward.cut(
-                    ended, window.rules.forward, window.close, round_.data.time, **options
-                )
+                planned = forward.cut(forward.until(table, now), plan, window.close, now, **options)
+                yield planned
+                if plan.source.startswith("fetch:"):  # a download may reach further back
+                    start = forward.fetched_from(plan, window.bars[0], window.track_rules)
+                    yield forward.since(planned, start)
 
 
 def _closes(table: pa.Table) -> Iterator[tuple[tuple[str, str], float]]:

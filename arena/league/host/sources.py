@@ -10,12 +10,12 @@ from urllib.parse import urlsplit
 from arena.core import http, tables
 from arena.core.home import private_folder
 from arena.core.models import unknown
-from arena.core.times import EPOCH, duration
+from arena.core.times import duration
+from arena.league.protocol.forward import fetched_from
 from arena.league.protocol.rules import ForwardPlan
 from arena.league.protocol.state import Window
 
 MAX_DOWNLOAD_BYTES = 1 << 30
-_LEAST_HISTORY = 252  # bars
 
 
 def is_automatic(source: str) -> bool:
@@ -67,9 +67,7 @@ def _fetched(window: Window, source: str) -> Path:
     plan = window.rules.forward
     collector, _, name = source.partition(":")
     names, every = (name,) if name else plan.symbols, duration(plan.every)
-    warmup = max(getattr(window.track_rules, "warmup", 0), _LEAST_HISTORY)
-    reach = min(every * warmup * (1.5 if plan.weekdays else 1), window.bars[0] - EPOCH)
-    start, end = window.bars[0] - reach, window.bars[-1] + every
+    start, end = fetched_from(plan, window.bars[0], window.track_rules), window.bars[-1] + every
     # The league cuts off what is not over, by the host's clock.
     table, provenance = collect(Request(collector, names, start, end, plan.every, "prices"), end)
     path = private_folder("fetched") / f"{window.name}-{tables.digest(table)[:12]}.parquet"

@@ -7,11 +7,13 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from arena.core.times import duration, from_micros, show, to_micros
+from arena.core.times import EPOCH, duration, from_micros, show, to_micros
 from arena.league.protocol.calendar import bar_starts
 from arena.league.protocol.rules import ForwardPlan
 
 _DAY = 86_400_000_000  # microseconds
+_LEAST_HISTORY = 252  # bars
+_MAY_BE_LATE = 4 * _DAY  # after a bar's end: a weekend and a holiday
 
 
 def has_bars(table: pa.Table) -> bool:
@@ -21,6 +23,18 @@ def has_bars(table: pa.Table) -> bool:
 def until(table: pa.Table, time: datetime) -> pa.Table:
     """Return the bars that had started by `time`."""
     return table.filter(_micros(table) <= to_micros(time)) if has_bars(table) else table
+
+
+def since(table: pa.Table, time: datetime) -> pa.Table:
+    """Return the bars that start at `time` or later."""
+    return table.filter(_micros(table) >= to_micros(time)) if has_bars(table) else table
+
+
+def fetched_from(plan: ForwardPlan, first_bar: datetime, rules: object) -> datetime:
+    """Return when the history starts that a host fetches for a window with these track rules."""
+    warmup = max(getattr(rules, "warmup", 0), _LEAST_HISTORY)
+    reach = duration(plan.every) * warmup * (1.5 if plan.weekdays else 1)
+    return first_bar - min(reach, first_bar - EPOCH)
 
 
 def cut(
@@ -49,7 +63,7 @@ def cut(
         due = _scheduled(plan, close, now, interim)
         table = table.filter((times <= start) | np.isin(times, due))
         if not gaps:
-            _require_every_bar(table, due)
+            _require_every_bar(table, due, to_micros(now - duration(plan.every)))
         return table
     distinct = np.unique(times)
     length = _bar_length(distinct)
@@ -102,15 +116,22 @@ def _of_symbols(table: pa.Table, symbols: tuple[str, ...]) -> pa.Table:
     return table.filter(np.isin(column, symbols))
 
 
-def _require_every_bar(table: pa.Table, due: NDArray[np.int64]) -> None:
+def _require_every_bar(table: pa.Table, due: NDArray[np.int64], over: int) -> None:
+    """`over` is the start of a bar that would end just now."""
     times, symbols = _micros(table), table["symbol"].to_numpy()
     for symbol in sorted(set(symbols)) or ["every symbol"]:
         missing = np.setdiff1d(due, times[symbols == symbol])
         if len(missing):
+            # A gap is declared for good, so it is never the advice for bars that may yet come.
+            late = missing[0] > max(times[symbols == symbol].max(initial=0), over - _MAY_BE_LATE)
+            remedy = (
+                "the source may only be late, so wait and advance again"
+                if late
+                else "give complete data or, if they never traded, say why with --gaps REASON"
+            )
             raise ValueError(
                 f"{len(missing)} scheduled bars of {symbol} are missing, the first at "
-                f"{show(from_micros(int(missing[0])))}: give complete data or, if they never "
-                "traded, say why with --gaps REASON"
+                f"{show(from_micros(int(missing[0])))}: {remedy}"
             )
 
 

@@ -4,10 +4,12 @@ from datetime import UTC, date, datetime
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 from arena.core.times import from_micros
+from arena.datasets import frozen
 from arena.datasets.collect.collector import Request
 from arena.datasets.collect.fetching import collect
 from arena.datasets.loading import load_dataset, load_known, universe
@@ -221,6 +223,32 @@ def test_a_collector_feeds_a_forward_window(tmp_path, toy_track, clock, arena_ho
     assert len(times) > 252 and times[-1] == "2030-01-11"
     assert arena_json("verify", host.folder, "--data", kept)["replayed"] > 0
     assert verify_league(host.folder).replayed == 0
+
+
+@pytest.mark.parametrize("track", ["toy", "bars"])
+def test_a_verifiers_own_download_may_be_longer_or_rescaled(
+    tmp_path, toy_track, clock, arena_home, track
+):
+    plan = {"source": "fetch:ecb", "symbols": ["EURUSD"], "bars": 5, "weekdays": True}
+    host = new_league(tmp_path / "league", track=track, forward=plan)
+    open_window(host, deadline=clock.after(hours=1))
+    enter(host, "ada", *(["builtin:buy-and-hold"] if track == "bars" else []))
+    clock.wait(days=20)
+    advance(host)
+    request = Request("ecb", ("EURUSD", "EURJPY"), datetime(2027, 1, 1, tzinfo=UTC))
+    table, provenance = collect(request, datetime(2030, 3, 1, tzinfo=UTC))
+
+    def verify(factors, *others, **options):
+        closes = pa.array(table["close"].to_numpy() * factors)
+        frozen.write(FILE, table.set_column(2, "close", closes), provenance)
+        return arena_json("verify", host.folder, "--data", FILE, *others, **options)
+
+    assert verify(1)["replayed"] > 0
+    assert "Ask the host for the file" in verify(0.98, exit_code=1)["error"]
+    hosts = "--data", *(arena_home / "fetched").iterdir()
+    assert verify(0.98, *hosts)["replayed"] > 0
+    one_day = table["time"].to_numpy() == np.datetime64("2030-01-09")
+    assert "2030-01-09" in verify(0.98 + 0.01 * one_day, *hosts, exit_code=1)["error"]
 
 
 def test_the_universe_has_six_classes():

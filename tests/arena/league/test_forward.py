@@ -1,6 +1,7 @@
 import functools
 from datetime import timedelta
 from http.server import SimpleHTTPRequestHandler
+from pathlib import Path
 
 import pytest
 
@@ -80,6 +81,20 @@ def test_unfit_data_is_refused_and_changes_nothing(
     with pytest.raises(ValueError, match=message):
         advance(host, Orders(data=write_prices(tmp_path / "prices.csv", **prices)))
     assert files_of(host.folder) == before
+
+
+def test_a_last_bar_that_may_be_late_is_waited_for(forward, tmp_path, clock):
+    host = forward()
+    last = host.state.windows["w1"].bars[-1]
+    prices = write_prices(tmp_path / "prices.csv", skip=[f"{last:%F}"])
+    lines = Path(prices).read_text().splitlines()
+    Path(prices).write_text("\n".join([lines[0], *(n for n in lines[1:] if n < f"{last:%F}")]))
+    clock.wait(seconds=(last - clock.now).total_seconds(), hours=25)
+    with pytest.raises(ValueError, match=r"only be late, so wait and advance again$"):
+        advance(host, Orders(data=prices))
+    clock.wait(days=5)
+    with pytest.raises(ValueError, match="--gaps"):
+        advance(host, Orders(data=prices))
 
 
 def test_missing_bars_pass_only_with_a_reason_on_the_board(forward, tmp_path, clock):
