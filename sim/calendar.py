@@ -54,14 +54,15 @@ def periods_per_year(times: NDArray[np.datetime64]) -> Frequency:
 
 
 def returns_per_year(times: NDArray[np.datetime64]) -> Frequency:
-    """Like `periods_per_year`, unless rows come in bursts, so that a year holds far fewer.
+    """Like `periods_per_year`, unless rows are so uneven that a year holds far fewer or more.
 
     `times` are oldest first. One long gap, such as a suspension, is not held against them.
     """
     usual, gaps = periods_per_year(times), np.diff(np.asarray(times, "M8[us]").view(np.int64))
     span = int(gaps.sum()) - int(gaps.max(initial=0))
-    sparse = span >= 28 * DAY and 100 * (len(gaps) - 1) * _YEAR < 80 * int(usual.value) * span
-    return counted_per_year(times) if sparse else usual
+    if span < 28 * DAY or 0.8 < (len(gaps) - 1) * _YEAR / span / usual.value < 1.25:
+        return usual
+    return counted_per_year(times)
 
 
 def counted_per_year(times: NDArray[np.datetime64]) -> Frequency:

@@ -4,6 +4,7 @@ backtesting.py, bt and vectorbt are known by the shape of their results, and nev
 """
 
 from dataclasses import replace
+from inspect import isroutine
 from typing import Any
 
 import numpy as np
@@ -35,14 +36,14 @@ def _returns_of(result: Any) -> Any:
     """Return a backtest's return for each bar. Other data comes back as it is."""
     if hasattr(result, "_equity_curve"):  # backtesting.py
         return _changes(result._equity_curve["Equity"]).rename(str(result._strategy))
-    if callable(getattr(result, "returns", None)):  # vectorbt
+    if isroutine(getattr(result, "returns", None)):  # vectorbt
         return result.returns()
-    if hasattr(result, "has_run"):  # bt's Backtest
-        if not result.has_run:
-            raise ValueError("the backtest has not been run: check what bt.run returns")
+    if getattr(result, "has_run", False):  # bt's Backtest
         return _changes(result.strategy.prices).rename(result.name)
     if hasattr(getattr(result, "prices", None), "shift"):  # one strategy in bt's Result
         return _changes(result.prices)
+    if isroutine(getattr(result, "run", None)):
+        raise ValueError("this backtest is not a result: run it, and check what that returns")
     return result
 
 

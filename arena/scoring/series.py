@@ -135,14 +135,23 @@ def dates_in(values: Any) -> Times | None:
         return None
     # `read_csv` leaves dates as text, and `.dt.date` as objects.
     written = array.dtype.kind in "OU" and re.fullmatch(_ISO, str(array.flat[0]))
-    return array.astype("M8[us]") if written or array.dtype.kind == "M" else None
+    try:
+        return array.astype("M8[us]") if written or array.dtype.kind == "M" else None
+    except ValueError:
+        raise ValueError(
+            f"a column starts with the date {array.flat[0]} but holds other things too: "
+            "give each bar's return, with dates written like 2024-01-31"
+        ) from None
 
 
 def _checked(name: str, column: Any, times: Times | None) -> Series:
     try:
         values = np.atleast_1d(np.asarray(column, dtype=np.float64))
     except (TypeError, ValueError, OverflowError) as error:
-        raise ValueError(f"{name!r} must hold only numbers: {error}") from None
+        raise ValueError(
+            f"{name!r} must hold only numbers ({error}): give each bar's return, a backtest's "
+            "whole result, or a dict of those by name"
+        ) from None
     present = ~np.isnan(values)
     inside = np.maximum.accumulate(present) & np.maximum.accumulate(present[::-1])[::-1]
     series = Series(name, as_series(np.where(inside, values, 0), repr(name)), times)

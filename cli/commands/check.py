@@ -47,8 +47,8 @@ def check(
 ) -> None:
     """Say whether a Sharpe ratio is skill, or luck.
 
-    FILE holds returns, prices or an account's value, as CSV, Excel or Parquet; - is standard
-    input. Several series are checked as the variants of one search.
+    FILE holds returns, prices, an account's value or trades, as CSV, Excel or Parquet; - is
+    standard input. Several series are checked as the variants of one search.
 
     Example: arena check returns.csv --trials 20
     """

@@ -22,7 +22,7 @@ _MOST_LEVELS = 6
 # A decimal or a date with one slip in it, such as 0.0l2, O.012 or 2024-O1-12. "1.5x" is a name.
 _MISSPELT = re.compile(
     r"(?![\d.]{3}x$)(?=(\D*\d){2})\W?[Ool]?\d{0,3}(\D?[.,]\d+|[.,]\d*\S?\d*)%?"
-    r"|(?=(\D*\d){5})(?=.*[-/.].*[-/.])[\d/.-]*\S?[\d/.-]*"
+    r"|-?\d[.,]\d{6}.*|(?=(\D*\d){5})(?=.*[-/.].*[-/.])[\d/.-]*\S?[\d/.-]*"
 )
 
 
@@ -95,7 +95,7 @@ class Head:
         label = self.texts[row, self.anchor]
         if not self.filled[row].any() or (self.dated and self.value[row, self.anchor]):
             return True
-        if re.fullmatch(r"#[A-Z/0]+[!?]", label):  # a formula's error
+        if re.fullmatch(r"#[A-Z/0]+[!?]|null|inf|nan", label):  # a formula's error, or JSON's
             return True
         others = self.texts[row, self.of_values & self.filled[row] & ~self.value[row]]
         if len(others) == 1 and _MISSPELT.fullmatch(others[0][:40]):

@@ -119,9 +119,9 @@ def _decide_mark(texts: pa.Array, elsewhere: Callable[[], str | None], commas: b
     either = matches(texts, _EITHER)
     if not either.any():
         return "point"
-    if mark := elsewhere():
-        return mark
     has_comma = matches(select(texts, either), ",").any()
+    if (mark := elsewhere()) and not (mark == "point" and commas and has_comma):
+        return mark
     if matches(texts, r"^\D*\d{3}\D*$").any() and (commas or has_comma):
         return "point" if has_comma else "comma"  # 987 beside 1,004
     if commas or has_comma:
@@ -145,7 +145,7 @@ def _dressed(texts: pa.Array, mark: str) -> tuple[Floats, Mask]:
     texts = pc.utf8_normalize(texts, "NFKC")  # full-width digits, and narrow or fixed spaces
     grouped = r"(\d)[ '’](\d{3})"
     texts = replace(replace(texts, grouped, r"\1_\2"), grouped, r"\1_\2")
-    refuse_any(matches(texts, rf"\d{_PADDING}+\d"), _NOT_A_NUMBER)
+    refuse_any(matches(texts, rf"\d[eE]?{_PADDING}+\d"), _NOT_A_NUMBER)
     texts = replace(replace(texts, f"{_CURRENCY}|{_PADDING}"), "[−–▲△]", "-")
     digits = rf"[1-9]\d{{0,2}}(({thousands}|_)\d{{2,3}})*({thousands}|_)\d{{3}}|\d+"
     size = rf"(({digits})({decimal}\d*)?|{decimal}\d+)([eE][-+]?\d+)?({'|'.join(_SUFFIXES)})?"

@@ -212,8 +212,9 @@ def _long(table: Table, line: series.Timeline, label: int, columns: Fields) -> M
 def _drop_text(table: Table, fields: Fields) -> None:
     """Free the cells that no message will quote, which are most of a large file's memory."""
     for field, index in fields.items():
-        if field in (*RANGE, "volume"):
-            table.revise(index, table.amounts(index).values)
+        values = table.amounts(index).values if field in (*RANGE, *CLOSES, "volume") else None
+        if values is not None and not (field in CLOSES and (values <= 0).any()):
+            table.revise(index, values)
     pa.default_memory_pool().release_unused()
 
 

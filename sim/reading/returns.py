@@ -51,8 +51,8 @@ class _Series:
 def read_returns(source: str | Path, options: ReadOptions = DEFAULTS) -> ReturnsFile:
     """Read every series in a file, or in standard input if `source` is "-"."""
     table = read_table(source, options)
-    if months := _month_columns(table):
-        return _convert(table, {table.stem: _by_month(table, months)})
+    if grid := _grid_columns(table):
+        return _convert(table, {table.stem: _by_month(table, *grid)})
     if closed := trades.closed(table):
         return _convert(closed[0], _each_trade(*closed), calendar.counted_per_year)
     crsp.decode(table)
@@ -237,15 +237,17 @@ def _within(marked: Mask) -> Mask:
     return np.asarray(np.maximum.accumulate(marked) & np.maximum.accumulate(marked[::-1])[::-1])
 
 
-def _month_columns(table: Table) -> list[int]:
-    """Return the twelve columns of a fund's factsheet, which has a row for each year."""
+def _grid_columns(table: Table) -> list[int]:
+    """Return the columns of a fund's factsheet, if it is one: the year, and twelve months."""
     months = {month_of(name): index for index, name in enumerate(table.names)}
-    complete = all(month in months for month in range(1, 13)) and table.holds(0, r"^\d{4}$")
-    return [months[month] for month in range(1, 13)] if complete else []
+    if not all(month in months for month in range(1, 13)):
+        return []
+    years = [i for i in range(len(table.names)) if table.holds(i, r"^(19|20)\d\d(\.0)?$")]
+    return [years[0], *(months[month] for month in range(1, 13))] if years else []
 
 
-def _by_month(table: Table, columns: list[int]) -> _Series:
-    line = series.Timeline(table.stamps(0), (0,))
+def _by_month(table: Table, year: int, *columns: int) -> _Series:
+    line = series.Timeline(table.stamps(year), (year,))
     years = line.stamps.of_bars()
     values, signed = zip(*map(table.amounts, columns), strict=True)
     rows = series.in_order(table, line, years, np.zeros(len(table), np.intp), values)
@@ -260,7 +262,9 @@ def _by_month(table: Table, columns: list[int]) -> _Series:
         table.notes.append(
             f"Left out {counted(padding, 'zero')} before its start or after its end."
         )
-    return _Series(0, rows[np.nonzero(present)[0]], grid[present], signs[present], times[present])
+    return _Series(
+        year, rows[np.nonzero(present)[0]], grid[present], signs[present], times[present]
+    )
 
 
 def _convert(

@@ -24,6 +24,7 @@ Times = NDArray[np.datetime64]
 
 _DAY_NUMBER = r"^((19|20)\d\d[01]\d([0-3]\d(\d{4}|\d{6})?)?|1\d{9}(\d{3}){0,3})(\.0+)?$"
 _ANY_TIME_NUMBER = r"^(\d{5,19}([.,]\d+)?|(18|19|20)\d\d|\d(\.\d+)?[eE]\+?\d+)$"
+_GROUPED = r"^\d\d(\D\d{3}){2}$"  # 20240131, as a spreadsheet shows a large number
 _CLOCK = r"^\d\d?:\d\d"
 _SHORTEST_RUN = 10
 
@@ -47,8 +48,9 @@ def timeline(table: Table, column: int | None = None) -> Timeline | None:
     if found is None:
         found = next((index for index in everything if _shows_times(table, index)), None)
     if found is None:
-        if named and key(table.names[named[0]]) == "date" and table.is_text(named[0]):
-            table.stamps(named[0])  # refuses, naming the cell
+        for index in (index for index in named if key(table.names[index]) == "date"):
+            if table.is_text(index) or table.holds(index, _GROUPED):
+                table.stamps(index)  # refuses, naming the cell
         return None
     line = _with_clock(table, found)
     _refuse_other_dates(table, found)

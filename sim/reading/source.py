@@ -185,6 +185,10 @@ def _json(text: bytes) -> Sheet:
         names = list({name: None for row in rows for name in row})
         _check_size(0, 10 * len(rows) * len(names), len(names))
         rows = [names, *([row.get(name) for name in names] for row in rows)]
+    elif isinstance(rows[0], list) and not any(isinstance(cell, str) for cell in rows[0]):
+        rows[0] = [
+            "null" if cell is None else cell for cell in rows[0]
+        ]  # lest it pass for a header
     if not all(isinstance(row, list) and len(row) == len(rows[0]) for row in rows):
         raise ValueError("its rows differ in length: give a list of rows with the same fields")
     _check_size(0, 0, len(rows[0]))

@@ -49,8 +49,8 @@ def _is_named_returns(name: str, values: Floats) -> bool:
 def _plain_returns(columns: Mapping[str, Floats], named: list[str]) -> list[str]:
     """Return `portfolio_return` alone, or `return` with its like: that may be the market's."""
     plain = [name for name in named if only_about(name, "returns", "money", "own")]
-    if own := [name for name in plain if about(name, "own")]:
-        return own
+    if any(about(name, "own") for name in plain):
+        return [name for name in named if about(name, "own")]
     rivals = [n for n in columns if about(n, "own") and shapes.gains_and_loses(columns[n])]
     rivals = [n for n in rivals if not _is_companion(n, columns[n], True)]
     rivals += [name for name in named if np.ptp(columns[name])]

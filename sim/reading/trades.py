@@ -9,11 +9,12 @@ from arena.sim.reading.cells import Mask
 from arena.sim.reading.meaning import names_returns
 from arena.sim.reading.series import Timeline
 from arena.sim.reading.table import Table
-from arena.sim.reading.vocabulary import about, only_about, role
+from arena.sim.reading.vocabulary import about, export_of, only_about, role
 from arena.sim.wording import counted
 
-_ENTRY = r"(?i)^(entry|enter|open|in)( (long|short))?$|^(long|short) (entry|open)$"
-_EXIT = r"(?i)^(exit|close|out|out by|in/?out)( (long|short))?$|^(long|short) (exit|close)$"
+_ENTRY = r"(?i)^(entry|enter|open|in)(.(long|short))?$|^(long|short).(entry|open)$"
+_EXIT = r"(?i)^(exit|close|out|out by|in/?out)(.(long|short))?$|^(long|short).(exit|close)$"
+_LEG = r"(?i)entry|exit"
 _SIDE = r"(?i)^(buy|sell)\b"
 _TRANSFER = r"(?i)^(balance|credit|deposit|withdrawal|bonus|correction)$"
 _INSTEAD = "give the account's value over time"
@@ -26,6 +27,7 @@ def closed(table: Table) -> tuple[Table, Timeline | None] | None:
         return None
     balance = next((n for n in table.names if only_about(n, "balance", "equity")), None)
     has_returns = any(names_returns(name) or about(name, "cumulative") for name in table.names)
+    has_returns |= export_of(table.names) is not None
     if not (has_returns or balance or table.options.columns):
         raise ValueError(
             f"{table.name} lists trades with no return or balance for each: {_INSTEAD}, "
@@ -78,23 +80,32 @@ def _exit_time(table: Table) -> int | None:
 
 def _exit_rows(table: Table) -> Mask | None:
     """Mark the rows that close a trade, where others open one."""
-    numbered = [name for name in table.names if only_about(name, "trade")]
+    number = next((name for name in table.names if only_about(name, "trade")), None)
     for index in range(len(table.names)):
-        if table.holds(index, f"{_ENTRY}|{_EXIT}"):
-            exits = table.matching(index, _EXIT)
-            # A column that says "in" or "out" of the market each day seldom changes.
-            alternates = 3 * np.count_nonzero(np.diff(exits)) > len(exits)
-            if 0 < exits.sum() < len(exits) and (numbered or alternates):
+        if not table.holds(index, f"{_ENTRY}|{_EXIT}"):
+            continue
+        exits = table.matching(index, _EXIT)
+        # A column may also say "in" or "out" of the market, each day.
+        alternates = np.mean(exits[1:] != exits[:-1]) > 0.9 if len(exits) > 1 else False
+        if exits.any() and not exits.all() and (number or alternates or table.holds(index, _LEG)):
+            if (known := exits | table.matching(index, f"{_ENTRY}|{_TRANSFER}|^$")).all():
                 return exits
-    if numbered and len(table) > 2:
-        trade = table.labels(numbered[0])[1]
-        rows = np.bincount(trade)
-        if rows.max() == 2 and (rows == 1).sum() < 2 and (line := series.timeline(table)):
-            last = np.zeros(len(rows), np.intp)
-            order = np.argsort(line.stamps.local, kind="stable")
-            last[trade[order]] = order
-            return np.isin(np.arange(len(table)), last)
-    return None
+            if (last := _second_rows(table, number)) is None:
+                problem = "neither opens nor closes one of the trades: write entry or exit"
+                raise table.error(index, int(known.argmin()), problem)
+            return last
+    return _second_rows(table, number)
+
+
+def _second_rows(table: Table, number: str | None) -> Mask | None:
+    """Mark the later row of each trade, if each `number` is there twice."""
+    if number is None or len(table) < 3:
+        return None
+    rows = np.bincount(trade := table.labels(number)[1])
+    if rows.max() != 2 or (rows == 1).sum() > 1 or not (line := series.timeline(table)):
+        return None
+    seconds = np.lexsort((line.stamps.local, trade))[np.cumsum(rows)[rows == 2] - 1]
+    return np.isin(np.arange(len(table)), seconds)
 
 
 def _lists_orders(table: Table) -> bool:

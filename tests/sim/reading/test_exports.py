@@ -70,6 +70,7 @@ def test_weights_alone_are_refused(save):
         (("strategy_return", "return"), {"strategy_return"}),
         (("Daily Return", "SPY"), {"Daily Return"}),
         (("strategy", "returns"), {"strategy", "returns"}),
+        (("Strategy Return", "Strategy B Return"), {"Strategy Return", "Strategy B Return"}),
         (("return", "return_2"), {"return", "return_2"}),
     ],
 )
@@ -124,6 +125,10 @@ TRADES = {
         {"Trade #": NUMBERS, "Type": "Entry Long", "Date/Time": ENTRIES, "Profit %": 100 * OURS},
         {"Trade #": NUMBERS, "Type": "Exit Long", "Date/Time": EXITS, "Profit %": 100 * OURS},
     )[::-1],
+    "partly in another language": two_rows(
+        {"Trade #": NUMBERS, "Type": "Entry", "Date": ENTRIES, "Return": OURS},
+        {"Trade #": NUMBERS, "Type": ["Exit", "Sortie"] * 75, "Date": EXITS, "Return": OURS},
+    ),
     "two rows and no words": two_rows(
         {"trade_id": NUMBERS, "time": ENTRIES, "side": "buy", "return": OURS},
         {"trade_id": NUMBERS, "time": EXITS, "side": "sell", "return": OURS},
@@ -145,7 +150,7 @@ def test_trades_that_end_together_or_state_only_money_are_refused(save):
 
 
 def test_days_in_and_out_of_the_market_are_not_trades(save):
-    state = np.resize(["in"] * 10 + ["out"] * 5, len(DAYS))
+    state = np.where(THEIRS > 0, "in", "out")
     assert only(save({"date": DAYS, "state": state, "return": OURS})) == approx(OURS)
 
 

@@ -269,6 +269,8 @@ ONE_SERIES = {
     "second table": returns(",r", "{0:%Y}0{2},{1}") + "\nAnnual Factors\n,r\n2024,0.3\n",
     "factsheet": "Year,Jan,Feb,Mar,Apr,May,Jun,Jul,Aug,Sep,Oct,Nov,Dec,YTD|"
     "2024,0.5%,,,,,,,,,,,,0.5%|2023,,,,,,,,,,,1.25%,-2%,-0.8%",
+    "padded factsheet": "Dec,Nov,Oct,Sep,Aug,Jul,Jun,May,Apr,Mar,Feb,Jan,Year|"
+    "-0.02,0.0125,0,0,0,0,0,0,0,0,0,0,2023.0|0,0,0,0,0,0,0,0,0,0,0,0.005,2024.0",
     "dates across": f"fund,{','.join(DAYS)}\nA,{','.join(map(str, RETURNS))}\n",
 }
 
@@ -423,6 +425,9 @@ NOISE = np.random.default_rng(0).normal(size=60)
         (read_prices, "date,A|2024-01-12,1e-308|2024-01-15,9", "line 2.*below 1e"),
         (read_returns, "nav|9|1e-308|9.5", "line 3.*below 1e"),
         (read_returns, "log_return|-0.01|800", "line 3.*too large"),
+        (read_returns, 'date,r|"20,240,112",0.01|"20,240,115",-0.02', "line 2.*not a date"),
+        (read_prices, "date;close;x|2024-01-12;22,451;0.25|2024-01-15;21,788;0.5", "--decimal"),
+        (read_prices, "[[null,1.5],[1705017600,1.25],[1705276800,1.75]]", "line 1"),
         (read_prices, "[[1,2],[3]]", "rows differ"),
         (read_prices, "[[1,2],[3", "not valid JSON"),
         (read_prices, b"ARROW1 cut short", "damaged"),
