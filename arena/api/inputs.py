@@ -1,7 +1,7 @@
 """Data, rules and times as callers hold them."""
 
 from collections.abc import Mapping
-from datetime import date, datetime
+from datetime import UTC, date, datetime, timedelta
 from os import PathLike, fspath
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -19,8 +19,8 @@ Data: TypeAlias = Any
 RulesLike: TypeAlias = Rules | Mapping[str, Any] | str | PathLike[str]
 """A TOML file, a template's name, or what such a file would hold."""
 
-Time: TypeAlias = datetime | date | str
-"""UTC unless it says otherwise. Text may also count from now, as in `+2h`."""
+Time: TypeAlias = datetime | date | timedelta | str
+"""UTC unless it says otherwise. A length of time, or text such as `+2h`, counts from now."""
 
 
 def as_data(data: Data, options: "ReadOptions | None" = None) -> str | Dataset:
@@ -51,4 +51,6 @@ def as_rules(rules: RulesLike) -> Rules:
 def as_time(time: Time | None) -> datetime | None:
     if time is None:
         return None
+    if isinstance(time, timedelta):
+        return datetime.now(UTC) + time
     return instant(time if isinstance(time, str) else time.isoformat())

@@ -2,7 +2,7 @@
 
 import json
 from collections import deque
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence, Set
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from os import PathLike, fspath
@@ -65,8 +65,9 @@ class League:
         """Start a league in a folder that can be made public."""
         from arena.league.host.host import create_league
 
-        create_league(Path(folder), as_rules("default" if rules is None else rules), origin)
-        return cls(folder)
+        league = cls(folder)
+        create_league(league._folder, as_rules("default" if rules is None else rules), origin)
+        return league
 
     def open(
         self,
@@ -119,7 +120,7 @@ class League:
 
         if interim and data is None:
             raise ValueError("--interim scores the bars so far: give them with --data")
-        more = {"interim": interim, "gaps": gaps, "give_up": _names(give_up)}
+        more = {"interim": interim, "gaps": gaps, "give_up": _several(give_up)}
         orders = _orders(window, data, options, trust, workers, close_only=close_only, **more)
         return advance(self._host, orders)
 
@@ -274,16 +275,16 @@ class League:
         resume: File | None = None,
         witnesses: Sequence[str] = (),
         quorum: int | None = None,
-        tsa_roots: Sequence[File] = (),
+        tsa_roots: File | Sequence[File] = (),
         grace: str | None = None,
-        data: Sequence[Data] = (),
+        data: Data | Sequence[Data] = (),
         rerun: bool = False,
         workers: "Workers | None" = None,
         options: "ReadOptions | None" = None,
     ) -> "Report":
         """Check the ledger and replay every score. `ok` says whether all of it held.
 
-        `since` is a receipt's file, or what `commit` returned. `data` lists one's own copies.
+        `since` is a receipt's file, or what `commit` returned. `data` is one's own copy, or a list.
         """
         from arena.league.client.entrant import Accepted, own_copy
         from arena.verify import pins, verify_league
@@ -294,8 +295,8 @@ class League:
             key=key and pins.read_key(key),
             since=None if since is None else pins.read_since(fspath(since)),
             resume=None if resume is None else pins.read_earlier(fspath(resume)),
-            trust=pins.read_trust(witnesses, tsa_roots, quorum, grace),
-            data=[as_data(copy, options) for copy in data],
+            trust=pins.read_trust(_several(witnesses), _several(tsa_roots), quorum, grace),
+            data=[as_data(copy, options) for copy in _several(data)],
             rerun=rerun,
             own_copy=own_copy if rerun else None,
             workers=workers,
@@ -379,8 +380,9 @@ def _orders(
     from arena.league.host.advance import Orders
 
     given = _unread(data, options)
-    return Orders(window, given, trust=_names(trust), workers=workers or Workers(), **more)
+    return Orders(window, given, trust=_several(trust), workers=workers or Workers(), **more)
 
 
-def _names(names: Collection[str]) -> Collection[str]:
-    return [names] if isinstance(names, str) else names
+def _several(given: Any) -> list[Any]:
+    """Take a lone name, path or data frame for a list of one, though each can be iterated."""
+    return [*given] if isinstance(given, list | tuple | Set) else [given]

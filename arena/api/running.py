@@ -3,6 +3,7 @@
 import pickle
 import sys
 from collections.abc import Callable, Mapping
+from functools import partial
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
@@ -49,6 +50,8 @@ def run(
         sandbox: Run files as a league would.
         **changes: Single rules, such as `costs="stressed"` or `seeds=1`.
     """
+    if trials < 1:
+        raise ValueError(f"trials counts this variant too, so give 1 or more: not {trials}")
     if not isinstance(entries, Mapping):
         several = entries if isinstance(entries, list | tuple) else [entries]
         entries = dict(zip(_names(several), several, strict=True))
@@ -74,7 +77,8 @@ def _entry(runnable: Runnable) -> Entry:
     """A function runs as a file would: elsewhere, and with its own memory for each seed."""
     if not callable(runnable):
         return Entry.load(fspath(runnable))
-    module = sys.modules.get(getattr(runnable, "__module__", ""), sys.modules["__main__"])
+    written = runnable.func if isinstance(runnable, partial) else runnable
+    module = sys.modules.get(getattr(written, "__module__", ""), sys.modules["__main__"])
     cloudpickle.register_pickle_by_value(module)
     try:
         pickled = cloudpickle.dumps(runnable)

@@ -23,7 +23,10 @@ _RESCALED = (
 
 class OwnData:
     def __init__(self, copies: Sequence[str | Dataset], report: Report) -> None:
-        self.files = {copy if isinstance(copy, str) else copy.name: copy for copy in copies}
+        self.files: dict[str, str | Dataset] = {}
+        for number, copy in enumerate(copies, 1):
+            name = copy if isinstance(copy, str) else copy.name  # which all data frames share
+            self.files[f"{name} (copy {number})" if name in self.files else name] = copy
         self.report = report
         self._used: set[str] = set()
         self._unmatched: list[Round] = []

@@ -66,6 +66,10 @@ class Report:
     failed_event: int | None = None
     evidence: Json | None = None  # of a cut or forked log, for others to check
 
+    def __bool__(self) -> bool:
+        """So that `assert league.verify()` cannot pass on a forgery."""
+        return self.ok
+
 
 def blaming(logged: Logged[ev.LeagueEvent]) -> AbstractContextManager[None]:
     return blaming_event(logged.seq, logged.event.type)

@@ -1,5 +1,6 @@
 import threading
-from datetime import date
+from datetime import date, timedelta
+from functools import partial
 
 import pandas as pd
 import polars as pl
@@ -76,6 +77,40 @@ def test_a_live_entry_posts_a_series_and_the_host_gives_a_frame(tmp_path, clock)
     assert stranger.log(type="decision_opened")[0]["payload"]["weights"] == {"A": 0.5}
 
 
-def test_what_only_a_host_can_do_is_refused_at_a_url():
+def test_every_copy_is_compared_and_a_failed_report_is_false(tmp_path):
+    prices = write_prices(tmp_path / "prices.csv")
+    league, frame = arena.League.init(tmp_path / "league", SMALL), pd.read_csv(prices)
+    league.open(frame)
+    league.advance()
+    other = frame[["date", "symbol"]].assign(close=frame["close"] * 1.01)
+    assert league.verify(data=frame).compared_prices == league.verify(data=prices).compared_prices
+    assert league.verify(data=frame)
+    assert not league.verify(data=[other, frame])
+
+
+def test_a_partial_function_runs_with_its_arguments(tmp_path):
+    def hold(obs, symbol):
+        return {symbol: 0.5}
+
+    entries = {"partial": partial(hold, symbol="B"), "plain": lambda obs: {"B": 0.5}}
+    board = arena.run(entries, write_prices(tmp_path / "prices.csv"), **SMALL)
+    assert own(board, "partial")[0] == pytest.approx(own(board, "plain")[0], abs=1e-3)
+    with pytest.raises(ValueError, match="1 or more"):
+        arena.run(entries, trials=0)
+
+
+@pytest.mark.parametrize("weights", [[0.5], {"A": None}, {"A": "60%"}])
+def test_weights_that_are_no_numbers_are_refused(tmp_path, weights):
+    league = arena.League.init(tmp_path / "league", {"forward": {"bars": 3}})
+    league.open(deadline=timedelta(days=1))
+    league.commit("live:", "ada")
+    with pytest.raises(ValueError, match="a number for each symbol"):
+        league.post("ada", weights)
+
+
+def test_what_only_a_host_can_do_is_refused_at_a_url(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(ValueError, match="only the host"):
+        arena.League.init("http://127.0.0.1:1/league")
     with pytest.raises(ValueError, match="only the host"):
         arena.League("http://127.0.0.1:1").advance()

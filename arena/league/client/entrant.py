@@ -100,7 +100,10 @@ def post(
     if bar is None and chosen["next_cutoff"] is None:
         raise ValueError(f"window {chosen['name']} has no bar still to come")
     bar = bar or datetime.fromisoformat(chosen["next_cutoff"])
-    floats = {symbol: float(weight) for symbol, weight in weights.items()}
+    try:
+        floats = {symbol: float(weight) for symbol, weight in weights.items()}
+    except (AttributeError, TypeError, ValueError):
+        raise ValueError("give a number for each symbol, as in {'SPY': 0.6} for 60%") from None
     if not all(map(math.isfinite, floats.values())):
         raise ValueError("every weight must be a finite number")
     event = commitments.signed(
