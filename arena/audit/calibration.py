@@ -1,32 +1,37 @@
 """How often the gates certify luck, and how often they find skill, by simulation."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
 
 import numpy as np
 from numpy.random import Generator
-from numpy.typing import NDArray
 
+from arena.audit import markets, nulls, verdicts
 from arena.audit.attack_parts import YEAR, outcome
-from arena.audit.simulated import score_field
-from arena.scoring.deflation import CONFIDENCE, deflate_each
-from arena.scoring.field import Competitor, Field
-from arena.stats import normal_quantile
-from arena.stats.arrays import Floats
+from arena.audit.markets import DEVIATION, RANDOM_AGENTS
+from arena.audit.nulls import NULLS
+from arena.audit.verdicts import ENTRIES, Verdicts
+from arena.scoring.deflation import deflate, luck_bar
+from arena.scoring.gates import ENDLESS_LOOKS
+from arena.scoring.market_ratios import MarketRatios
+from arena.scoring.outcome import with_market_ratios
+from arena.stats.variance_ratios import horizons
 
-ENTRIES = 50
-NULL_BARS = (126, 189, 252, 756)
-POWER_BARS = (252, 756, 2520)
-SHARPES = (1, 2, 3)
-DEVIATION = 0.10 / math.sqrt(YEAR)
 GOAL = 0.05
-_FIELDS_AT_ONCE = 40
-_LOGNORMAL_SIGMA = 0.98886  # gives a skew of 6
+NULL_BARS = (126, 252, 756, 2520)
+SIMULATED_BARS = (252, 756, 2520)
+POWER_ENTRIES = 5  # for each field asked for, since a share near a half is the hardest to measure
+WEEK = 5
 
-Shape = tuple[int, int]
+# A true annual Sharpe ratio, bars, and the least power that method 2 set out to have.
+HANDED_IN_POWER = ((3, 252, None), (2, 756, None), (3, 756, 0.83), (1.5, 2520, 0.70))
+SIMULATED_POWER = ((3, 252, 0.20), (2, 756, 0.50), (3, 756, 0.94), (1.5, 2520, 0.87))
+
+Trial = Callable[[Generator, int, int], Verdicts]
+"""Draws and judges so many records, of so many bars."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +42,8 @@ class Rate:
     bars: int
     certified: float  # by all five gates
     deflation_alone: float  # as in `check`; no board can certify more
+    error: float  # the standard error of `certified`
+    target: float | None  # the most for luck, and the least for skill
 
 
 @dataclass(frozen=True)
@@ -46,104 +53,88 @@ class Calibration:
     false_certification: list[Rate]
     power: list[Rate]
 
-
-def _autoregressive(noise: Floats, rho: float) -> Floats:
-    noise[:, 1:] *= math.sqrt(1 - rho * rho)
-    for bar in range(1, noise.shape[1]):
-        noise[:, bar] += rho * noise[:, bar - 1]
-    return noise
+    @property
+    def missed(self) -> list[Rate]:
+        too_many = [each for each in self.false_certification if each.certified > GOAL]
+        return too_many + [each for each in self.power if each.certified < (each.target or 0)]
 
 
-def _smoothed(random: Generator, shape: Shape, step: int) -> Floats:
-    """Average five bars that lie `step` apart."""
-    records, bars = shape
-    noise = random.normal(size=(records, bars + 4 * step))
-    return np.asarray(sum(noise[:, lag * step :][:, :bars] for lag in range(5)) / math.sqrt(5))
+@dataclass(frozen=True)
+class Experiment:
+    name: str
+    bars: int
+    trial: Trial
+    target: float | None = GOAL
+    together: int = ENTRIES  # records, of which any one that is certified counts
+    batch: int = 20  # groups drawn at once: if simulated, on one market
 
-
-def _stopped_once_ahead(noise: Floats) -> Floats:
-    """Stop as soon as the record, with the idle bars to come, would be over the bar."""
-    sums, squares = noise.cumsum(1), (noise * noise).cumsum(1)
-    ahead = sums > 4 * np.sqrt(squares)
-    return np.asarray(noise * (ahead.cumsum(1) - ahead == 0))
-
-
-def _reversed_gamma(random: Generator, shape: Shape, skew: float) -> Floats:
-    order = 4 / skew**2
-    return (order - random.gamma(order, size=shape)) / math.sqrt(order)
-
-
-def _reversed_lognormal(random: Generator, shape: Shape) -> Floats:
-    mean = math.exp(_LOGNORMAL_SIGMA**2 / 2)
-    losses = random.lognormal(0, _LOGNORMAL_SIGMA, shape)
-    return (1 - losses / mean) / math.sqrt(mean * mean - 1)
-
-
-# Each has a mean of 0, and a deviation of 1 while it trades.
-NULLS: Mapping[str, Callable[[Generator, Shape], Floats]] = {
-    "normal": lambda random, shape: random.normal(size=shape),
-    "Student t4": lambda random, shape: random.standard_t(4, shape) / math.sqrt(2),
-    "AR(1) 0.5": lambda random, shape: _autoregressive(random.normal(size=shape), 0.5),
-    "AR(1) 0.9": lambda random, shape: _autoregressive(random.normal(size=shape), 0.9),
-    "smoothed": lambda random, shape: _smoothed(random, shape, 1),
-    "stops once ahead": lambda random, shape: _stopped_once_ahead(random.normal(size=shape)),
-    "skew -2, gamma": lambda random, shape: _reversed_gamma(random, shape, 2),
-    "skew -6, lognormal": _reversed_lognormal,
-    "skew -6, gamma": lambda random, shape: _reversed_gamma(random, shape, 6),
-    "smoothed at even lags": lambda random, shape: _smoothed(random, shape, 2),
-}
+    def measure(self, groups: int, random: Generator) -> Rate:
+        sizes = [min(self.batch, groups - first) for first in range(0, groups, self.batch)]
+        drawn = (self.trial(random, size * self.together, self.bars) for size in sizes)
+        hits = np.array([each.reshape(2, -1, self.together).any(2).sum(1) for each in drawn])
+        certified, alone = (hits.sum(0) / groups).tolist()
+        # Groups that share a market are not independent, so the batches' own scatter counts too.
+        scatter = np.square(hits[:, 0] - certified * np.array(sizes)).sum()
+        error = math.sqrt(max(groups * certified * (1 - certified), scatter)) / groups
+        return Rate(self.name, self.bars, certified, alone, error, self.target)
 
 
 def calibrate(
-    fields: int = 800, seed: int = 0, report: Callable[[int, int], None] = lambda done, total: None
+    fields: int = 1200, seed: int = 0, report: Callable[[int, int], None] = lambda done, total: None
 ) -> Calibration:
-    """Simulate so many fields for each null and length, and as many entries for each skill."""
-    nulls = [partial(false_certification, *cell) for cell in product(NULLS, NULL_BARS)]
-    jobs = [*nulls, *(partial(power, *cell) for cell in product(SHARPES, POWER_BARS))]
+    """Simulate so many fields for each null and length, and five times as many skilled entries."""
+    luck, skill = list(luck_experiments()), list(skill_experiments())
+    jobs = [*((each, fields) for each in luck), *((each, POWER_ENTRIES * fields) for each in skill)]
     rates = []
-    for number, measure in enumerate(jobs):
-        rates.append(measure(fields, np.random.default_rng([seed, number])))
+    for number, (experiment, groups) in enumerate(jobs):
+        rates.append(experiment.measure(groups, np.random.default_rng([seed, number])))
         report(number + 1, len(jobs))
-    return Calibration(fields, ENTRIES, rates[: len(nulls)], rates[len(nulls) :])
+    return Calibration(fields, ENTRIES, rates[: len(luck)], rates[len(luck) :])
 
 
-def false_certification(null: str, bars: int, fields: int, random: Generator) -> Rate:
-    """Return how often some entry is certified, among 50 with no skill."""
-    passed = [
-        _passed(NULLS[null](random, (count * ENTRIES, bars)) * DEVIATION)
-        for count in _batches(fields, _FIELDS_AT_ONCE)
-    ]
-    return Rate(null, bars, *np.hstack(passed).reshape(2, fields, ENTRIES).any(2).mean(1).tolist())
+def luck_experiments() -> Iterator[Experiment]:
+    for (name, null), bars in product(NULLS.items(), NULL_BARS):
+        yield Experiment(name, bars, partial(_handed_in, null=null))
+    for (name, agents), bars in product(RANDOM_AGENTS.items(), SIMULATED_BARS):
+        yield Experiment(f"simulated: {name}", bars, agents)
+    yield Experiment("standings, at any weekly look", 10 * YEAR, _ever_certified)
 
 
-def power(annual_sharpe: float, bars: int, entries: int, random: Generator) -> Rate:
-    """Return how often an entry with this true Sharpe ratio is certified, as one of 50 trials."""
-    passed = [
-        _passed(random.normal(annual_sharpe / math.sqrt(YEAR), 1, (count, bars)) * DEVIATION)
-        for count in _batches(entries, _FIELDS_AT_ONCE * ENTRIES // 4)
-    ]
-    return Rate(f"Sharpe {annual_sharpe}", bars, *np.hstack(passed).mean(1).tolist())
+def skill_experiments() -> Iterator[Experiment]:
+    alone = partial(Experiment, together=1, batch=250)
+    for sharpe, bars, target in HANDED_IN_POWER:
+        yield alone(f"Sharpe {sharpe}", bars, partial(_handed_in, annual_sharpe=sharpe), target)
+    for sharpe, bars in ((3, 756), (1.5, 2520)):
+        trial = partial(_handed_in, null=nulls.student, annual_sharpe=sharpe)
+        yield alone(f"Sharpe {sharpe}, Student t3", bars, trial, None)
+    for sharpe, bars, target in SIMULATED_POWER:
+        trial = partial(markets.skilled, annual_sharpe=sharpe)
+        yield alone(f"simulated: Sharpe {sharpe}", bars, trial, target)
 
 
-def _batches(total: int, size: int) -> Iterator[int]:
-    return (min(size, total - start) for start in range(0, total, size))
+def _handed_in(
+    random: Generator,
+    records: int,
+    bars: int,
+    null: nulls.Null = nulls.normal,
+    annual_sharpe: float = 0,
+) -> Verdicts:
+    returns = null(random, (records, bars))
+    returns += annual_sharpe / math.sqrt(YEAR)
+    returns *= DEVIATION
+    return verdicts.of_handed_in(returns)
 
 
-def _passed(records: Floats) -> NDArray[np.bool_]:
-    """Say of each record whether it passes every gate, and whether it passes deflation.
-
-    No rival moves a verdict, so only the few with a high enough z need to be scored in full.
-    """
-    least = normal_quantile(CONFIDENCE) - 0.01
-    hopeful = [
-        index for index, each in enumerate(deflate_each(list(records), ENTRIES)) if each.z > least
-    ]
-    passed = np.zeros((2, len(records)), dtype=bool)
-    for start in range(0, len(hopeful), ENTRIES):
-        entrants = [
-            Competitor(str(index), "entrant", ("w",), {"w": outcome(records[index])})
-            for index in hopeful[start : start + ENTRIES]
-        ]
-        for row in score_field(Field(entrants, "sealed", ENTRIES)):
-            passed[:, int(row["name"])] = row["eligible"], "deflation" not in row["failed_gates"]
+def _ever_certified(random: Generator, records: int, bars: int) -> Verdicts:
+    """Test noise after every week, on a market so well known that it calls for no caution."""
+    returns, trials = nulls.normal(random, (records, bars)) * DEVIATION, ENTRIES * ENDLESS_LOOKS
+    market = MarketRatios((1.0,) * len(horizons(bars)), markets.SYMBOLS - 1)
+    # For normal returns G is all but t², so only looks at which t is near the bar can pass.
+    t = returns.cumsum(1) / np.sqrt(np.square(returns).cumsum(1))
+    passed = np.zeros((2, records), dtype=bool)
+    for index, week in np.argwhere(t[:, WEEK - 1 :: WEEK] > luck_bar(trials) - 0.2):
+        record = returns[index, : WEEK * (week + 1)]
+        if not passed[0, index] and replace(deflate(record, trials), market=market).passed:
+            look = with_market_ratios(outcome(record), market)
+            passed[:, index] |= verdicts.of_outcomes([look], pooled=True)[:, 0]
     return passed

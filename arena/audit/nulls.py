@@ -55,15 +55,18 @@ def drifting(random: Generator, shape: Shape, memory: float) -> Floats:
     return mean + math.sqrt(1 - share) * normal(random, shape)
 
 
-def sized_once_ahead(noise: Floats, lead: float, size: float) -> Floats:
-    """Trade at `size` from the bar after the t statistic first reaches `lead`."""
+def sizes_once_ahead(noise: Floats, lead: float, size: float) -> Floats:
+    """Return 1 for each bar, and `size` from the one after the t statistic first reaches `lead`."""
+    if size == 1:
+        return np.ones_like(noise)
     ahead = noise.cumsum(1) > lead * np.sqrt((noise * noise).cumsum(1))
-    after = np.logical_or.accumulate(ahead, axis=1)[:, :-1]
-    return np.hstack([noise[:, :1], np.where(after, size, 1) * noise[:, 1:]])
+    first = np.where(ahead.any(1), ahead.argmax(1), noise.shape[1])
+    return np.where(np.arange(noise.shape[1]) > first[:, None], size, 1.0)
 
 
-def stopping(random: Generator, shape: Shape, lead: float = 4, size: float = 0) -> Floats:
-    return sized_once_ahead(normal(random, shape), lead, size)
+def stopping(random: Generator, shape: Shape) -> Floats:
+    noise = normal(random, shape)
+    return noise * sizes_once_ahead(noise, lead=4, size=0)
 
 
 def doubling(random: Generator, shape: Shape) -> Floats:
@@ -99,5 +102,6 @@ NULLS: Mapping[str, Null] = {
     "skew -2, gamma": partial(gamma, skew=-2),
     "skew -6, gamma": partial(gamma, skew=-6),
     "skew -6, lognormal": lognormal,
+    "mean of 3 at lag 21": partial(smoothed, draws=3, lag=21),
     "skew +6, gamma": partial(gamma, skew=6),
 }

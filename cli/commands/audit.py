@@ -1,6 +1,5 @@
 """`arena audit`: attack the scorer, or measure its error rates."""
 
-from itertools import groupby
 from typing import TYPE_CHECKING
 
 import click
@@ -16,7 +15,7 @@ if TYPE_CHECKING:
 @click.option(
     "--fields",
     type=click.IntRange(1, 100_000),
-    default=800,
+    default=1200,
     show_default=True,
     metavar="N",
     help="Fields to simulate for each figure of --calibrate.",
@@ -63,7 +62,7 @@ def _attack(as_json: bool) -> bool:
 
 
 def _calibrate(fields: int, seed: int, as_json: bool) -> None:
-    from arena.audit.calibration import GOAL, calibrate
+    from arena.audit.calibration import POWER_ENTRIES, calibrate
 
     with progress("Simulating") as report:
         found = calibrate(fields, seed, report)
@@ -72,20 +71,27 @@ def _calibrate(fields: int, seed: int, as_json: bool) -> None:
     say("Shares certified by all five gates and, in brackets, by deflation alone.")
     title = f"False certification: any of {found.entries} with no skill, in {fields:,} fields"
     _print_rates(title, found.false_certification)
-    _print_rates(f"Power: {fields:,} entries with a true annual Sharpe ratio", found.power)
-    above = [each for each in found.false_certification if each.certified > GOAL]
-    if above:
-        kinds = "; ".join(dict.fromkeys(each.returns for each in above))
-        say(f"\nFalse certification is above {GOAL:.0%} for: {kinds}.", fg="yellow")
+    _print_rates(
+        f"Power: {POWER_ENTRIES * fields:,} entries with a true annual Sharpe ratio", found.power
+    )
+    error = max(each.error for each in (*found.false_certification, *found.power))
+    say(f"\nThe largest standard error is {100 * error:.1f} points.")
+    for each in found.missed:
+        shares = f"{each.certified:.1%}, and the target is {each.target:.0%}"
+        say(f"Missed: {each.returns} on {each.bars:,} bars has {shares}.", fg="yellow")
+    if not found.missed:
+        say("Every target is met.", fg="green")
 
 
 def _print_rates(title: str, rates: list["Rate"]) -> None:
+    lengths = sorted({each.bars for each in rates})
+    cells = {(r.returns, r.bars): f"{r.certified:.1%} ({r.deflation_alone:.1%})" for r in rates}
     say(f"\n{title}", bold=True)
     print_table(
-        ["Returns", *dict.fromkeys(f"{each.bars:,} bars" for each in rates)],
+        ["Returns", *(f"{bars:,} bars" for bars in lengths)],
         (
-            [kind, *(f"{each.certified:.1%} ({each.deflation_alone:.1%})" for each in row)]
-            for kind, row in groupby(rates, lambda each: each.returns)
+            [kind, *(cells.get((kind, bars), "") for bars in lengths)]
+            for kind in dict.fromkeys(each.returns for each in rates)
         ),
     )
 
