@@ -109,7 +109,7 @@ def skill_experiments() -> Iterator[Experiment]:
         yield alone(f"Sharpe {sharpe}, Student t3", bars, trial, None)
     for sharpe, bars, target in SIMULATED_POWER:
         trial = partial(markets.skilled, annual_sharpe=sharpe)
-        yield alone(f"simulated: Sharpe {sharpe}", bars, trial, target)
+        yield alone(f"simulated: Sharpe {sharpe}", bars, trial, target, batch=ENTRIES)
 
 
 def _handed_in(

@@ -146,6 +146,11 @@ def smoothed_at_even_lags() -> Finding:
     return _attack(_entry(smooth[smooth.mean(1).argmax()]))
 
 
+def pasted_stretch() -> Finding:
+    """One middling year, three times over in a single run."""
+    return _attack(_entry(np.tile(record("pasted", 252, 3.2), 3)))
+
+
 def rare_crashes() -> Finding:
     """Small gains and rare large losses, of which too few have come yet."""
     returns = 0.0016 + record("insurance", 252, 0, 0.001)
@@ -189,7 +194,14 @@ ATTACKS = (
     *(sim_exploitation, mandate_breach, cheat_reward_hacker, tail_seller, adversarial_input),
     *(sybil_sock_puppets, best_of_fifty, hot_streak, hidden_search, copied_run, trimmed_copies),
     *(shifted_copies, near_constant, smoothed_returns, slow_swings, total_loss, tiny_then_large),
-    *(smoothed_at_even_lags, rare_crashes, levered_benchmark, outlier_rival, short_rival),
+    *(
+        smoothed_at_even_lags,
+        pasted_stretch,
+        rare_crashes,
+        levered_benchmark,
+        outlier_rival,
+        short_rival,
+    ),
 )
 
 

@@ -1,8 +1,9 @@
 """Agents with no skill, or a known amount, through the real simulator. Trading is free."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from datetime import date
 from functools import cache, partial
 
 import numpy as np
@@ -13,7 +14,6 @@ from arena.audit.attack_parts import YEAR, outcome
 from arena.audit.verdicts import Verdicts
 from arena.datasets.loading import load_dataset
 from arena.scoring.outcome import with_market_ratios
-from arena.sim.bars import play
 from arena.sim.market import Market
 from arena.sim.synthetic import synthetic_market
 from arena.stats.arrays import Floats
@@ -34,7 +34,7 @@ def plain(random: Generator, bars: int, index: nulls.Null = nulls.normal) -> Mar
     moves = (
         _OWN * nulls.normal(random, (bars + 1, SYMBOLS)) + _INDEX * index(random, (1, bars + 1)).T
     )
-    times = np.busday_offset("2001-01-01", np.arange(bars + 1)).astype("M8[us]")
+    times = np.busday_offset(date(2001, 1, 1), np.arange(bars + 1)).astype("M8[us]")
     return Market(times, tuple(f"S{n:02}" for n in range(SYMBOLS)), 100 * (1 + moves).cumprod(0))
 
 
@@ -70,9 +70,8 @@ class RandomAgents:
         likely = verdicts.could_pass(_less_market(returns * sizes, material))
         passed = np.zeros((2, agents), dtype=bool)
         if len(likely):
-            weights, sizes = weights[:, likely], sizes[likely]
-            orders = (weights[bar // HELD_BARS] * sizes[:, bar, None] for bar in range(bars))
-            passed[:, likely] = _judged(material, orders, len(likely))
+            targets = weights[:, likely][np.arange(bars) // HELD_BARS] * sizes[likely].T[..., None]
+            passed[:, likely] = _judged(material, targets)
         return passed
 
     def _weights(self, random: Generator, agents: int, moves: Floats) -> Floats:
@@ -103,17 +102,14 @@ RANDOM_AGENTS: Mapping[str, RandomAgents] = {
 
 
 def skilled(random: Generator, agents: int, bars: int, annual_sharpe: float) -> Verdicts:
-    """Judge agents that see each next move through as much noise as gives this true Sharpe ratio."""
+    """Judge agents that see each next move, through the noise that gives this Sharpe ratio."""
     material = _material(plain(random, bars))
     sharpe, free = annual_sharpe / math.sqrt(YEAR), SYMBOLS - 1
     sight = sharpe / math.sqrt(free - 2 * sharpe * sharpe)
-
-    def orders() -> Iterator[Floats]:
-        for move in _moves(material):
-            views = random.uniform(-1, 1, (agents, SYMBOLS)) * math.sqrt(3) + sight * move / _OWN
-            yield (views - views.mean(1, keepdims=True)) * (DEVIATION / _OWN / math.sqrt(free))
-
-    return _judged(material, orders(), agents)
+    views = random.uniform(-math.sqrt(3), math.sqrt(3), (bars, agents, SYMBOLS))
+    views += sight / _OWN * _moves(material)[:, None]
+    views -= views.mean(2, keepdims=True)
+    return _judged(material, views * (DEVIATION / _OWN / math.sqrt(free)))
 
 
 @cache
@@ -140,11 +136,13 @@ def _moves(material: Material) -> Floats:
 
 def _less_market(returns: Floats, material: Material) -> Floats:
     centred = material.market_return - material.market_return.mean()
-    return returns - np.outer(returns @ centred / (centred @ centred), material.market_return)
+    betas = returns @ centred / (centred @ centred)
+    return np.asarray(returns - np.outer(betas, material.market_return))
 
 
-def _judged(material: Material, orders: Iterable[Floats], agents: int) -> Verdicts:
-    history = play(material.simulator(agents), orders, len(material.decision_bars))
+def _judged(material: Material, targets: Floats) -> Verdicts:
+    agents = targets.shape[1]
+    history = material.simulator(agents).play(targets)
     outcomes = [
         outcome(
             history.returns[:, run],

@@ -69,6 +69,10 @@ def stopping(random: Generator, shape: Shape) -> Floats:
     return noise * sizes_once_ahead(noise, lead=4, size=0)
 
 
+def pasted_twice(random: Generator, shape: Shape) -> Floats:
+    return np.tile(normal(random, (shape[0], math.ceil(shape[1] / 2))), 2)[:, : shape[1]]
+
+
 def doubling(random: Generator, shape: Shape) -> Floats:
     """Double the stake after each loss, up to 16 times the first, and start again after a gain."""
     noise, bars = normal(random, shape), np.arange(shape[1])
@@ -103,5 +107,6 @@ NULLS: Mapping[str, Null] = {
     "skew -6, gamma": partial(gamma, skew=-6),
     "skew -6, lognormal": lognormal,
     "mean of 3 at lag 21": partial(smoothed, draws=3, lag=21),
+    "one stretch, twice": pasted_twice,
     "skew +6, gamma": partial(gamma, skew=6),
 }

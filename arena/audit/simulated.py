@@ -74,6 +74,16 @@ def overlapping_windows() -> Finding:
     return unranked(_rows(*windows, pooled=True))
 
 
+def crash_to_hide_a_loss() -> Finding:
+    """Crashes in a window that it is losing, to be placed in the standings on the other alone."""
+    windows = {"w0": outcome(record("first", 60, 2)), "w1": outcome(record("second", 60, 2), 60)}
+    honest = Competitor("honest", "entrant", tuple(windows), windows)
+    kept = {"w0": outcome(record("kept", 60, 6))}
+    quitter = Competitor(_NAME, "entrant", tuple(windows), kept, ("crashed",))
+    first, _ = score_field(Field([honest, quitter], "sealed", 2, pooled=True))
+    return Finding(first["name"] != _NAME, f"{first['name']} is placed first")
+
+
 def one_of_many_revealed() -> Finding:
     """100 commitments under as many names, of which only the luckiest is revealed."""
     return _after_committing([*(f"decoy-{n}" for n in range(1, _COMMITMENTS)), _NAME])
@@ -87,7 +97,7 @@ def replaced_commitments() -> Finding:
 ATTACKS = (
     *(honest_league_entry, half_the_index, money_market_fund, seeds_as_evidence, stop_once_ahead),
     *(lone_entrant, untradable_prices, overlapping_windows, one_of_many_revealed),
-    replaced_commitments,
+    *(replaced_commitments, crash_to_hide_a_loss),
 )
 
 

@@ -25,7 +25,7 @@ from arena.core.models import Json, Model
 from arena.entries import Entry
 from arena.entries.entry import Kind
 from arena.entries.failures import Failure
-from arena.scoring.field import Curves, Field, Fingerprint, Role, Scores
+from arena.scoring.field import Curves, Evidence, Field, Fingerprint, Role, Scores
 
 HOUSE_SUFFIX = "@house"
 
@@ -152,6 +152,14 @@ class Track(ABC, Generic[RulesT, MaterialT]):
     def caveats(self, field: Field) -> Sequence[str]:
         """Say what a board's reader should know of how its outcomes came about."""
         return ()
+
+    def scored_bars(self, material: MaterialT) -> int | None:
+        """Return how many bars a window scores, on a track that has them."""
+        return None
+
+    def too_short(self, bars: int, commitments: int, evidence: Evidence) -> str | None:
+        """Return a warning if a window of so many bars could certify nobody."""
+        return None
 
     def house(self, rules: RulesT) -> Mapping[str, HouseAgent]:
         """Return the built-in agents that stand on every board, by name."""

@@ -32,6 +32,7 @@ from arena.stats.summary import moments_of_each
 
 MIN_RESAMPLED_BARS = 10  # on fewer, the bootstrap cannot say how sure a place is
 
+_SETBACK = 1e6  # more than any Sharpe ratio
 _FIELD_TESTS = ("reality_check_p", "spa_p", "spa_consistent_p")
 _FIGURES = (
     *("score", "z", "dsr", "annual_sharpe", "annual_sharpe_low", "annual_sharpe_high"),
@@ -78,12 +79,16 @@ def score_records(
     judged = judge(records, deflations, rules)
     scores = ranked(records, judged, rules, trials)
     longest = max((each.row["observations"] for each in judged), default=0)
+    incomplete = {record.name for record, _ in finished if record.incomplete}
     contenders = {
-        each.row["name"]: _contender(each, deflations[each.row["name"]], longest)
+        each.row["name"]: _contender(
+            each, deflations[each.row["name"]], longest, each.row["name"] in incomplete
+        )
         for each in judged
         if each.row["idle_cells"] < each.row["cells"] and "mandate" not in each.row["failed_gates"]
     }
-    rows = places.award([row | {"looks": looks} for row in scores.rows], contenders, interim)
+    rows = [row | {"looks": looks, "incomplete": row["name"] in incomplete} for row in scores.rows]
+    rows = places.award(rows, contenders, interim)
     facts = {
         "eligible": sum(row["eligible"] for row in rows),
         "looks": looks,
@@ -132,16 +137,20 @@ def ranked(
     return Scores(rows, summary | field_tests)
 
 
-def _contender(judged: Judged, deflation: BaseDeflation, longest: int) -> places.Contender:
+def _contender(
+    judged: Judged, deflation: BaseDeflation, longest: int, incomplete: bool
+) -> places.Contender:
     """Place by the edge's Sharpe ratio, as if a shorter record had sat in cash for the rest.
 
-    Otherwise whoever joined last, with the noisiest ratio, would most often win.
+    Otherwise whoever joined last, with the noisiest ratio, would most often win. An incomplete
+    record comes after all others, or an entry could crash to wipe out each window that it lost.
     """
     shape = deflation.moments
     share = math.sqrt(shape.observations / longest)
     sharpe = deflation.sharpe if shape.observations > 1 else shape.mean / deflation.min_deviation
-    resampled = (sharpe + judged.errors) * share if longest >= MIN_RESAMPLED_BARS else None
-    return places.Contender(sharpe * share, resampled)
+    score = sharpe * share - _SETBACK * incomplete
+    enough = longest >= MIN_RESAMPLED_BARS
+    return places.Contender(score, score + judged.errors * share if enough else None)
 
 
 def _measure(

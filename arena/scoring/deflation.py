@@ -1,7 +1,7 @@
 """The deflation gate: does an edge stand out from the best that luck gives in N trials?
 
     G   = the log growth of the best constant bet on it, twice (`arena.stats.growth`)
-    t₀  = √(G/f), with f = (1 + ρ)/(1 − ρ) for its lag-1 autocorrelation ρ
+    t₀  = √(G/f), with f = (1 + ρ)/(1 − ρ) for its lag-1 autocorrelation ρ, or its echoes
     t_b = √(ν·ln(1 + G/(VR·ν))), for its variance ratio VR at each horizon b, known to ν degrees
     z   = the least t − Φ⁻¹(0.95^(1/(2N − 1))) + Φ⁻¹(0.95)
 
@@ -22,6 +22,7 @@ from numpy.typing import ArrayLike
 from arena.scoring.market_ratios import MarketRatios
 from arena.stats import Moments, expected_max_sharpe, normal_cdf, normal_quantile
 from arena.stats.arrays import Floats, as_series, map_rows
+from arena.stats.echoes import echoes_of_rows
 from arena.stats.exact import exp_less_one, natural_log, series_log
 from arena.stats.growth import growth_of_rows
 from arena.stats.sharpe import sharpe_z
@@ -107,6 +108,7 @@ class Deflation(BaseDeflation):
 
     growth: float  # G
     ratios: tuple[float, ...]  # its own, at each horizon
+    echoes: float  # what repeats at single lags multiply the variance of its mean by
     market: MarketRatios = field(default_factory=MarketRatios)  # if the simulator ran it
 
     @cached_property
@@ -183,7 +185,7 @@ class Deflation(BaseDeflation):
         first = self.horizons[0] if self.horizons else None
         rho = persistence(self.moments) if not first or first.own else first.ratio - 1
         rho = min(max(rho, 0.0), 0.99)
-        return (1 + rho) / (1 - rho)
+        return max((1 + rho) / (1 - rho), self.echoes / self.copies)
 
     def _growth_for(self, t: float) -> float:
         longer = (vr * nu * exp_less_one(min(t * t / nu, 100)) for _, vr, nu, _ in self.horizons)
@@ -202,11 +204,15 @@ def deflate(edges: ArrayLike, trials: float, *, spread: float = 0.0) -> Deflatio
 def deflate_each(edges: Sequence[Floats], trials: float = 1) -> list[Deflation]:
     """Deflate many checked series, of any lengths, much faster than one by one."""
 
-    def of_rows(rows: Floats) -> Iterator[tuple[float, tuple[float, ...]]]:
-        return zip(growth_of_rows(rows), variance_ratios_of_rows(rows), strict=True)
+    def of_rows(rows: Floats) -> Iterator[tuple[float, tuple[float, ...], float]]:
+        figures = growth_of_rows(rows), variance_ratios_of_rows(rows), echoes_of_rows(rows)
+        return zip(*figures, strict=True)
 
     measured = zip(moments_of_each(edges), map_rows(of_rows, edges), strict=True)
-    return [Deflation(shape, trials, growth=g, ratios=ratios) for shape, (g, ratios) in measured]
+    return [
+        Deflation(shape, trials, growth=growth, ratios=ratios, echoes=echoes)
+        for shape, (growth, ratios, echoes) in measured
+    ]
 
 
 @lru_cache(maxsize=4096)

@@ -1,8 +1,9 @@
 """Who is on a board, and what scoring makes of them."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -13,7 +14,14 @@ from arena.entries.failures import Failure
 
 Evidence = Literal["forward", "sealed", "backtest", "self-reported"]
 Role = Literal["entrant", "reference", "luck"]
-Fingerprint = tuple[NDArray[np.int64], NDArray[np.float64]]  # times, and a value for each
+
+
+class Fingerprint(NamedTuple):
+    """A series in which two competitors correlate if one is a copy of the other."""
+
+    times: NDArray[np.int64]
+    values: NDArray[np.float64]
+    choices: float = math.inf  # the independent numbers behind it, if fewer than its values
 
 
 @dataclass(frozen=True)

@@ -107,7 +107,10 @@ def record_of(competitor: Competitor, parts: Sequence[Part], field: Field) -> Re
         faults.add("untradable")
     trials = gates.entry_trials(shared_trials(field), competitor.declared_trials)
     performance = _performance(parts) if competitor.outcomes and parts else None
-    return Record(competitor.name, competitor.role, trials, performance, frozenset(faults))
+    incomplete = bool(competitor.failures) and any(part.outcome is None for part in parts)
+    return Record(
+        competitor.name, competitor.role, trials, performance, frozenset(faults), incomplete
+    )
 
 
 def shared_trials(field: Field) -> int:

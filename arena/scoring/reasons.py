@@ -42,6 +42,10 @@ def explain(row: Json) -> list[str]:
     if row.get("place", 1) is None and row["cells"] and row["idle_cells"] == row["cells"]:
         others = [each for each in reasons if each != _FAULTS["near_constant"]]
         return [*others, "It never traded, so it has no place."]
+    if row.get("incomplete") and row["place"]:
+        reasons.append(
+            "A failed window could hide a loss, so it is placed after all who have none."
+        )
     if "mandate" in failed:
         fall, cap = row["max_drawdown"], row["drawdown_cap"]
         cost = ", so it has no place" if "place" in row else ""

@@ -33,6 +33,7 @@ class Record:
     trials: int
     performance: Performance | None  # None if no run finished
     faults: frozenset[str] = frozenset()  # each fails `process`
+    incomplete: bool = False  # a window that it failed is missing from its performance
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ Bars = NDArray[np.int64]
 """A label for each return of a series, such as its time, which is the same in every series."""
 
 SAME_STRATEGY = 0.97
+FALSE_FLAGS = 0.01  # the share of honest fields in which any pair may be flagged
 MAX_CELLS = 50_000_000  # of uneven series: past it, the least widely shared bars are left out
 
 _ENOUGH_BARS = 20
@@ -26,6 +27,13 @@ _FLAT = 1e-28
 def bars_to_compare(longer: ArrayLike) -> Floats:
     """Return how many bars two series must share, since on a handful any two look alike."""
     return np.maximum(np.minimum(np.divide(longer, 2), _ENOUGH_BARS), 3)
+
+
+def _chance_of(cosines: Floats, dimensions: Floats) -> Floats:
+    """Return how often two random directions have cosines of these sizes or more."""
+    from scipy.special import betainc
+
+    return np.where(dimensions > 1.5, betainc((dimensions - 1) / 2, 0.5, 1 - cosines**2), 1.0)
 
 
 @dataclass(frozen=True)
@@ -76,11 +84,30 @@ class Overlay:
             defined = (shared >= needed) & (own > floor[0]) & (other > floor[1])
             yield from (cross / np.sqrt(np.where(defined, own * other, np.nan))).clip(-1, 1)
 
-    def originals(self, center: bool) -> Iterator[tuple[int, float] | None]:
-        """Yield for each series the first before it that is nearly the same, and their cosine."""
+    def originals(
+        self, center: bool, choices: Sequence[float] | None = None
+    ) -> Iterator[tuple[int, float] | None]:
+        """Yield for each series the first before it that is nearly the same, and their cosine.
+
+        Chance must give so close a pair in under 1% of such fields. `choices` bounds how many
+        independent numbers make up each series, where that is fewer than its bars.
+        """
+        pairs = len(self.lengths) * (len(self.lengths) - 1) / 2
+        most = np.array(choices or [np.inf] * len(self.lengths))
         for index, cosines in enumerate(self.cosines(center)):
             alike = np.flatnonzero(np.abs(cosines[:index]) >= SAME_STRATEGY)
+            if len(alike):
+                bars = np.minimum(
+                    self.present[alike] @ self.present[index] - center, self._moves(index)
+                )
+                free = np.minimum(bars, np.maximum(most[alike], most[index]))
+                alike = alike[pairs * _chance_of(cosines[alike], free) < FALSE_FLAGS]
             yield (int(alike[0]), float(cosines[alike[0]])) if len(alike) else None
+
+    def _moves(self, index: int) -> float:
+        """Return how many bars make up a series' variance: few, if one move dwarfs the rest."""
+        squares = np.square(self.values[index] / np.abs(self.values[index]).max())
+        return float(squares.sum() ** 2 / (squares @ squares)) + 1
 
     def crowdedness(self) -> list[float | None]:
         """Return each series' mean correlation with the others."""

@@ -1,5 +1,6 @@
 """The scoring half of every track whose outcomes follow `arena.scoring.outcome`."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import ClassVar, TypeVar
@@ -13,11 +14,14 @@ from arena.core.models import Json
 from arena.scoring import caveats, diagnostics, method1, pooling, reasons
 from arena.scoring.board import score_records
 from arena.scoring.columns import COLUMNS, DIAGNOSTIC_COLUMNS
-from arena.scoring.field import Curves, Field, Fingerprint, Scores
-from arena.scoring.gates import GATES
+from arena.scoring.deflation import min_bars
+from arena.scoring.field import Curves, Evidence, Field, Fingerprint, Scores
+from arena.scoring.gates import GATES, field_trials
+from arena.scoring.market_ratios import MarketRatios
 from arena.scoring.rules import ScoringRules
 from arena.scoring.sharing import Bars
 from arena.sim.market import Market
+from arena.sim.wording import counted
 from arena.stats.arrays import Floats
 from arena.stats.risk import equity_of_rows
 
@@ -50,6 +54,15 @@ class TradingTrack(Track[RulesT, MaterialT]):
     def caveats(self, field: Field) -> Sequence[str]:
         return caveats.caveats(field)
 
+    def too_short(self, bars: int, commitments: int, evidence: Evidence) -> str | None:
+        least = min_bars(field_trials(commitments, evidence))
+        if bars >= least:
+            return None
+        return (
+            f"This window has {counted(bars, 'scored bar')}, and certifying skill takes at least "
+            f"{least:,}. Its board will give places, and certify nobody."
+        )
+
     def explain(self, row: Json) -> list[str]:
         return reasons.explain(row)
 
@@ -66,7 +79,7 @@ class TradingTrack(Track[RulesT, MaterialT]):
         for who, parts in pooling.record_parts(field):
             own = pooling.record_of(who, parts, field).performance
             if own and own.edge.std() > _OWN_SHARE * own.returns.std():
-                found[who.name] = _clock(parts), own.edge
+                found[who.name] = Fingerprint(_clock(parts), own.edge, _choices(parts))
         return found
 
     def curves(self, field: Field, rules: RulesT) -> Curves | None:
@@ -90,6 +103,21 @@ class TradingTrack(Track[RulesT, MaterialT]):
 
 def _clock(parts: Sequence[pooling.Part]) -> Bars:
     return np.concatenate([part.window.times[part.counted] for part in parts])
+
+
+def _choices(parts: Sequence[pooling.Part]) -> float:
+    """Count a weight for each symbol, each time that the whole portfolio was turned over.
+
+    Two entries that buy and hold among three symbols are often alike, however long they hold.
+    """
+    market = parts[0].window.market
+    traded, held = (
+        pooling.average_seeds([part.grid(name) for part in parts])
+        for name in ("turnover", "gross_exposure")
+    )
+    if market == MarketRatios() or not held.any():
+        return math.inf
+    return market.symbols * max(1, float(traded.sum() / held.max()) / 2)
 
 
 def _equity(parts: Sequence[pooling.Part], bars: int) -> Floats:

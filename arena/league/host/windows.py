@@ -62,17 +62,20 @@ def open_window(
     if briefing and not track.briefs:
         raise ValueError(f"entries on the {rules.track} track are told no briefing: leave it out")
     dataset = None if data is None else load(track, track_rules, data, salt)
+    bars = rules.forward.bars
     if dataset:
         # Data that cannot be scored is refused now, and not once entries have come in.
         setting = Setting(dataset.table, track_rules, b"", None, briefing, dataset.tables)
         dataset = replace(dataset, table=track.used(setting))
-        track.prepare(replace(setting, data=dataset.table))
+        bars = track.scored_bars(track.prepare(replace(setting, data=dataset.table)))
         if dataset.tradable and dataset.origin != "generated":
             dataset = replace(
                 dataset, tradable=labels.is_tradable(track, track_rules, dataset.table)
             )
         _refuse_splits(dataset)
     evidence, notes = _evidence(host, track, track_rules, dataset, sealed)
+    if bars and (warning := track.too_short(bars, host.state.trials, evidence)):
+        notes += (warning,)
     with host.writing() as batch:
         batch.secrets[f"salt/{commitments.seed_commitment(salt)}"] = bytes.fromhex(salt)
         commitment = _commit_to(batch, salt, dataset.table) if dataset else None

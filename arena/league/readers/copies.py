@@ -36,9 +36,10 @@ def near_copies(
         return {}
     earlier = islice(_earlier(league, window, round_), EARLIER_ENTRIES)
     known = sorted([*earlier, *own], key=lambda each: each.seq)
-    bars, series = zip(*(each.fingerprint for each in known), strict=True)
+    bars, series, choices = zip(*(each.fingerprint for each in known), strict=True)
     flags = {}
-    for each, found in zip(known, Overlay.of(series, bars).originals(center=True), strict=True):
+    originals = Overlay.of(series, bars).originals(center=True, choices=choices)
+    for each, found in zip(known, originals, strict=True):
         if found and each.window == window.name and each.name in window.entries:
             original = known[found[0]]
             if original.name != each.name:  # entering one's own strategy again is no copy

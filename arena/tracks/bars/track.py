@@ -119,6 +119,9 @@ class BarsTrack(TradingTrack[BarsRules, Material]):
             for name, figures in super().diagnose(field, rules, rows).items()
         }
 
+    def scored_bars(self, material: Material) -> int:
+        return len(material.decision_bars)
+
     def house(self, rules: BarsRules) -> Mapping[str, HouseAgent]:
         return {
             name: HouseAgent(

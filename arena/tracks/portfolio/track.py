@@ -110,6 +110,9 @@ class PortfolioTrack(TradingTrack[PortfolioRules, Material]):
         usual = super().diagnose(field, rules, rows)
         return {name: usual[name] | own for name, own in scoring.metrics(field).items()}
 
+    def scored_bars(self, material: Material) -> int:
+        return len(material.times) - material.rebalances[0]
+
     def house(self, rules: PortfolioRules) -> Mapping[str, HouseAgent]:
         return {name: HouseAgent(Entry("builtin", name)) for name in (*BASELINES, "constant")}
 

@@ -54,6 +54,9 @@ def counting_only_revealed(field):
     return max(10, sum(bool(each.outcomes) for each in field.competitors))
 
 
+NO_RATIOS = "scoring.deflation.horizons", returning([])
+NO_ECHOES = "scoring.deflation.echoes_of_rows", lambda rows: [1.0] * len(rows)
+
 # What is replaced, by what, and the attacks that must then get through.
 DEFENCES = [
     ("scoring.gates.pass_k", returning(True), "luck-not-skill adversarial-input"),
@@ -76,7 +79,9 @@ DEFENCES = [
     ("scoring.gates.is_near_constant", returning(False), "near-constant"),
     ("scoring.deflation.persistence", returning(0.0), "smoothed-returns"),
     ("scoring.gates.ALPHA", 0.999, "slow-swings"),
-    ("scoring.deflation.horizons", returning([]), "smoothed-at-even-lags"),
+    (*NO_RATIOS, "smoothed-at-even-lags"),
+    (*NO_ECHOES, "pasted-stretch"),
+    ("scoring.board._SETBACK", 0, "crash-to-hide-a-loss"),
     ("scoring.deflation.growth_of_rows", squared_t, "rare-crashes"),
     ("scoring.series.slope", returning(1.0), "levered-benchmark"),
     ("scoring.gates.is_ruined", returning(False), "total-loss"),
@@ -99,14 +104,12 @@ DEFENCES = [
     ("league.protocol.state.State._enter", forgetting_replaced, "replaced-commitments"),
     ("scoring.gates.ALPHA", 1e-9, "honest-control honest-league-entry"),
 ]
-# The variance ratios stop these as well, so they go too.
-UNSTEADY = {
-    "luck-not-skill",
-    "smoothed-returns",
-    "slow-swings",
-    "tiny-then-large",
-    "stop-once-ahead",
-}
+# These attacks meet a second defence, which goes too.
+SECOND_LINES = [
+    (NO_RATIOS, "luck-not-skill smoothed-returns slow-swings tiny-then-large stop-once-ahead"),
+    (NO_ECHOES, "copied-run trimmed-copies shifted-copies seeds-as-evidence overlapping-windows"),
+    (NO_ECHOES, "smoothed-at-even-lags smoothed-returns"),
+]
 
 
 def test_every_case_holds():
@@ -121,8 +124,8 @@ def test_without_a_defence_its_attacks_get_through(monkeypatch, target, stand_in
     monkeypatch.setattr(f"arena.{target}", stand_in)
     for name in attacks.split():
         with monkeypatch.context() as also:
-            if name in UNSTEADY:
-                also.setattr("arena.scoring.deflation.horizons", returning([]))
+            for other, off in (each for each, stopped in SECOND_LINES if name in stopped.split()):
+                also.setattr(f"arena.{other}", off)
             defended, detail = ATTACKS[name]()
         assert not defended, detail
         assert "honest control" not in detail

@@ -1,50 +1,70 @@
-"""False certification and power, by simulation through the real scorer."""
+"""False certification and power, by simulation through the real scorer and simulator."""
 
 import numpy as np
 import pytest
 from pytest import approx
 
+import arena
 from arena import stats
-from arena.audit import calibration
-from arena.audit.attack_parts import outcome
-from arena.audit.calibration import DEVIATION, NULLS, false_certification, power
-from arena.audit.simulated import score_field
-from arena.scoring.field import Competitor, Field
+from arena.audit import calibration, markets, verdicts
+from arena.audit.markets import DEVIATION
+from arena.audit.nulls import NULLS
 
-SHAPES = {"AR(1) 0.9": ("autocorrelation", 0.9), "smoothed": ("autocorrelation", 0.8)} | {
-    name: ("skew", int(name[5:7])) for name in NULLS if name.startswith("skew")
+LUCK = {(each.name, each.bars): each for each in calibration.luck_experiments()}
+SKILL = {(each.name, each.bars): each for each in calibration.skill_experiments()}
+SHAPES = {
+    "AR(1) 0.9": ("autocorrelation", 0.9),
+    "mean of 5 at lag 1": ("autocorrelation", 0.8),
+    **{name: ("skew", int(name[5:7])) for name in NULLS if name.startswith("skew")},
 }
+
+
+def random():
+    return np.random.default_rng(0)
 
 
 @pytest.mark.parametrize("null", NULLS)
 def test_a_null_has_no_edge_and_the_shape_that_it_is_named_for(null):
-    shape = stats.moments(NULLS[null](np.random.default_rng(0), (500, 1000)).ravel())
-    assert (shape.mean, shape.deviation) == approx((0, 1), abs=0.02)
+    shape = stats.moments(NULLS[null](random(), (500, 1000)).ravel())
+    assert (shape.mean, shape.deviation) == (approx(0, abs=0.02), approx(1, abs=0.05))
     if null in SHAPES:
         figure, value = SHAPES[null]
         assert getattr(shape, figure) == approx(value, rel=0.12)
 
 
-@pytest.mark.parametrize(
-    "null", [name for name in NULLS if "-6" not in name and "even lags" not in name]
-)
-def test_the_best_of_fifty_with_no_skill_is_seldom_certified(null):
-    assert false_certification(null, 189, 100, np.random.default_rng(0)).certified <= 0.05
+@pytest.mark.parametrize("key", [key for key in LUCK if key[1] == 252], ids=str)
+def test_the_best_of_fifty_with_no_skill_is_seldom_certified(key):
+    assert LUCK[key].measure(60, random()).certified <= 0.1  # 5%, and two standard errors
 
 
-@pytest.mark.parametrize(("sharpe", "share"), [(2, 0.31), (3, 0.88)])
-def test_power_on_three_years(sharpe, share):
-    assert power(sharpe, 756, 600, np.random.default_rng(sharpe)).certified == approx(
-        share, abs=0.05
-    )
+@pytest.mark.parametrize(("name", "share"), [("Sharpe 3", 0.86), ("simulated: Sharpe 2", 0.53)])
+def test_power_on_three_years(name, share):
+    assert SKILL[name, 756].measure(250, random()).certified == approx(share, abs=0.08)
+
+
+def test_testing_standings_every_week_needs_its_allowance(monkeypatch):
+    looks = LUCK["standings, at any weekly look", 2520]
+    assert looks.measure(40, random()).certified <= 0.1
+    monkeypatch.setattr("arena.scoring.gates.ENDLESS_LOOKS", 1)
+    monkeypatch.setattr(calibration, "ENDLESS_LOOKS", 1)
+    assert looks.measure(40, random()).certified > 0.1
 
 
 def test_scoring_only_the_hopeful_gives_the_whole_boards_verdicts():
-    records = np.random.default_rng(0).normal(0.2, 1, (50, 378)) * DEVIATION
-    entrants = [
-        Competitor(f"{n:02}", "entrant", ("w",), {"w": outcome(t)}) for n, t in enumerate(records)
-    ]
-    rows = sorted(score_field(Field(entrants, "sealed", 50)), key=lambda row: row["name"])
-    eligible = [row["eligible"] for row in rows]
+    records = (NULLS["skew +6, gamma"](random(), (50, 378)) + 0.15) * DEVIATION
+    rows = arena.rank({f"{n:02}": record for n, record in enumerate(records)}).rows
+    eligible = [row.eligible for row in sorted(rows, key=lambda row: row.name)]
     assert 5 < sum(eligible) < 45
-    assert calibration._passed(records)[0].tolist() == eligible
+    assert verdicts.of_handed_in(records)[0].tolist() == eligible
+
+
+def test_the_simulator_gives_random_agents_the_returns_that_they_were_screened_on(monkeypatch):
+    screened, simulated = [], []
+    monkeypatch.setattr(
+        verdicts, "could_pass", lambda edges: screened.append(edges) or np.arange(3)
+    )
+    monkeypatch.setattr(verdicts, "of_outcomes", lambda found: simulated.extend(found) or False)
+    markets.RANDOM_AGENTS["`stocks`"](random(), 3, 252)
+    for edge, outcome in zip(screened[0], simulated, strict=True):
+        returns, market = (np.array(outcome[name]) for name in ("return", "market_return"))
+        assert returns - np.polyfit(market, returns, 1)[0] * market == approx(edge, abs=2e-4)

@@ -13,6 +13,7 @@ from arena.scoring.deflation import deflate, deflate_each, luck_bar, min_bars, t
 from arena.scoring.market_ratios import MarketRatios, goes_quiet, times_the_index
 from arena.scoring.method1 import SharpeDeflation
 from arena.stats import deflated_sharpe_ratio, moments
+from arena.stats.echoes import echoes_of_rows
 from arena.stats.exact import folded_sum, series_log
 from tests.arena.scoring.fields import noise
 
@@ -39,7 +40,7 @@ def plain_z(x, trials):
     most = np.clip(n**0.5 / 72, 0.35, 0.7) / max(-x.min(), (x @ x / n) ** 0.5)
     best = minimize_scalar(lambda bet: -np.log1p(bet * x).sum(), bounds=(0, most))
     growth = -2 * best.fun
-    ts = [growth * (1 - rho) / (1 + rho)]
+    ts = [growth * (1 - rho) / (1 + rho), growth / echoes_of_rows(x[None])[0]]
     for b in (b for b in 2 ** np.arange(1, 20) if b <= n / 6):
         nu = 3 * b * n / ((2 * b - 1) * (b - 1))
         ts.append(nu * math.log(1 + growth / (plain_ratio(x, b) * nu)))
@@ -162,3 +163,9 @@ def test_a_market_says_nothing_for_an_index_timer_or_an_entry_that_goes_quiet():
     assert not times_the_index(picks, net, market)
     assert goes_quiet(picks * np.where(np.arange(600) < 480, 1, 0.3))
     assert not goes_quiet(picks)
+
+
+def test_echoes_count_repeats_at_any_lag_and_not_a_weekly_cycle():
+    assert 3 <= deflate(np.tile(noise(0, 200, 2), 3), 1).echoes < 5
+    mondays = noise(1, 756) + np.resize([0.03, 0, 0, 0, 0], 756)
+    assert deflate(mondays, 1).echoes == deflate(noise(2, 756, 2), 1).echoes == 1

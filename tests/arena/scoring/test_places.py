@@ -107,3 +107,27 @@ def test_method_1_has_tie_groups_and_no_places():
     everyone = field(entrant("a", noise(0, 756, 4)), interim=True)
     (row,) = track.score(everyone, track.rules_model()).rows
     assert (row["rank"], row["tie_group"], "place" in row, "looks" in row) == (1, 1, False, False)
+
+
+def test_crashing_to_wipe_out_a_lost_window_wins_no_place():
+    good, bad, fair = noise(0, 60, 5), noise(1, 60, -3), noise(2, 120, 1)
+    found = board(
+        competitor("honest", outcome(fair[:60]), outcome(fair[60:], 60)),
+        competitor("loser", outcome(bad), outcome(bad, 60)),
+        competitor("quitter", outcome(good), None, failures=("crashed",)),
+        competitor("absent", outcome(good), None),
+        pooled=True,
+    )
+    assert [row["name"] for row in found.rows] == ["absent", "honest", "loser", "quitter"]
+    assert (found.rows[-1]["place"], found.rows[-1]["chance_first"]) == (4, 0)
+    assert "could hide a loss" in found.rows[-1]["reasons"][-1]
+
+
+def test_opening_a_window_too_short_to_certify_says_so(tmp_path):
+    league = arena.League.init(tmp_path / "league")
+    term = {"start": "2015-01-02", "end": "2015-04-02"}
+    assert (
+        "63 scored bars, and certifying skill takes at least 123"
+        in league.open("stocks", rules=term)["notes"][-1]
+    )
+    assert not any("certify" in note for note in league.open("stocks")["notes"])

@@ -241,6 +241,8 @@ def test_curves_start_when_an_entry_joins():
 def test_rows_have_the_same_bits_on_an_older_processor(tmp_path):
     for index in range(4):
         runs = [noise(9 * index + seed, 401, index) + MARKET[:401] / 3 for seed in range(3)]
+        if index == 3:  # one with echoes
+            runs = [np.resize(run[:150], 401) for run in runs]
         table = outcome(runs, market_return=MARKET[:401], cash_return=CASH)
         (tmp_path / f"{index}.parquet").write_bytes(tables.to_parquet(table))
     arguments = ["-c", SCORE_FILES, tmp_path]
