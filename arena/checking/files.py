@@ -5,7 +5,7 @@ from pathlib import Path
 
 from arena.checking.report import Report
 from arena.checking.results import Reading, Result
-from arena.checking.verdicts import judge, only_one
+from arena.checking.verdicts import Keeper, judge, only_one
 from arena.core.models import unknown
 from arena.scoring.series import Series
 from arena.sim.reading import DEFAULTS, ReadOptions, ReturnsFile, read_returns
@@ -15,12 +15,13 @@ from arena.sim.splits import described
 
 def check_file(
     source: str | Path,
-    trials: int,
+    trials: int | None,
     options: ReadOptions = DEFAULTS,
     *,
     periods_per_year: float | None = None,
     benchmark: str | None = None,
     risk_free: float = 0.0,
+    keeper: Keeper | None = None,
 ) -> Report:
     """Check each series in a file. `benchmark` is the path of another, or one of its columns."""
     name = "stdin" if source == "-" else Path(source).name
@@ -40,10 +41,15 @@ def check_file(
     elif benchmark is not None:
         against = _column(several, benchmark, name)
         several = [each for each in several if each is not against]
+    if trials is None and len(several) == 1 and not keeper:
+        raise ValueError(
+            "say how many variants you tried, as in --trials 20: count every parameter set, "
+            "rule and market that you looked at, this one too"
+        )
     reading = Reading(name, file.periods_per_year, file.periods_source, file.unit, notes)
     if periods_per_year is not None:
         reading = replace(reading, periods_per_year=periods_per_year, periods_source="given")
-    report = judge(several, trials, reading, against, risk_free)
+    report = judge(several, trials, reading, against, risk_free, keeper)
     if report.best.sharpe is None and not against:
         beyond = f", less {report.hurdle}," if report.hurdle else ""
         raise ValueError(

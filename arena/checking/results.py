@@ -11,6 +11,7 @@ PBO_BLOCKS = 16
 MIN_SWEEP_BARS = 2 * PBO_BLOCKS
 
 Verdict = Literal["pass", "borderline", "fail"]
+TrialsFrom = Literal["given", "assumed", "sweep", "journal"]
 
 
 @dataclass(frozen=True)
@@ -55,8 +56,9 @@ class Result:
 class Sweep:
     """Several series as variants of one search. The tests are None with too few shared bars."""
 
-    best: Result  # at no fewer trials than there are series
+    best: Result  # at no fewer trials than `effective_trials`
     series: int
+    effective_trials: int  # the independent trials that they amount to
     shared_bars: int
     pbo: float | None = None
     reality_check_p: float | None = None
@@ -75,6 +77,7 @@ class Reading:
     unit: str = "fraction"
     notes: tuple[str, ...] = ()
     trials_assumed: bool = False
+    trials_from: TrialsFrom = "given"
 
 
 @dataclass(frozen=True, repr=False)

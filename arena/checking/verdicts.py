@@ -1,9 +1,9 @@
-"""Judge series by the deflation gate, with the trials as given."""
+"""Judge series by the deflation gate, at the trials that were stated or counted."""
 
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Protocol
 
 from arena import stats
 from arena.checking.backtests import series_in
@@ -15,6 +15,7 @@ from arena.checking.results import (
     Reading,
     Result,
     Sweep,
+    TrialsFrom,
     Verdict,
     standing,
 )
@@ -28,7 +29,7 @@ from arena.scoring.deflation import (
     min_effective_observations,
     textbook_dsr,
 )
-from arena.scoring.series import Series, beside_benchmark, beyond_benchmark, shared_bars
+from arena.scoring.series import Series, beside_benchmark, beyond_benchmark, shared_bars, trials_in
 from arena.scoring.submissions import check_periods, rate_per_bar
 from arena.sim import calendar
 from arena.sim.wording import counted
@@ -45,6 +46,16 @@ ASSUMED_TRIALS = 20
 _TRADING_DAYS = 252.0
 
 
+class Keeper(Protocol):
+    """What a research journal does in a check."""
+
+    def visible(self, several: Sequence[Series]) -> tuple[list[Series], tuple[str, ...]]:
+        """Return the series without any bars that are held out, and notes that say so."""
+
+    def keep(self, returns: Sequence[Series], edges: Sequence[Series], year: float | None) -> int:
+        """Log the series, and return the effective trials of all that is now logged."""
+
+
 def check(
     returns: Any,
     trials: int | None = None,
@@ -52,6 +63,7 @@ def check(
     *,
     benchmark: Any = None,
     risk_free: float = 0.0,
+    keeper: Keeper | None = None,
 ) -> Report:
     """Say whether a Sharpe ratio is more than the best that luck gives in so many trials.
 
@@ -59,8 +71,8 @@ def check(
         returns: Simple returns as fractions: a list, an array, or a pandas or polars series. A
             data frame, a 2-D array of bars × strategies or a dict by name is a sweep. Or a
             result of backtesting.py, bt or vectorbt.
-        trials: Every variant that was tried, this one too. If it is not given, the report says
-            that 20 were assumed.
+        trials: Every variant that was tried, this one too. A sweep counts its own. For one
+            series, the report says that 20 were assumed if it is not given.
         periods_per_year: By default it is inferred from the dates, and with none it is 252.
         benchmark: Returns to take off, times beta. They are matched by date where both have dates.
         risk_free: A rate a year that cash earns, such as 0.04, which is taken off too.
@@ -68,6 +80,14 @@ def check(
     Raises:
         ValueError: If the returns have gaps or are not numbers, or an option is out of range.
     """
+    several, reading, against = read(returns, periods_per_year, benchmark)
+    return judge(several, trials, reading, against, risk_free, keeper)
+
+
+def read(
+    returns: Any, periods_per_year: float | None, benchmark: Any
+) -> tuple[list[Series], Reading, Series | None]:
+    """Return the series in what a caller holds, how they were understood, and their benchmark."""
     several, notes = series_in(returns)
     reading = Reading(periods_per_year=periods_per_year, notes=notes)
     if periods_per_year is None:
@@ -75,9 +95,7 @@ def check(
         periods = (_TRADING_DAYS, "assumed") if times is None else calendar.returns_per_year(times)
         reading = Reading("returns", *periods, notes=notes)
     against = None if benchmark is None else only_one(series_in(benchmark, "benchmark")[0])
-    if trials is None:
-        trials, reading = ASSUMED_TRIALS, replace(reading, trials_assumed=True)
-    return judge(several, trials, reading, against, risk_free)
+    return several, reading, against
 
 
 def only_one(benchmarks: Sequence[Series]) -> Series:
@@ -89,28 +107,34 @@ def only_one(benchmarks: Sequence[Series]) -> Series:
 
 def judge(
     several: Sequence[Series],
-    trials: int,
+    trials: int | None,
     reading: Reading,
     benchmark: Series | None = None,
     risk_free: float = 0.0,
+    keeper: Keeper | None = None,
 ) -> Report:
     """`check`, for series that are already read."""
-    check_trials(trials)
+    if trials is not None:
+        check_trials(trials)
+    if keeper:
+        several, notes = keeper.visible(several)
+        reading = replace(reading, notes=(*reading.notes, *notes))
     year = reading.periods_per_year
-    if year is not None:
-        check_periods(year)
-    edges, betas = zip(*(_edge(each, year, benchmark, risk_free) for each in several), strict=True)
+    shared, edges, betas = edges_of(several, year, benchmark, risk_free)
+    effective = trials_in(edges) if len(edges) > 1 else None
+    trials, source = _trials(
+        trials, effective, keeper.keep(shared, edges, year) if keeper else None
+    )
+    reading = replace(reading, trials_from=source, trials_assumed=source == "assumed")
     resampled = map_rows(resample, [edge.values for edge in edges], RESAMPLED_CELLS)
-    shared = [beside_benchmark(each, benchmark)[0] for each in several] if benchmark else several
     measured = list(zip(shared, edges, betas, resampled, strict=True))
-    results = [_result(*each, int(trials), year) for each in measured]
+    results = [_result(*each, trials, year) for each in measured]
     best = max(range(len(results)), key=lambda index: standing(results[index]))
     sweep = None
     varying = [edge for edge, result in zip(edges, results, strict=True) if result.z is not None]
-    if len(results) > 1:
+    if effective is not None:
         # Picking the best of a sweep is itself a search, whatever count was declared.
-        searched = max(int(trials), len(varying))
-        sweep = _sweep(_result(*measured[best], searched, year), varying)
+        sweep = _sweep(_result(*measured[best], max(trials, effective), year), varying, effective)
     times = shared[best].times
     if (lost := len(several[best].values) - len(shared[best].values)) and times is not None:
         first, last = calendar.iso(times[[0, -1]])
@@ -128,6 +152,25 @@ def judge(
         _hurdle(benchmark, risk_free),
         risk_free,
     )
+
+
+def _trials(stated: int | None, sweep: int | None, journal: int | None) -> tuple[int, TrialsFrom]:
+    if journal is not None and journal >= (stated or 0):
+        return max(journal, 1), "journal"
+    if stated is not None:
+        return int(stated), "given"
+    return (ASSUMED_TRIALS, "assumed") if sweep is None else (max(sweep, 1), "sweep")
+
+
+def edges_of(
+    several: Sequence[Series], year: float | None, benchmark: Series | None, risk_free: float
+) -> tuple[Sequence[Series], Sequence[Series], Sequence[float | None]]:
+    """Return the series on the bars that the benchmark has too, their edges, and their betas."""
+    if year is not None:
+        check_periods(year)
+    edges, betas = zip(*(_edge(each, year, benchmark, risk_free) for each in several), strict=True)
+    shared = [beside_benchmark(each, benchmark)[0] for each in several] if benchmark else several
+    return shared, edges, betas
 
 
 def _edge(
@@ -241,14 +284,15 @@ def _repeats(horizon: Horizon) -> bool:
     return horizon.ratio > max(2, 1 + 4 * math.sqrt(2 / horizon.freedom))
 
 
-def _sweep(best: Result, edges: Sequence[Series]) -> Sweep:
+def _sweep(best: Result, edges: Sequence[Series], effective: int) -> Sweep:
     table = shared_bars(edges)
     if len(edges) < 2 or len(table) < MIN_SWEEP_BARS:
-        return Sweep(best, len(edges), len(table))
+        return Sweep(best, len(edges), effective, len(table))
     tests = stats.snooping_tests(table)
     return Sweep(
         best,
         len(edges),
+        effective,
         len(table),
         stats.probability_of_backtest_overfitting(table, PBO_BLOCKS),
         tests.reality_check_p,

@@ -42,10 +42,9 @@ def story(report: Findings) -> list[str]:
     sentences[1:1] = _cautions(report)
     if report.hurdle:
         sentences.insert(0, f"It is judged on its returns less {report.hurdle}.")
-    if report.sweep and report.sweep.series > 1:
-        raised = report.best.trials > report.results[0].trials
-        why = ", and picking it makes each a trial" if raised else ""
-        sentences.insert(0, f"It is the best of {report.sweep.series:,} series{why}.")
+    if (sweep := report.sweep) and sweep.series > 1:
+        worth = counted(sweep.effective_trials, "independent trial")
+        sentences.insert(0, f"It is the best of {sweep.series:,} series, which amount to {worth}.")
     return sentences
 
 
@@ -63,6 +62,8 @@ def _cautions(report: Findings) -> Iterator[str]:
         yield "Interest was not taken off, and would count as skill: give a risk-free rate."
     if report.reading.trials_assumed:
         yield f"{report.results[0].trials} trials were assumed: give `trials`, the real count."
+    elif report.reading.trials_from == "sweep" and best.verdict != "fail":
+        yield "Only these series were counted: give the number of trials if you tried others."
 
 
 def explain(result: Result) -> list[str]:
@@ -151,6 +152,8 @@ def reading_facts(report: Findings) -> Facts:
         yield "Periods a year", f"unknown, as {reading.periods_source}: see --periods-per-year"
     else:
         yield "Periods a year", f"{reading.periods_per_year:,.10g} ({reading.periods_source})"
+    if reading.trials_from == "journal":
+        yield "Trials", f"{report.results[0].trials:,}, the effective trials in the journal"
     yield from (("Note", note) for note in reading.notes)
 
 

@@ -15,6 +15,7 @@ from arena.sim import calendar
 from arena.sim.shapes import is_running_total
 from arena.stats.arrays import Floats, as_series
 from arena.stats.summary import moments, slope
+from arena.stats.trials import Clock, effective_trials
 
 Times = NDArray[np.datetime64]
 
@@ -106,6 +107,18 @@ def shared_bars(several: Sequence[Series]) -> Floats:
     if len({len(each.values) for each in several}) > 1:
         return np.empty((0, len(several)))
     return np.array([each.values for each in several]).T
+
+
+def trials_in(several: Sequence[Series]) -> int:
+    """Return the independent trials that these variants amount to, whatever their dates."""
+    calendars: dict[bytes, Clock] = {}  # so that each is cut into stretches only once
+
+    def clock(times: Times) -> Clock:
+        ticks = times.astype("M8[us]", copy=False).view(np.int64)
+        return calendars.setdefault(ticks.tobytes(), ticks)
+
+    clocks = [None if each.times is None else clock(each.times) for each in several]
+    return effective_trials([each.values for each in several], clocks)
 
 
 def index_dates(data: Any) -> Times | None:

@@ -69,7 +69,7 @@ def _check_series(*groups: Collection[list[float]]) -> None:
 
 class CheckRequest(_Request):
     returns: OneOrSeveral = Field(description="As fractions. Several, by name, are one search.")
-    trials: int = Field(description="Every variant that was tried, this one too.")
+    trials: int | None = Field(None, description="Every variant tried. Several count their own.")
     periods_per_year: float | None = Field(None, description="252, unless given.")
     benchmark: Series | None = None
     risk_free: float = Field(0.0, description="A rate a year, such as 0.04.")
@@ -77,6 +77,8 @@ class CheckRequest(_Request):
     @model_validator(mode="after")
     def _has_few_series(self) -> Self:
         _check_series(self.returns.values() if isinstance(self.returns, dict) else [])
+        if self.trials is None and not (isinstance(self.returns, dict) and len(self.returns) > 1):
+            raise ValueError("give `trials`: every variant that was tried, this one too")
         return self
 
 

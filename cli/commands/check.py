@@ -23,7 +23,9 @@ _WIDTH = 100
 
 @click.command()
 @click.argument("file")
-@click.option("--trials", type=int, metavar="N", help="Variants tried, this one too.  [required]")
+@click.option(
+    "--trials", type=int, metavar="N", help="Variants tried, this one too. A sweep counts its own."
+)
 @click.option("--benchmark", metavar="COLUMN|FILE", help="Take off beta times this series.")
 @hurdle_options
 @click.option(
@@ -54,11 +56,6 @@ def check(
     """
     from arena.checking.files import check_file
 
-    if trials is None:
-        raise ValueError(
-            "say how many variants you tried, as in --trials 20: count every parameter set, "
-            "rule and market that you looked at, this one too"
-        )
     report = check_file(
         file,
         trials,

@@ -150,3 +150,9 @@ def test_the_manual_runs_and_shows_what_is_printed(tmp_path, monkeypatch):
     assert [
         key for key in vars(library.check(TENTH).best) if f"`{key}`" not in page.read_text()
     ] == []
+
+
+def test_a_sweep_needs_no_count():
+    found = arena_json("check", INPUTS / "several_strategies.csv")
+    assert 1 < found["sweep"]["effective_trials"] <= found["sweep"]["series"]
+    assert found["sweep"]["best"]["trials"] == found["sweep"]["effective_trials"]

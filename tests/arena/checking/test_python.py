@@ -139,9 +139,19 @@ def test_the_best_of_a_sweep_answers_for_every_series():
     table = np.column_stack([noise(0, 500, 1.6), *(noise(seed, 500) for seed in range(1, 40))])
     found = arena.check(table, trials=1)
     assert (found.results[0].verdict, found.results[0].trials) == ("pass", 1)
-    assert (found.name, found.verdict, found.trials) == ("column 1", "fail", 40)
+    assert (found.name, found.verdict) == ("column 1", "fail")
+    assert 34 <= found.trials == found.sweep.effective_trials <= 40
     assert found.sweep.pbo == arena.stats.probability_of_backtest_overfitting(table)
     assert found.sweep.spa_p == arena.stats.snooping_tests(table).spa_p
+
+
+def test_a_sweep_counts_its_own_trials_and_a_larger_count_still_holds():
+    alike = np.column_stack([GOOD + noise(seed, 756) / 20 for seed in range(200)])
+    found = arena.check(alike)
+    assert (found.verdict, found.trials, found.reading.trials_from) == ("pass", 2, "sweep")
+    assert "200 series, which amount to 2 independent trials" in " ".join(str(found).split())
+    assert "Only these series were counted" in " ".join(str(found).split())
+    assert arena.check(alike[:, :3], trials=70).trials == 70
 
 
 def test_a_sweep_is_tested_on_the_bars_that_all_share():
