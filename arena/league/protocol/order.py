@@ -95,6 +95,10 @@ def _attestation(state: State, event: ev.CheckpointAttested) -> Objections:
 def _opening(state: State, time: datetime, event: ev.WindowOpened) -> Objections:
     if any(name.lower() == event.window.lower() for name in state.windows):
         yield f"there is already a window {event.window}: choose another name"
+    # An earlier method checks less, and signs no standings.
+    latest = next(reversed(state.windows.values()), None)
+    if latest and event.method < latest.terms.method:
+        yield f"a league never goes back from method {latest.terms.method} to {event.method}"
     if event.deadline and event.deadline <= time:
         yield f"the deadline, {show(event.deadline)}, has passed: choose a later one"
     forward = event.evidence == "forward"

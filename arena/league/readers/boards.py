@@ -114,6 +114,9 @@ def _left_out(state: State, group: Sequence[tuple[Window, Round]]) -> Iterator[s
         )
         if alike and window.name not in pooled and (why := _why_left_out(window, latest)):
             yield f"Window {window.name} is left out: {why}"
+        opened_as = window.rules.track, window.terms.evidence
+        if opened_as == group[-1].pool and evidence == "backtest" and not alike and window.entries:
+            yield f"Window {window.name} is left out: the host revealed it as a backtest."
 
 
 def _why_left_out(window: Window, latest: Window) -> str | None:

@@ -2,11 +2,11 @@ import pytest
 
 from arena.league.host.advance import advance
 from arena.league.host.windows import cancel_window, open_window, retire_window
-from arena.league.protocol import judging
+from arena.league.protocol import judging, labels
 from arena.league.protocol.rules import Rules
 from arena.league.readers.boards import standings
 from arena.verify import verify_league
-from tests.leagues import Forgery, enter, rows_by_name
+from tests.leagues import Forgery, enter, rows_by_name, write_prices
 
 
 def toy(**rules):
@@ -43,6 +43,24 @@ def test_an_opening_that_nobody_entered_can_be_taken_back(host):
     cancel_window(host, "w1", "A slip")
     play(host, worst_miss=999)
     assert is_ranked(host)
+
+
+def test_a_host_cannot_go_back_to_the_method_that_signs_none(host):
+    play(host)
+    with pytest.raises(ValueError, match="never goes back from method 2 to 1"):
+        play(host, 1)
+
+
+def test_a_sealed_window_that_is_revealed_as_a_backtest_is_named(host, tmp_path, monkeypatch):
+    play(host)
+    open_window(host, write_prices(tmp_path / "secret.csv"), sealed=True, rules=toy())
+    enter(host, "ada")
+    with monkeypatch.context() as patch:
+        patch.setattr(labels, "seen_in", lambda *_: "nowhere")
+        advance(host)
+    assert "w2 is left out: the host revealed it as a backtest" in " ".join(
+        standings(host)[0].caveats
+    )
 
 
 def test_method_1_keeps_its_unsigned_standings(host):
