@@ -42,6 +42,8 @@ def _returns_of(result: Any) -> Any:
         return _changes(result.strategy.prices).rename(result.name)
     if hasattr(getattr(result, "prices", None), "shift"):  # one strategy in bt's Result
         return _changes(result.prices)
+    if hasattr(type(result), "records_readable"):
+        raise ValueError("these are records of trades or orders: check their portfolio instead")
     if isroutine(getattr(result, "run", None)):
         raise ValueError("this backtest is not a result: run it, and check what that returns")
     return result

@@ -1,8 +1,5 @@
-"""Files of returns, or of the levels that give them, to series of simple returns."""
+"""Find the series in a file of returns, levels, bars or trades."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -12,55 +9,32 @@ from arena.sim.arrays import Floats
 from arena.sim.market import Market, has_row
 from arena.sim.reading import crsp, fields, meaning, prices, series, strategies, trades
 from arena.sim.reading.cells import Mask
+from arena.sim.reading.conversion import Cells, ReturnsFile, convert
 from arena.sim.reading.dates import month_of
-from arena.sim.reading.numbers import LARGEST, Numbers, refuse_tiny
+from arena.sim.reading.numbers import Numbers
 from arena.sim.reading.options import DEFAULTS, ReadOptions
 from arena.sim.reading.series import Rows, Times
 from arena.sim.reading.table import Table, read_table
 from arena.sim.reading.vocabulary import export_of, says
-from arena.sim.splits import Split, find_splits, unaccepted
 from arena.sim.wording import counted, listed
 
 _LABELS = "agent|strategy|fund|portfolio|series|model|variable|entry"
 _FRENCH_GAPS = (-99.99, -999.0)  # how the Fama-French library marks a missing return
 
 
-@dataclass(frozen=True)
-class ReturnsFile:
-    columns: dict[str, Floats]  # simple returns as fractions, oldest first, with no NaN
-    times: dict[str, Times]  # when each return ended; empty if the file has no dates
-    periods_per_year: float | None
-    periods_source: str
-    unit: str  # "fraction" or "percent", as the file has its returns, or "level" if it has none
-    from_levels: bool  # whether any series was prices or an account's value
-    notes: tuple[str, ...]
-    splits: tuple[Split, ...] = ()  # suspected among dated levels
-
-
-@dataclass(frozen=True)
-class _Series:
-    """The cells of one series that hold a number, oldest first."""
-
-    column: int
-    rows: Rows
-    values: Floats
-    signed: Mask  # which had a percent sign
-    times: Times | None
-
-
 def read_returns(source: str | Path, options: ReadOptions = DEFAULTS) -> ReturnsFile:
     """Read every series in a file, or in standard input if `source` is "-"."""
     table = read_table(source, options)
     if grid := _grid_columns(table):
-        return _convert(table, {table.stem: _by_month(table, *grid)})
+        return convert(table, {table.stem: _by_month(table, *grid)})
     if closed := trades.closed(table):
-        return _convert(closed[0], _each_trade(*closed), calendar.counted_per_year)
+        return convert(closed[0], _each_trade(*closed), calendar.counted_per_year)
     crsp.decode(table)
     crsp.count_delistings(table)
     line = series.timeline(table)
     if line and options.kind != "returns" and _is_price_file(table, line):
         return _from_prices(prices.prices_in(table, line))
-    return _convert(table, _all_series(table, line))
+    return convert(table, _all_series(table, line))
 
 
 def _is_price_file(table: Table, line: series.Timeline) -> bool:
@@ -98,7 +72,7 @@ def _total_returns(market: Market, column: int) -> tuple[Floats, Times]:
     return worth[1:] / closes[:-1] - 1, market.times[bars[1:]]
 
 
-def _all_series(table: Table, line: series.Timeline | None) -> dict[str, _Series]:
+def _all_series(table: Table, line: series.Timeline | None) -> dict[str, Cells]:
     label = series.label_column(table, line, _LABELS) if line else _undated_label(table)
     names, group, amounts = _labelled(table, line, label)
     times, rows = None, np.argsort(group, kind="stable")
@@ -108,7 +82,7 @@ def _all_series(table: Table, line: series.Timeline | None) -> dict[str, _Series
     return _split(table, names, group, amounts, times, rows)
 
 
-def _each_trade(table: Table, line: series.Timeline | None) -> dict[str, _Series]:
+def _each_trade(table: Table, line: series.Timeline | None) -> dict[str, Cells]:
     """Return a series for each strategy. Its trades may be in any number of symbols."""
     export = export_of(table.names)
     label = table.find(export.label) if export and export.label else table.find("strategy")
@@ -140,7 +114,7 @@ def _split(
     amounts: dict[int, Numbers],
     times: Times | None,
     rows: Rows,
-) -> dict[str, _Series]:
+) -> dict[str, Cells]:
     found = {}
     for name, part in zip(
         names, np.split(rows, np.flatnonzero(np.diff(group[rows])) + 1), strict=True
@@ -151,7 +125,7 @@ def _split(
             _note_holes(table, title, part, present)
             if (kept := part[present]).size:
                 stamps = None if times is None else times[kept]
-                found[title] = _Series(index, kept, values[kept], signed[kept], stamps)
+                found[title] = Cells(index, kept, values[kept], signed[kept], stamps)
     if not found:
         raise ValueError(f"{table.name} has no numbers to read: check the step that wrote it")
     if names != [""] and not any(map(table.find, table.options.columns)):
@@ -246,7 +220,7 @@ def _grid_columns(table: Table) -> list[int]:
     return [years[0], *(months[month] for month in range(1, 13))] if years else []
 
 
-def _by_month(table: Table, year: int, *columns: int) -> _Series:
+def _by_month(table: Table, year: int, *columns: int) -> Cells:
     line = series.Timeline(table.stamps(year), (year,))
     years = line.stamps.of_bars()
     values, signed = zip(*map(table.amounts, columns), strict=True)
@@ -262,121 +236,4 @@ def _by_month(table: Table, year: int, *columns: int) -> _Series:
         table.notes.append(
             f"Left out {counted(padding, 'zero')} before its start or after its end."
         )
-    return _Series(
-        year, rows[np.nonzero(present)[0]], grid[present], signs[present], times[present]
-    )
-
-
-def _convert(
-    table: Table,
-    found: dict[str, _Series],
-    frequency: Callable[[Times], calendar.Frequency] = calendar.returns_per_year,
-) -> ReturnsFile:
-    dated = [one.times for one in found.values() if one.times is not None]
-    periods, source = None, "the file has no dates"
-    if dated:
-        periods, source = frequency(max(dated, key=len))
-    kinds = _kinds(table, found)
-    rates = {name: one for name, one in found.items() if kinds[name] != "levels"}
-    if rates and table.headers == [("0",)]:
-        _refuse_doubtful_zero(table)
-    percent = _in_percent(table, rates, kinds, periods)
-    columns, times = {}, {}
-    for name, one in found.items():
-        values = np.where(one.signed | (name not in percent), one.values, one.values / 100)
-        columns[name] = _simple(table, one, values, kinds[name])
-        if one.times is not None:
-            times[name] = one.times[len(one.times) - len(columns[name]) :]
-    for kind in sorted(set(kinds.values()) - {"returns"}):
-        names = [name for name in found if kinds[name] == kind]
-        table.notes.append(f"Read {listed(names)} as {kind}, and turned them into simple returns.")
-    if scaled := [name for name, one in rates.items() if name in percent or one.signed.any()]:
-        which = "the returns" if len(scaled) == len(rates) else listed(scaled)
-        table.notes.append(f"Read {which} as percent.")
-        unit = "percent"
-    else:
-        unit = "fraction" if rates else "level"
-    levels = [
-        Market(one.times, (name,), one.values[:, None])
-        for name, one in found.items()
-        if name not in rates and one.times is not None
-    ]
-    splits = unaccepted(chain.from_iterable(map(find_splits, levels)), table.options.accept)
-    return ReturnsFile(
-        columns, times, periods, source, unit, len(rates) < len(found), (*table.notes,), splits
-    )
-
-
-def _refuse_doubtful_zero(table: Table) -> None:
-    """Take a lone 0 for the header that pandas writes only above numbers as long as Python's."""
-    if not table.options.columns and not table.matching(0, r"[1-9]\d{15}").any():
-        raise ValueError(
-            f"{table.name}: the 0 on its first line may be a return, or the header that pandas "
-            "writes: write 0.0 if it is a return, or pass --column 0"
-        )
-
-
-def _kinds(table: Table, found: dict[str, _Series]) -> dict[str, meaning.Kind]:
-    stated = table.options.kind
-    losing = [one.values for one in found.values() if np.mean(one.values < 0) > 0.1]
-    scale = max((float(np.abs(values).max()) for values in losing), default=0.0)
-    kinds = {}
-    for name, one in found.items():
-        header = table.names[one.column]
-        try:
-            kinds[name] = meaning.kind_of(header, one.values, bool(one.signed.any()), stated, scale)
-        except ValueError as error:
-            raise ValueError(f"{table.name}: {name!r} {error}") from None
-    return kinds
-
-
-def _in_percent(
-    table: Table, rates: dict[str, _Series], kinds: dict[str, meaning.Kind], periods: float | None
-) -> set[str]:
-    """Name the series whose returns are in percent, though they have no percent sign."""
-    export = export_of(table.names)
-    known = export and all(
-        table.names[o.column] == table.find(export.series) for o in rates.values()
-    )
-    if unit := table.options.unit or (export.unit if export and known else None):
-        return set(rates) if unit == "percent" else set()
-    for one in rates.values():
-        if one.signed.any() and (bare := one.rows[~one.signed & (one.values != 0)]).size:
-            problem = "has no % sign, unlike others in its column: add one, or pass --unit"
-            raise table.error(one.column, bare[0], problem)
-    moves = {
-        name: np.diff(one.values, prepend=0) if kinds[name] == "cumulative returns" else one.values
-        for name, one in rates.items()
-        if not one.signed.any() and kinds[name] not in ("gross returns", "basis points")
-    }
-    headed = {name for name in moves if meaning.names_percent(table.names[rates[name].column])}
-    try:
-        return meaning.in_percent(moves, headed, periods) if moves else set()
-    except ValueError as error:
-        raise ValueError(f"{table.name}: the returns {error}") from None
-
-
-def _simple(table: Table, one: _Series, values: Floats, kind: meaning.Kind) -> Floats:
-    if kind == "returns":
-        return values
-    if kind == "log returns":
-        if (vast := values > np.log(LARGEST)).any():
-            problem = "is too large for a log return: correct it, or pass --unit percent"
-            raise table.error(one.column, one.rows[vast.argmax()], problem)
-        return np.expm1(values)
-    if kind == "basis points":
-        return one.values / 10_000
-    if kind == "gross returns":
-        return values - 1
-    if kind == "cumulative returns":  # counted from a level of 1, which a first row of 0 is
-        values = 1 + values if values[0] == 0 else np.concatenate([[1], 1 + values])
-    faulty = np.append(values[:-1] <= 0, values[-1] < 0)[-len(one.rows) :]  # it may end in ruin
-    if faulty.any():
-        problem = (
-            "is a level of zero or less: empty the cell if it is missing, or pass --kind returns"
-        )
-        raise table.error(one.column, one.rows[faulty.argmax()], problem)
-    if kind == "levels":
-        with table.blaming(one.column):
-            refuse_tiny(table.amounts(one.column).values)
-    return values[1:] / values[:-1] - 1
+    return Cells(year, rows[np.nonzero(present)[0]], grid[present], signs[present], times[present])
