@@ -2,7 +2,7 @@
 
 import json
 from collections import deque
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence, Set
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from os import PathLike, fspath
@@ -289,6 +289,7 @@ class League:
         from arena.league.client.entrant import Accepted, own_copy
         from arena.verify import pins, verify_league
 
+        copies = data if isinstance(data, list | tuple) else [data]
         since = since.saved if isinstance(since, Accepted) else since
         return verify_league(
             self.address,
@@ -296,7 +297,7 @@ class League:
             since=None if since is None else pins.read_since(fspath(since)),
             resume=None if resume is None else pins.read_earlier(fspath(resume)),
             trust=pins.read_trust(_several(witnesses), _several(tsa_roots), quorum, grace),
-            data=[as_data(copy, options) for copy in _several(data)],
+            data=[as_data(copy, options) for copy in copies],
             rerun=rerun,
             own_copy=own_copy if rerun else None,
             workers=workers,
@@ -384,5 +385,5 @@ def _orders(
 
 
 def _several(given: Any) -> list[Any]:
-    """Take a lone name, path or data frame for a list of one, though each can be iterated."""
-    return [*given] if isinstance(given, list | tuple | Set) else [given]
+    """Take a lone name or path for a list of one."""
+    return [given] if isinstance(given, str | PathLike) else [*given]
