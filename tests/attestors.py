@@ -116,7 +116,7 @@ def timestamp_authority(folder):
     def stamp(_, query):
         with one_at_a_time:
             (folder / "query").write_bytes(query)
-            signer = "-signer tsa.pem -inkey tsa.key"
+            signer = "-signer tsa.pem -inkey tsa.key -chain root.pem"
             return 200, openssl(f"ts -reply -config tsa.cnf -section t {signer} -queryfile query")
 
     new = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -noenc -days 30"

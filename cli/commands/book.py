@@ -1,5 +1,6 @@
 """`arena book`: Prosperity strategy files on an order book."""
 
+import gc
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -115,6 +116,7 @@ def run(
     days = read_days(prices, trades, observations)
     if report or log:
         _check_outputs(strategies, prices, [*trades, *observations], task, report, log)
+    gc.freeze()  # or the end of the process, a tenth of a short run, searches all that is imported
     runs, kept = [], []
     for name, session in run_all(strategies, days, play):
         runs.append({"strategy": name, **summarise(session)})

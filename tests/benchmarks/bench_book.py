@@ -1,4 +1,4 @@
-"""The order book: whole processes beside prosperity3bt and prosperity4btest on their days, and replay."""
+"""The order book: whole processes beside the peers on their real days, and replay."""
 
 import os
 from pathlib import Path

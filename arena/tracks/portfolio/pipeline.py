@@ -7,7 +7,6 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from arena.contest.methods import NEWEST_METHOD
 from arena.contest.track import Run
 from arena.entries.failures import EntryFailedError
 from arena.scoring.market_ratios import MarketRatios
@@ -64,9 +63,7 @@ def _ask(agent: Agent, material: Material) -> Answers:
 class Replay:
     """Trajectories traded side by side, and marked. A malformed one raises ValueError."""
 
-    def __init__(
-        self, trajectories: Sequence[pa.Table], material: Material, method: int = NEWEST_METHOD
-    ) -> None:
+    def __init__(self, trajectories: Sequence[pa.Table], material: Material) -> None:
         self._material, self._first = material, material.rebalances[0]
         self._answers = [trajectory.from_table(table, material) for table in trajectories]
         bars = len(material.times) - self._first
@@ -77,7 +74,7 @@ class Replay:
         history = History.joined(map(simulator.play, self._orders(simulator)))
         history.net_exposure[0] = history.gross_exposure[0] = 1  # accounts start fully invested
         self.outcomes = [self._outcome(history, run) for run in range(len(trajectories))]
-        if method > 1:
+        if material.method > 1:
             ratios = MarketRatios.of(material.returns[self._first :].T, history.returns[:, _HELD])
             self.outcomes = [with_market_ratios(each, ratios) for each in self.outcomes]
 

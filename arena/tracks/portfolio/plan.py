@@ -28,7 +28,8 @@ MOCK = Entry("builtin", "mock")
 _MOCK_NOTE = "The mock is no language model: it follows each stage's rule, with seeded errors."
 _SYNTHETIC_NOTE = (
     "The market is synthetic: no price in it is real, and its crises are imitations. For real "
-    "prices, run `arena data fetch yahoo prices.parquet` and pass `--data prices.parquet`."
+    "prices, run this and pass the file as the data: "
+    "`arena data fetch yahoo prices.parquet --skip-missing`"
 )
 _STEM = "portfolio"
 
@@ -151,6 +152,11 @@ def _load(config: Config) -> tuple[loading.LoadedMarket, dict[str, str], Known]:
     class_map, known = None, Known()
     if config.data != loading.MULTIASSET and Path(config.data).is_dir():
         data, class_map, known = prepared.load(Path(config.data))
+    elif Path(config.data).name == "processed":  # PortBench's name for its own folder
+        raise ValueError(
+            f"there is no folder {config.data}: make it with `arena data prepare {config.data} "
+            "--data PRICES`, or give prices with --data"
+        )
     else:
         data = loading.load_panel(config.data, config.seed.encode(), config.reading)
     stated = loading.load_known(config.macro, config.documents, config.reading)

@@ -11,6 +11,7 @@ from arena.contest.track import Conditions, Run
 from arena.core.columns import Column
 from arena.core.models import Json
 from arena.entries import Entry
+from arena.scoring import places
 from arena.scoring.field import Competitor, Field
 from arena.sim.buffers import to_arrow, to_numpy, whole
 from arena.tracks.portfolio import scoring
@@ -127,9 +128,11 @@ def _by_worst_repeat(rows: list[Json], repeats: Mapping[str, Sequence[pa.Table]]
             if not row["passed"]:
                 failed = list(dict.fromkeys([*row["failed_gates"], "mandate"]))
                 row |= {"failed_gates": failed, "eligible": False, "rank": None}
+                row |= dict.fromkeys(places.KEYS)
                 row["reasons"] = TRACK.explain(row)
-    for rank, row in enumerate((row for row in rows if row["rank"]), 1):
-        row["rank"] = rank
+    for key in ("rank", "place"):
+        for number, row in enumerate((row for row in rows if row[key]), 1):
+            row[key] = number
     return rows
 
 

@@ -96,7 +96,7 @@ class PortfolioTrack(TradingTrack[PortfolioRules, Material]):
         return pipeline.run(self._open(name, entry, material, conditions), material)
 
     def replay(self, trajectories: Sequence[pa.Table], material: Material) -> list[pa.Table]:
-        return pipeline.Replay(trajectories, material, self.method).outcomes
+        return pipeline.Replay(trajectories, material).outcomes
 
     def score(self, field: Field, rules: PortfolioRules) -> Scores:
         scores, own = super().score(field, rules), scoring.figures(field, rules, self.method)

@@ -3,6 +3,7 @@
 import json
 import random
 import shutil
+import ssl
 import time
 from contextlib import ExitStack
 from datetime import timedelta
@@ -10,6 +11,7 @@ from functools import partial
 from itertools import pairwise
 from operator import add
 
+import httpx
 import pytest
 from nacl.signing import SigningKey
 
@@ -257,6 +259,20 @@ def test_a_quorum_counts_each_key_once(host):
     assert "given twice" in refusal("verify", host.folder, *twice)
     assert "needs as many keys" in refusal("verify", host.folder, "--quorum", 1)
     assert "not a witness's" in refusal("verify", host.folder, "--witness", host.log.key)
+
+
+def test_a_stamp_is_read_with_its_certificates_in_any_order(tmp_path):
+    """DER wants them sorted, and some authorities send a chain as it stands."""
+    with timestamp_authority(tmp_path) as authority:
+        reply = httpx.post(authority.url, content=stamps.request("text")).content
+    one, other = (
+        ssl.PEM_cert_to_DER_cert((tmp_path / n).read_text()) for n in ("tsa.pem", "root.pem")
+    )
+    reordered = {reply.replace(a + b, b + a) for a, b in ((one, other), (other, one))}
+    assert len(reordered) == 2
+    for each in reordered:
+        when = stamps.trusted_time(each, "text", stamps.read_roots(authority.root))
+        assert when == stamps.stated_time(each, "text")
 
 
 def test_a_stamp_counts_only_under_the_verifiers_own_root(tmp_path, toy_track):

@@ -215,7 +215,8 @@ def test_the_worst_repeat_is_the_one_shown_and_a_crash_is_no_breach(server):
     falls = f"SELECT 1 - min(nav) / 1e6 FROM '{RUN}/nav.parquet' GROUP BY repeat"
     falls = [fall for (fall,) in duckdb.sql(falls).fetchall()]
     assert np.mean(falls) < 0.1 < max(falls) <= erratic["drawdowns"][keys["stress_scenarios"]]
-    assert "mandate" in next(r for r in summary["rows"] if not r["error"])["failed_gates"]
+    (crisis,) = (row for row in summary["rows"] if not row["error"])
+    assert "mandate" in crisis["failed_gates"] and crisis["place"] is None
     assert (erratic["within_limit"], down["within_limit"]) == ("no", "did not finish")
     page = (RUN / "report.html").read_text()
     assert "<h1><bdi>Portfolios on a synthetic market" in page and "data fetch yahoo" in page
