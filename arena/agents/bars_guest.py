@@ -1,17 +1,15 @@
 """The bar track's guest: it keeps the bars, and calls `decide` for each run in turn.
 
-A question is a bar's time in microseconds, the newly listed symbols, how many bars are new, and
-doubles: those bars of each of `GRIDS` (bars × symbols), the weights (runs × symbols) and the
-equities. A reply's numbers are doubles: for each run its weights, 1 if it holds, its confidence and
-its cost. Its notes are the rationales.
+A question is the new bars' times in microseconds, the newly listed symbols, doubles, and the rest
+of what `Seen.update` takes. The doubles are those bars of each of `GRIDS` (bars × symbols), the
+weights (runs × symbols) and the equities. A reply's numbers are doubles: for each run its weights,
+1 if it holds, its confidence and its cost. Its notes are the rationales.
 """
 
 import os
 import sys
 from array import array
 from collections.abc import Callable, Generator, Mapping
-from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
 from importlib import import_module
 from importlib.machinery import ModuleSpec, SourceFileLoader
 from importlib.util import find_spec, module_from_spec, spec_from_loader
@@ -20,13 +18,12 @@ from types import ModuleType
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-GRIDS = ("close", "volume")  # of the market, in the order in which `Observation` has them
+from arena.agents.observation import GRIDS, Observation, Seen
+
 EXTRAS = 3
 MAX_RATIONALE = 500
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _KEYS = ("weights", "confidence", "rationale", "cost")
 _NAN = float("nan")
 _FOLDER = f"{Path().absolute()}{os.sep}"
@@ -36,45 +33,8 @@ if __name__ == "__guest__":  # numpy loads it on use, when a failure would be ch
     import_module("numpy.random")
 
 
-@dataclass(slots=True)
-class Observation:
-    symbols: tuple[str, ...]
-    closes: NDArray[np.float64]
-    volumes: NDArray[np.float64]
-    weights: NDArray[np.float64]
-    equity: float
-    time: datetime
-    seed: int
-    risk: dict[str, Any]
-    briefing: str
-
-
 class InvalidDecisionError(Exception):
     pass
-
-
-class History:
-    """Each of `GRIDS` so far. Room doubles when it runs out, so a bar's cost never grows."""
-
-    def __init__(self) -> None:
-        self.bars = 0
-        self._grids = self._shown = np.empty((len(GRIDS), 0, 0))
-
-    def extend(self, new: NDArray[np.float64]) -> NDArray[np.float64]:
-        """Add grids × bars × symbols values, and return a read-only view of all."""
-        start, self.bars, symbols = self.bars, self.bars + new.shape[1], new.shape[2]
-        _, rows, columns = self._grids.shape
-        if self.bars > rows or symbols > columns:
-            height = rows if self.bars <= rows else 2 * self.bars
-            width = columns if symbols <= columns else symbols + columns // 4
-            grown = np.empty((len(GRIDS), height, width))
-            grown[:, :start, :columns] = self._grids[:, :start]
-            grown[:, :start, columns:] = np.nan
-            self._grids, self._shown = grown, grown.view()
-            self._shown.flags.writeable = False
-        self._grids[:, start : self.bars, :symbols] = new
-        self._grids[:, start : self.bars, symbols:] = np.nan
-        return self._shown[:, : self.bars, :symbols]
 
 
 class Run:
@@ -170,25 +130,21 @@ def replies(
     sys.argv = [str(main)]
     sys.path.insert(len(sys.path) if _is_namesake(main) else 0, str(main.parent))
     runs = [Run(main, seed) for seed in seeds]
-    history, answers = History(), Answers()
+    seen, answers = Seen(), Answers()
     question = yield b"", None
     while True:
-        microseconds, listed, bars, packed = question
+        times, listed, packed, *more = question
         if listed:
             answers.add_symbols(listed)
         symbols, values = len(answers.symbols), np.frombuffer(packed)
-        split = len(GRIDS) * bars * symbols
-        grids = history.extend(values[:split].reshape(len(GRIDS), bars, symbols))
-        seen = answers.symbols, grids[0], grids[1]
+        split = len(GRIDS) * len(times) * symbols
+        seen.update(times, answers.symbols, values[:split], *more)
         weights = values[split : -len(runs)].reshape(len(runs), symbols)
         equities = values[-len(runs) :].tolist()
-        time = _EPOCH + timedelta(microseconds=microseconds)
 
         numbers, rationales = array("d"), []
         for index, run in enumerate(runs):
-            obs = Observation(
-                *seen, weights[index], equities[index], time, run.seed, risk, briefing
-            )
+            obs = seen.observation(weights[index], equities[index], run.seed, risk, briefing)
             try:
                 rationales.append(answers.read(run.call(run.decide, obs), numbers))
             except InvalidDecisionError as error:

@@ -10,11 +10,14 @@ from typing import Annotated, Literal, NotRequired, Protocol
 
 import numpy as np
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, with_config
+from pydantic_core import to_json
 from typing_extensions import TypedDict
 
 from arena.agents.protocol import Decisions, Holdings, Stage
 from arena.agents.stated import MAX_COST, Listings, invalid, rationale
 from arena.core.models import first_fault
+from arena.sim.arrays import Floats
+from arena.sim.panel.timeline import Cursor
 
 _STRICT = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
 _Tokens = Annotated[int, Field(ge=0, le=int(MAX_COST))]
@@ -68,6 +71,11 @@ class JsonAgent:
         self._prices = np.zeros(len(market.symbols))
         self._shares, self._entry_prices = np.zeros(self._shape), np.zeros(self._shape)
         self._seen = 0
+        self._news, features = stage.timeline.news, stage.timeline.features
+        self._features, self._cursor = features.names, Cursor(features, features.names)
+        self._values = np.full((len(features.names), len(market.symbols)), np.nan)
+        self._fundamentals = ["{}"] * len(market.symbols)
+        self._texts: dict[str, list[str]] = {}
 
     @property
     def log(self) -> str:
@@ -88,7 +96,27 @@ class JsonAgent:
             for history, close in zip(self._closes, closes.tolist(), strict=True):
                 if close == close:
                     history.append(repr(close))
+        self._texts = {}
+        for item in self._news.between(self._seen or bar, bar + 1):
+            self._texts.setdefault(item.symbol, []).append(json.dumps(item.text))
+        if self._features:
+            self._spell_fundamentals(self._cursor.advance(bar))
         self._seen = bar + 1
+
+    def _spell_fundamentals(self, latest: Floats) -> None:
+        """Writing numbers is slow, so a symbol keeps its text until one of them changes."""
+        changed = (latest != self._values) & ~np.isnan(latest)
+        for column in np.flatnonzero(changed.any(axis=0)).tolist():
+            values = zip(self._features, latest[:, column].tolist(), strict=True)
+            stated = {name: value for name, value in values if value == value}
+            self._fundamentals[column] = to_json(stated).decode()
+        self._values[:] = latest
+
+    def _news_of(self, column: int) -> str:
+        if not self._texts:
+            return ""
+        own = self._texts.get(self._market.symbols[column], ())
+        return ",".join([*self._texts.get("", ()), *own])
 
     def _book(self, holdings: Holdings) -> None:
         """Keep each position's average price, taking a purchase at the close that followed it."""
@@ -104,7 +132,7 @@ class JsonAgent:
         names, columns = self._names, self._columns.values()
         symbols = ",".join(
             f'{{"symbol":{names[column]},"close_history":[{",".join(self._closes[column])}],'
-            '"fundamentals":{},"news":[]}'
+            f'"fundamentals":{self._fundamentals[column]},"news":[{self._news_of(column)}]}}'
             for column in columns
         )
         date = str(self._market.times[bar].astype("M8[s]")).removesuffix("T00:00:00")

@@ -5,7 +5,7 @@ entry is ever sent a bar later than one that it has still to decide on.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 import numpy as np
@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from arena.core.models import Json
 from arena.sim.arrays import Floats as Floats
 from arena.sim.market import Market
+from arena.sim.panel.timeline import Timeline
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,7 @@ class Stage:
     seeds: Sequence[int]  # `obs.seed`, one for each run
     risk: Json  # the limits that the entry is told of
     briefing: str = ""
+    timeline: Timeline = field(default_factory=Timeline)  # features and news, masked as well
 
 
 class Holdings(Protocol):

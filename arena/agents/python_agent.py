@@ -6,12 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from arena.agents import bars_guest
+from arena.agents import bars_guest, observation
 from arena.agents.guests import Guest, forged, start_guest
 from arena.agents.limits import Limits
 from arena.agents.protocol import Decisions, Holdings, Stage
 from arena.agents.stated import MAX_COST, Listings, invalid, rationale
 from arena.sim.arrays import Floats
+from arena.sim.panel.timeline import Cursor
+
+GUEST = observation, bars_guest
 
 
 class PythonAgent:
@@ -22,11 +25,14 @@ class PythonAgent:
         self._market = market = stage.market
         self._times = market.times.astype("<M8[us]").view(np.int64)
         absent = np.broadcast_to(np.nan, market.close.shape)
-        self._grids = [market.grids.get(name, absent) for name in bars_guest.GRIDS]
+        self._grids = [market.grids.get(name, absent) for name in observation.GRIDS]
         self._listings = Listings(market)
         self._runs = len(stage.seeds)
         self._sent = 0
         self._columns: slice | list[int] = slice(0)
+        self._features, self._news = stage.timeline.features, stage.timeline.news
+        self._unread = set(self._features.names)
+        self._cursor = Cursor(self._features)
 
     @property
     def log(self) -> str:
@@ -37,12 +43,36 @@ class PythonAgent:
         if names:
             in_order = listed == list(range(len(listed)))  # a slice is far quicker than a list
             self._columns = slice(len(listed)) if in_order else listed
-        new, bars = (slice(self._sent, bar + 1), self._columns), bar + 1 - self._sent
-        parts = [grid[new].tobytes() for grid in self._grids]
+        new = slice(self._sent, bar + 1)
+        parts = [grid[new, self._columns].tobytes() for grid in self._grids]
         parts += holdings.weights[:, self._columns].tobytes(), holdings.equity.tobytes()
+        question = [self._times[new].tolist(), names, b"".join(parts)]
+        if self._features.values or self._news.items:
+            question += self._beside_prices(bar)
         self._sent = bar + 1
-        numbers, notes = self._guest.ask(self._times.item(bar), names, bars, b"".join(parts))
+        numbers, notes = self._guest.ask(*question)
+        while isinstance(notes, dict):
+            numbers, notes = self._guest.ask(self._history(notes.get("feature"), bar))
         return self._decisions(numbers, notes)
+
+    def _beside_prices(self, bar: int) -> list[Any]:
+        """Return the news, the new values of the features that were read, and at first all names."""
+        news = [tuple(item) for item in self._news.between(self._sent or bar, bar + 1)]
+        rows = []
+        if len(self._unread) < len(self._features.values):
+            for each in range(self._sent, bar + 1):
+                latest = self._cursor.advance(each)
+                if each < bar:
+                    latest = np.where(self._features.listed <= each, latest, np.nan)
+                rows.append(latest[:, self._columns].tobytes())
+        return [news, rows, () if self._sent else self._features.names]
+
+    def _history(self, name: Any, bar: int) -> bytes:
+        """Return a feature's bars so far. From now on it is sent with each bar."""
+        if not isinstance(name, str) or name not in self._unread:
+            raise forged()
+        self._unread.remove(name)
+        return self._cursor.follow(name, bar)[:, self._columns].tobytes()
 
     def _decisions(self, numbers: bytes, notes: Any) -> Decisions:
         listed = len(self._listings.columns)
@@ -83,5 +113,5 @@ def python_agent(
     main: str, files: Mapping[str, bytes], stage: Stage, limits: Limits, trusted: bool
 ) -> Iterator[PythonAgent]:
     setup = main, [int(seed) for seed in stage.seeds], stage.risk, stage.briefing
-    with start_guest([bars_guest], files, setup, limits, trusted) as guest:
+    with start_guest(GUEST, files, setup, limits, trusted) as guest:
         yield PythonAgent(guest, stage)

@@ -2,7 +2,8 @@
 
 This file is that program, so it imports nothing of arena. It runs a track's *guest*: a module whose
 generator `replies(*setup)` loads the entry and yields a reply, and then one for each question
-that it is sent. It may return the reason why the entry cannot go on.
+that it is sent. It may return the reason why the entry cannot go on. Where it needs more from the
+host in the middle of an answer, it sends a reply of its own through `interject`.
 
 A frame is its length, as four little-endian bytes, and then its content. In order:
 
@@ -80,20 +81,21 @@ class Wire:
         return pickle.loads(self._input.read(int.from_bytes(size, "little")))
 
 
-def _load(name: str, source: str) -> ModuleType:
+def _load(name: str, source: str, given: dict[str, Any]) -> ModuleType:
     module = sys.modules[name] = ModuleType(name)
+    vars(module).update(given)
     exec(compile(source, f"<{name}>", "exec"), vars(module))
     return module
 
 
-def _load_guest(sources: list[tuple[str, str]]) -> ModuleType:
+def _load_guest(sources: list[tuple[str, str]], **given: Any) -> ModuleType:
     *imported, (_, guest) = sources
     for name, source in imported:
         package = name
         while package := package.rpartition(".")[0]:
             sys.modules.setdefault(package, ModuleType(package))
-        _load(name, source)
-    return _load("__guest__", guest)
+        _load(name, source, given)
+    return _load("__guest__", guest, given)
 
 
 def _plain(value: Any) -> Any:
@@ -103,14 +105,15 @@ def _plain(value: Any) -> Any:
 
 def main() -> None:
     wire, folder = Wire(), os.getcwd() + os.sep  # noqa: PTH109
-    replies = _load_guest(wire.receive()).replies(*wire.ask(b""))
     encode, question = json.JSONEncoder(default=_plain).encode, None
+
+    def exchange(numbers: bytes, notes: Any) -> Any:
+        return wire.ask((b"" if notes is None else encode(notes).encode()) + b"\n" + numbers)
+
+    replies = _load_guest(wire.receive(), interject=exchange).replies(*wire.ask(b""))
     try:
         while True:
-            numbers, notes = replies.send(question)
-            question = wire.ask(
-                (b"" if notes is None else encode(notes).encode()) + b"\n" + numbers
-            )
+            question = exchange(*replies.send(question))
     except StopIteration as stop:
         wire.ask(REFUSAL + str(stop.value).encode(errors="replace"))
     except Exception as error:

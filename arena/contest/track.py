@@ -135,6 +135,10 @@ class Track(ABC, Generic[RulesT, MaterialT]):
         """Return only the data that entries are shown or scored on. No more is ever published."""
         return setting.data
 
+    def used_tables(self, setting: Setting[RulesT]) -> Mapping[str, pa.Table]:
+        """Return as much of the named tables as entries are shown, where there are any."""
+        return setting.tables
+
     def without_remarks(self, trajectory: pa.Table, kind: Kind, material: MaterialT) -> pa.Table:
         """Drop what an entry said beyond its decisions, which could repeat private data.
 

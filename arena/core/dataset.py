@@ -1,7 +1,7 @@
 """Data as a track takes it: a table, and where it came from."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:
@@ -25,3 +25,27 @@ class Dataset:
     # Such as features or news. Each is secret, withheld and published just as `table` is.
     tables: "Mapping[str, pa.Table]" = field(default_factory=dict)
     splits: "tuple[Split, ...]" = ()  # suspect moves, on which no window opens
+
+
+@dataclass(frozen=True)
+class Supplement:
+    """Tables that were read apart from the data which they go with: features and news."""
+
+    tables: "Mapping[str, pa.Table]" = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    fetched: bool = False  # so its terms may forbid publishing it
+
+    def added_to(self, dataset: Dataset) -> Dataset:
+        if not self.tables:
+            return dataset
+        from arena.sim.panel.timeline import misfits
+
+        return replace(
+            dataset,
+            origin="fetched" if self.fetched and dataset.origin != "generated" else dataset.origin,
+            notes=(*dataset.notes, *self.notes, *misfits(self.tables, dataset.table)),
+            tables={**dataset.tables, **self.tables},
+        )
+
+
+NO_SUPPLEMENT = Supplement()

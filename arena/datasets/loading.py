@@ -9,25 +9,24 @@ from dataclasses import dataclass, replace
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from arena.core.dataset import Origin, Supplement
 from arena.datasets.frozen import Content, Provenance, provenance_of
 from arena.sim import calendar
 from arena.sim.market import Market
 from arena.sim.overlap import overlaps
 from arena.sim.panel import multiasset
 from arena.sim.panel.classes import classes_of, read_classes
-from arena.sim.panel.known import Known, read_documents, read_macro
+from arena.sim.panel.known import Known, read_documents, read_features, read_macro, read_news
+from arena.sim.panel.timeline import FEATURES, NEWS, merged
 from arena.sim.reading import DEFAULTS, ReadOptions, read_prices
 from arena.sim.reading.prices import NotPositive
 from arena.sim.reading.source import Source, name_of
 from arena.sim.splits import Split, described
-
-if TYPE_CHECKING:
-    from arena.core.dataset import Origin
 
 MULTIASSET = "synthetic"
 MULTIASSET_NOTE = "The market is synthetic: no price in it is a real one."
@@ -58,7 +57,7 @@ class DatasetInfo:
 class LoadedMarket:
     market: Market
     name: str  # a bundled name or a file's name, never a path: it may be published
-    origin: "Origin"
+    origin: Origin
     why_untradable: str | None
     notes: tuple[str, ...]
     has_dividends: bool = True  # in a column or in the closes
@@ -147,6 +146,27 @@ def load_known(
         {reading for path in macro for reading in read_macro(path, options)},
         [document for path in documents for document in read_documents(path, options)],
     )
+
+
+def load_supplement(
+    features: Sequence[Source], news: Sequence[Source], options: ReadOptions = DEFAULTS
+) -> Supplement:
+    """Read files or data frames of features and of news, which the collectors' files also are."""
+    options, tables, notes, fetched = replace(options, sheet=None), {}, [], False
+    kinds: dict[str, Content] = {FEATURES: "macro", NEWS: "documents"}
+    for name, sources, read in ((FEATURES, features, read_features), (NEWS, news, read_news)):
+        parts = []
+        for source in sources:
+            is_file = isinstance(source, str | Path) and Path(source).is_file()
+            if is_file and (origin := _fetched(Path(source), kinds[name])):
+                notes.append(f"Fetched from {origin.source} at {origin.time}. Terms: {origin.terms}")
+                fetched = True
+            table, said = read(source, options)
+            parts.append(table)
+            notes += [f"{name_of(source)}: {note}" for note in said]
+        if parts:
+            tables[name] = merged(parts)
+    return Supplement(tables, tuple(notes), fetched)
 
 
 def describe(loaded: LoadedMarket) -> dict[str, Any]:

@@ -1,9 +1,11 @@
 """A window's data, cut to its bars and made ready to trade."""
 
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from arena.agents import house
@@ -16,6 +18,7 @@ from arena.scoring.market_ratios import MarketRatios
 from arena.sim.bars import Risk, Simulator, Tape, Venue, simulate
 from arena.sim.market import Market
 from arena.sim.masking import anonymise, disguise
+from arena.sim.panel.timeline import Timeline, closing_times, shown
 from arena.stats.draws import derive_seed
 from arena.tracks.bars.rules import TREASURY, BarsRules
 
@@ -42,6 +45,7 @@ class Material:
     seed: bytes
     briefing: str
     assumed: dict[str, str]  # for the metadata of outcomes
+    timeline: Timeline  # beside `shown`
 
     @property
     def decision_bars(self) -> range:
@@ -66,7 +70,7 @@ class Material:
             spelling = {symbol.casefold(): symbol for symbol in deny}
             deny = [spelling.get(symbol.casefold(), symbol) for symbol in self.rules.risk.deny]
         risk = asdict(self.venue.risk) | {"deny": deny}
-        return Stage(self.shown, seeds, risk, self.briefing)
+        return Stage(self.shown, seeds, risk, self.briefing, self.timeline)
 
     def brief(self, name: str) -> house.Brief:
         """Return what the built-in agent called `name` plans from."""
@@ -83,6 +87,8 @@ def prepare(
     scored_from: np.datetime64 | None = None,
     briefing: str = "",
     method: int = NEWEST_METHOD,
+    *,
+    tables: Mapping[str, pa.Table] | None = None,
 ) -> Material:
     """Raise ValueError if the data has too few bars to score, or does not suit the rules."""
     scored = scored_bars(market, rules, scored_from)
@@ -103,10 +109,11 @@ def prepare(
     equal = house.buy_and_hold(house.Brief(tape, Risk(), start, market.periods_per_year)).weights
     benchmark = simulate(Venue(tape), equal[start:-1, None], bar=start)
     venue = Venue(tape, rules.costs, risk, execution_seed(seed), rules.capital)
+    timeline, disguised = Timeline.of(tables or {}, real), disguise(traded) if rules.mask else traded
     return Material(
         rules=rules,
         venue=venue,
-        shown=disguise(traded) if rules.mask else traded,
+        shown=disguised,
         times=real.times,
         symbols=symbols,
         start=start,
@@ -117,6 +124,7 @@ def prepare(
         seed=seed,
         briefing=briefing,
         assumed=assumptions(venue, symbols, start + 1) if method > 1 else {},
+        timeline=timeline.masked(real.symbols, symbols, disguised) if rules.mask else timeline,
     )
 
 
@@ -129,6 +137,18 @@ def used(market: Market, rules: BarsRules, scored_from: np.datetime64 | None = N
         return kept
     telling = int(np.searchsorted(market.times, kept.times[-1] - _TELLING_SPAN))
     return market.between(min(first, telling), scored.stop)
+
+
+def used_tables(
+    tables: Mapping[str, pa.Table],
+    market: Market,
+    rules: BarsRules,
+    scored_from: np.datetime64 | None = None,
+) -> dict[str, pa.Table]:
+    """Return the features and news that some decision sees. None is made on the last bar."""
+    scored = scored_bars(market, rules, scored_from)
+    closes = closing_times(market.between(first := _first_shown(scored, rules), scored.stop))
+    return shown(tables, market.symbols, closes[:-1], news_from=scored.start - 1 - first)
 
 
 def _first_shown(scored: range, rules: BarsRules) -> int:

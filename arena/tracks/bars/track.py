@@ -18,10 +18,11 @@ from arena.scoring.field import Field
 from arena.scoring.outcome import with_market_ratios
 from arena.sim.market import Market
 from arena.sim.overlap import overlaps
+from arena.sim.panel.timeline import TABLES
 from arena.sim.synthetic import synthetic_market
 from arena.stats.draws import derive_seed
 from arena.tracks.bars.live import check_weights, run_live
-from arena.tracks.bars.material import Material, prepare, scored_bars, used
+from arena.tracks.bars.material import Material, prepare, scored_bars, used, used_tables
 from arena.tracks.bars.replay import replay
 from arena.tracks.bars.rules import BarsRules
 from arena.tracks.bars.running import run_agent, run_built_in
@@ -47,6 +48,7 @@ class BarsTrack(TradingTrack[BarsRules, Material]):
         AddedRule("costs.borrow_rate", since=2, before=0.0),
     )
     briefs = True
+    tables = TABLES
     columns = (
         *TradingTrack.columns,
         Column("spent", "Spent", ",.6g", "On a model's calls: dollars, or tokens with no price."),
@@ -78,11 +80,15 @@ class BarsTrack(TradingTrack[BarsRules, Material]):
     def prepare(self, setting: Setting[BarsRules]) -> Material:
         market = Market.from_table(setting.data)
         return prepare(
-            market, setting.rules, setting.seed, setting.scored_from, setting.briefing, self.method
+            market, setting.rules, setting.seed, setting.scored_from, setting.briefing, self.method, tables=setting.tables
         )
 
     def used(self, setting: Setting[BarsRules]) -> pa.Table:
         return used(Market.from_table(setting.data), setting.rules, setting.scored_from).to_table()
+
+    def used_tables(self, setting: Setting[BarsRules]) -> Mapping[str, pa.Table]:
+        market = Market.from_table(setting.data)
+        return used_tables(setting.tables, market, setting.rules, setting.scored_from)
 
     def without_remarks(self, trajectory: pa.Table, kind: Kind, material: Material) -> pa.Table:
         return blanked(trajectory, _REMARKS.get(kind, ()))

@@ -8,7 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from arena.agents.bars_guest import MAX_RATIONALE, History
+from arena.agents.bars_guest import MAX_RATIONALE
+from arena.agents.observation import History
 from arena.agents.launch import open_agent
 from arena.agents.limits import Limits
 from arena.entries.failures import EntryFailedError
@@ -47,7 +48,7 @@ def test_the_observation(trusted):
 
 @given(st.lists(st.tuples(st.integers(1, 9), st.integers(0, 3)), min_size=1, max_size=30))
 def test_history_is_every_bar_padded_with_nan(steps):
-    history, expected = History(), np.empty((2, 0, 0))
+    history, expected = History(2), np.empty((2, 0, 0))
     for bars, listed in steps:
         new = np.random.default_rng(bars).random((2, bars, expected.shape[2] + listed))
         padded = np.pad(expected, [(0, 0), (0, 0), (0, listed)], constant_values=NAN)
