@@ -61,6 +61,14 @@ _FIELDS = {
 }
 
 
+def supplement_options(command: Command) -> Command:
+    """Add `--features` and `--news`."""
+    for name, columns in (("news", "text"), ("features", "a column for each")):
+        described = f"Has available_at, symbol and {columns}. May be repeated."
+        command = click.option(f"--{name}", multiple=True, metavar="FILE", help=described)(command)
+    return command
+
+
 def reading_options(
     content: Literal["table", "columns", "prices", "returns"],
 ) -> Callable[[Command], Command]:

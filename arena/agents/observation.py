@@ -63,7 +63,7 @@ class Features(dict[str, Floats]):
         return super().__iter__()
 
     def get(self, name: str, default: Any = None) -> Any:
-        return self[name] if name in self else default
+        return default if name not in self else self._read(name)
 
     def values(self) -> Any:
         return ValuesView(self)

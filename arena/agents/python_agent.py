@@ -56,7 +56,7 @@ class PythonAgent:
         return self._decisions(numbers, notes)
 
     def _beside_prices(self, bar: int) -> list[Any]:
-        """Return the news, the new values of the features that were read, and at first all names."""
+        """Return the news, the new bars of the features that were read, and at first all names."""
         news = [tuple(item) for item in self._news.between(self._sent or bar, bar + 1)]
         rows = []
         if len(self._unread) < len(self._features.values):

@@ -13,7 +13,7 @@ from arena.contest.boards import Board
 from arena.contest.playing import run_contest
 from arena.contest.track import Run
 from arena.contest.workers import Workers
-from arena.core.dataset import Dataset
+from arena.core.dataset import NO_SUPPLEMENT, Dataset, Supplement
 from arena.core.models import Json, unknown
 from arena.entries import Entry
 from arena.llm.providers import SHIPPED
@@ -105,12 +105,13 @@ class Backtest:
         trials: int = 1,
         options: ReadOptions = DEFAULTS,
         track: BarsTrack = TRACK,
+        supplement: Supplement = NO_SUPPLEMENT,
     ) -> Self:
         """Load a file, a data frame, a bundled dataset, or a market generated from `seed`."""
         source = data if isinstance(data, str) else as_data(data, options)
         if isinstance(source, str):
             source = track.load(source, rules, contest_seed(seed), options)
-        return cls(source, rules, seed, trials, track)
+        return cls(supplement.added_to(source), rules, seed, trials, track)
 
     def run(self, entrants: Entrants, workers: Workers | None = None) -> Board:
         # Users pay for their own backtests, so every provider is open to them.

@@ -11,7 +11,7 @@ from arena.agents.sandbox import usage
 from arena.api.league import League
 from arena.contest.methods import NEWEST_METHOD
 from arena.contest.track import Conditions, Run, Setting, Track
-from arena.core.dataset import Dataset
+from arena.core.dataset import NO_SUPPLEMENT, Dataset, Supplement
 from arena.core.models import Model
 from arena.core.tables import first_difference
 from arena.entries import Entry
@@ -52,6 +52,7 @@ def dry_run(
     data: str | Dataset | None = None,
     trusted: bool = False,
     window: str | None = None,
+    supplement: Supplement = NO_SUPPLEMENT,
 ) -> DryRun:
     """Try `entry` under the rules of a league, at a folder or URL, or else under the defaults.
 
@@ -68,6 +69,7 @@ def dry_run(
         dataset = data if isinstance(data, Dataset) else track.load(data, played, _SEED)
     else:
         played, dataset = _stand_in(track, played, source, rules.forward.symbols)
+    dataset = supplement.added_to(dataset)
     material = track.prepare(Setting(dataset.table, played, _SEED, None, briefing, dataset.tables))
 
     with usage.collect() as usages:

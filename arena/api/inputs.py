@@ -1,12 +1,12 @@
 """Data, rules and times as callers hold them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence, Set
 from datetime import UTC, date, datetime, timedelta
 from os import PathLike, fspath
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from arena.core.dataset import Dataset
+from arena.core.dataset import NO_SUPPLEMENT, Dataset, Supplement
 from arena.core.times import instant
 from arena.league.protocol.rules import Rules, templates
 
@@ -15,6 +15,9 @@ if TYPE_CHECKING:
 
 Data: TypeAlias = Any
 """A file, the name of a bundled or generated market, or a pandas, Polars or Arrow table."""
+
+Tables: TypeAlias = Any
+"""Features or news: a file or a data frame, a list of them, or None."""
 
 RulesLike: TypeAlias = Rules | Mapping[str, Any] | str | PathLike[str]
 """A TOML file, a template's name, or what such a file would hold."""
@@ -35,6 +38,24 @@ def as_data(data: Data, options: "ReadOptions | None" = None) -> str | Dataset:
     from arena.tracks.bars.track import read_dataset
 
     return read_dataset(source, options)
+
+
+def as_supplement(
+    features: Tables, news: Tables, options: "ReadOptions | None" = None
+) -> Supplement:
+    given = [[] if each is None else several(each) for each in (features, news)]
+    if not any(given):
+        return NO_SUPPLEMENT
+    from arena.datasets.loading import load_supplement
+    from arena.sim.reading import DEFAULTS
+
+    features, news = ([fspath(s) if isinstance(s, PathLike) else s for s in each] for each in given)
+    return load_supplement(features, news, options or DEFAULTS)
+
+
+def several(given: Any) -> list[Any]:
+    """Take a lone name, path or data frame for a list of one, though each can be iterated."""
+    return [*given] if isinstance(given, Sequence | Set) and not isinstance(given, str) else [given]
 
 
 def as_rules(rules: RulesLike) -> Rules:

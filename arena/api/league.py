@@ -10,7 +10,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from arena.api.board import Board
-from arena.api.inputs import Data, RulesLike, Time, as_data, as_rules, as_time
+from arena.api.inputs import (
+    Data,
+    RulesLike,
+    Tables,
+    Time,
+    as_data,
+    as_rules,
+    as_supplement,
+    as_time,
+    several,
+)
 from arena.core.home import read_key
 from arena.core.http import is_url
 from arena.core.models import Json, unknown
@@ -24,7 +34,7 @@ if TYPE_CHECKING:
     from nacl.signing import SigningKey
 
     from arena.contest.workers import Workers
-    from arena.core.dataset import Dataset
+    from arena.core.dataset import Dataset, Supplement
     from arena.entries import Entry
     from arena.league.client.entrant import Accepted
     from arena.league.host.advance import Orders
@@ -73,6 +83,8 @@ class League:
         self,
         data: Data = None,
         *,
+        features: Tables = None,
+        news: Tables = None,
         sealed: bool = False,
         deadline: Time | None = None,
         window: str | None = None,
@@ -92,6 +104,7 @@ class League:
         opening = open_window(
             self._host,
             _unread(data, options),
+            supplement=_unread_tables(features, news, options),
             sealed=sealed,
             deadline=as_time(deadline),
             name=window,
@@ -106,6 +119,8 @@ class League:
         self,
         data: Data = None,
         *,
+        features: Tables = None,
+        news: Tables = None,
         window: str | None = None,
         trust: Collection[str] = (),
         give_up: Collection[str] = (),
@@ -120,7 +135,8 @@ class League:
 
         if interim and data is None:
             raise ValueError("--interim scores the bars so far: give them with --data")
-        more = {"interim": interim, "gaps": gaps, "give_up": _several(give_up)}
+        more: Json = {"interim": interim, "gaps": gaps, "give_up": several(give_up)}
+        more["supplement"] = _unread_tables(features, news, options)
         orders = _orders(window, data, options, trust, workers, close_only=close_only, **more)
         return advance(self._host, orders)
 
@@ -130,14 +146,18 @@ class League:
         data: Data,
         reason: str,
         *,
+        features: Tables = None,
+        news: Tables = None,
         trust: Collection[str] = (),
         workers: "Workers | None" = None,
         options: "ReadOptions | None" = None,
     ) -> None:
-        """Score a window again on corrected data. Both versions stay."""
+        """Score a window again on corrected data, features or news. Both versions stay."""
         from arena.league.host.advance import correct
 
-        correct(self._host, _orders(window, data, options, trust, workers), reason)
+        supplement = _unread_tables(features, news, options)
+        orders = _orders(window, data, options, trust, workers, supplement=supplement)
+        correct(self._host, orders, reason)
 
     def cancel(self, window: str, reason: str) -> None:
         """Call a window off. Its trials still count."""
@@ -278,6 +298,8 @@ class League:
         tsa_roots: File | Sequence[File] = (),
         grace: str | None = None,
         data: Data | Sequence[Data] = (),
+        features: Tables = None,
+        news: Tables = None,
         rerun: bool = False,
         workers: "Workers | None" = None,
         options: "ReadOptions | None" = None,
@@ -289,15 +311,15 @@ class League:
         from arena.league.client.entrant import Accepted, own_copy
         from arena.verify import pins, verify_league
 
-        copies = data if isinstance(data, list | tuple) else [data]
         since = since.saved if isinstance(since, Accepted) else since
         return verify_league(
             self.address,
             key=key and pins.read_key(key),
             since=None if since is None else pins.read_since(fspath(since)),
             resume=None if resume is None else pins.read_earlier(fspath(resume)),
-            trust=pins.read_trust(_several(witnesses), _several(tsa_roots), quorum, grace),
-            data=[as_data(copy, options) for copy in copies],
+            trust=pins.read_trust(several(witnesses), several(tsa_roots), quorum, grace),
+            data=[as_data(copy, options) for copy in several(data)],
+            supplement=as_supplement(features, news, options),
             rerun=rerun,
             own_copy=own_copy if rerun else None,
             workers=workers,
@@ -369,6 +391,15 @@ def _unread(data: Data, options: "ReadOptions | None") -> "str | Dataset | None"
     return None if data is None else as_data(data, options)
 
 
+def _unread_tables(features: Tables, news: Tables, options: "ReadOptions | None") -> "Supplement":
+    from arena.league.host.windows import check_unread
+
+    for source in (*several(features), *several(news)):
+        if isinstance(source, str | PathLike):
+            check_unread(fspath(source))
+    return as_supplement(features, news, options)
+
+
 def _orders(
     window: str | None,
     data: Data,
@@ -381,9 +412,4 @@ def _orders(
     from arena.league.host.advance import Orders
 
     given = _unread(data, options)
-    return Orders(window, given, trust=_several(trust), workers=workers or Workers(), **more)
-
-
-def _several(given: Any) -> list[Any]:
-    """Take a lone name or path for a list of one."""
-    return [given] if isinstance(given, str | PathLike) else [*given]
+    return Orders(window, given, trust=several(trust), workers=workers or Workers(), **more)

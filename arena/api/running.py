@@ -12,7 +12,7 @@ import cloudpickle
 
 from arena.api.backtest import Backtest, Entrants, read_rules
 from arena.api.board import Board
-from arena.api.inputs import Data, RulesLike
+from arena.api.inputs import Data, RulesLike, Tables, as_supplement
 from arena.contest.workers import Workers
 from arena.entries import Entry
 from arena.sim.reading import DEFAULTS, ReadOptions
@@ -30,6 +30,8 @@ def run(
     entries: Runnable | Mapping[str, Runnable] | list[Runnable],
     data: Data = "stocks",
     *,
+    features: Tables = None,
+    news: Tables = None,
     rules: RulesLike | None = None,
     trials: int = 1,
     seed: int = 0,
@@ -44,6 +46,8 @@ def run(
         entries: A `decide(obs)` function, a file, a folder, `builtin:NAME` or
             `llm:PROVIDER/MODEL`. Give several in a list, or in a dict by name.
         data: Prices in a file or a data frame, a bundled dataset, or `synthetic`.
+        features: A file or a data frame with `available_at`, `symbol` and a column for each.
+        news: One with `available_at`, `symbol` and `text`. Either may be a list of several.
         rules: A league's rules: a file, a template's name or a dict.
         trials: The variants that you tried, this one too.
         seed: Picks the execution noise, and a generated market.
@@ -58,7 +62,8 @@ def run(
     if sandbox and any(map(callable, entries.values())):
         raise ValueError("the sandbox runs an entry's source: save the function in a file")
     entrants = Entrants({name: _entry(each) for name, each in entries.items()}, trusted=not sandbox)
-    backtest = Backtest.on(data, read_rules(rules, **changes), seed, trials, options)
+    chosen, supplement = read_rules(rules, **changes), as_supplement(features, news, options)
+    backtest = Backtest.on(data, chosen, seed, trials, options, supplement=supplement)
     board = backtest.run(entrants, workers)
     return Board(board.to_json(), {name: run.log for name, run in board.runs.items() if run.log})
 

@@ -159,7 +159,9 @@ def load_supplement(
         for source in sources:
             is_file = isinstance(source, str | Path) and Path(source).is_file()
             if is_file and (origin := _fetched(Path(source), kinds[name])):
-                notes.append(f"Fetched from {origin.source} at {origin.time}. Terms: {origin.terms}")
+                notes.append(
+                    f"Fetched from {origin.source} at {origin.time}. Terms: {origin.terms}"
+                )
                 fetched = True
             table, said = read(source, options)
             parts.append(table)

@@ -6,9 +6,8 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from arena.core.dataset import Dataset
+from arena.core.dataset import Dataset, Supplement
 from arena.league.protocol import disclosure, forward, judging
-from arena.league.protocol import events as ev
 from arena.league.protocol.state import Round, State, Window
 from arena.ledger import VerificationError
 from arena.verify.report import Report, blaming
@@ -22,12 +21,17 @@ _RESCALED = (
 
 
 class OwnData:
-    def __init__(self, copies: Sequence[str | Dataset], report: Report) -> None:
+    def __init__(
+        self, copies: Sequence[str | Dataset], supplement: Supplement, report: Report
+    ) -> None:
         self.files: dict[str, str | Dataset] = {}
         for number, copy in enumerate(copies, 1):
             name = copy if isinstance(copy, str) else copy.name  # which all data frames share
             self.files[f"{name} (copy {number})" if name in self.files else name] = copy
         self.report = report
+        self._tables = supplement.tables
+        self._others: dict[str, Round] = {}  # by table: the last round that had no copy's
+        self._unused = set(supplement.tables)
         self._used: set[str] = set()
         self._unmatched: list[Round] = []
         self._latest: dict[str, tuple[Round, pa.Table]] = {}
@@ -43,13 +47,18 @@ class OwnData:
         self._unmatched.append(round_)
         return None
 
-    def named(self, window: Window, artifact: ev.Artifact, salt: str | None) -> pa.Table | None:
-        """Return the copy of a table that came beside a round's data."""
-        for file, copy in self._datasets(window):
-            for table in copy.tables.values():
-                if judging.digest_of(window, table, salt) == artifact.digest:
-                    self._used.add(file)
+    def named(
+        self, window: Window, round_: Round, name: str, data: pa.Table, salt: str | None
+    ) -> pa.Table | None:
+        """Return the copy of a table that came beside a round's data, cut as the host cut it."""
+        copies = [(None, self._tables), *((f, copy.tables) for f, copy in self._datasets(window))]
+        for file, tables in copies:
+            if name in tables:
+                table = disclosure.used_tables(window, data, {name: tables[name]})[name]
+                if judging.digest_of(window, table, salt) == round_.data.event.tables[name].digest:
+                    self._used.add(file) if file else self._unused.discard(name)
                     return table
+        self._others[name] = round_
         return None
 
     def remember(self, window: Window, round_: Round, data: pa.Table) -> None:
@@ -71,6 +80,11 @@ class OwnData:
             for file, table in self._copies(state.windows[name]) if origin != "generated" else ():
                 with blaming(round_.data):
                     self._compare(file, table, data, any_scale=origin == "fetched")
+        for name in sorted(self._unused):
+            if name not in self._others:
+                raise ValueError(f"no window that was replayed has {name}: leave out --{name}")
+            seq = self._others[name].data.seq
+            raise VerificationError(f"your copy of the {name} is not what was logged", seq)
         for file in sorted(set(self.files) - self._used):
             if file in self._unreadable:
                 raise self._unreadable[file]

@@ -8,7 +8,7 @@ import numpy as np
 
 from arena import ledger
 from arena.contest.workers import Workers
-from arena.core.dataset import Dataset
+from arena.core.dataset import NO_SUPPLEMENT, Dataset, Supplement
 from arena.core.http import is_url
 from arena.core.times import from_micros
 from arena.league.protocol import events as ev
@@ -34,6 +34,7 @@ def verify_league(
     resume: Earlier | None = None,
     trust: Trust | None = None,
     data: Sequence[str | Dataset] = (),
+    supplement: Supplement = NO_SUPPLEMENT,
     rerun: bool = False,
     own_copy: FindCopy | None = None,
     workers: Workers | None = None,
@@ -68,7 +69,7 @@ def verify_league(
             if resume:
                 report.resumed_from = ledger.parse_checkpoint(resume.checkpoint).size
                 report.unchecked += resume.left_out
-            own_data = OwnData(data, report)
+            own_data = OwnData(data, supplement, report)
             reruns = Rerun(league, report, rerun, own_copy)
             replay = Replay(league, report, own_data, reruns, workers or Workers(jobs=1))
             attestations = Attestations(league.log, verified.checkpoint, trust)

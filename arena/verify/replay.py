@@ -64,11 +64,12 @@ class Replay:
         with blaming(round_.data):
             self._recall_corrected(window, round_)
             data = self._data(window, round_)
-            named = self._named_tables(window, round_)
+            named = None if data is None else self._named_tables(window, round_, data)
             if data is None or named is None:
+                needed = "data", *round_.data.event.tables
                 self.report.unchecked.append(
                     f"Window {window.name} is not replayed: only its data's hash is public. "
-                    "Bring a copy with --data."
+                    f"Bring a copy with {', '.join(f'--{name}' for name in needed)}."
                 )
                 return
             self._check_labels(state, window, round_, data)
@@ -92,12 +93,15 @@ class Replay:
         data = self._table(window, round_.data.event.data, salt)
         return self.own_data.find(window, round_, salt) if data is None else data
 
-    def _named_tables(self, window: Window, round_: Round) -> dict[str, pa.Table] | None:
+    def _named_tables(
+        self, window: Window, round_: Round, data: pa.Table
+    ) -> dict[str, pa.Table] | None:
         """Return all of them, or None if one is neither public nor among the verifier's own."""
         salt, found = _salt(window, round_), {}
         for name, artifact in round_.data.event.tables.items():
             table = self._table(window, artifact, salt)
-            found[name] = self.own_data.named(window, artifact, salt) if table is None else table
+            own = self.own_data.named(window, round_, name, data, salt)
+            found[name] = own if table is None else table
         return None if any(table is None for table in found.values()) else found
 
     def _table(self, window: Window, artifact: ev.Artifact, salt: str | None) -> pa.Table | None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from arena.cli.output import json_option, print_json, print_table, say, say_next
-from arena.cli.reading import reading_options
+from arena.cli.reading import reading_options, supplement_options
 from arena.cli.status import window_option
 from arena.cli.trust import trust_option
 
@@ -49,6 +49,7 @@ def new(name: Path, language: str | None, as_json: bool) -> None:
 @click.argument("entry")
 @click.argument("league", required=False, metavar="[DIR|URL]")
 @click.option("--data", metavar="FILE|NAME", help="Use this data, in place of a generated market.")
+@supplement_options
 @trust_option(default=False)
 @window_option
 @reading_options("prices")
@@ -57,6 +58,8 @@ def try_(
     entry: str,
     league: str | None,
     data: str | None,
+    features: tuple[str, ...],
+    news: tuple[str, ...],
     trusted: bool,
     window: str | None,
     options: "ReadOptions",
@@ -73,13 +76,14 @@ def try_(
       arena try trend.py my-league
     """
     from arena.api.dry_run import dry_run
-    from arena.api.inputs import as_data
+    from arena.api.inputs import as_data, as_supplement
     from arena.entries import Entry
 
     if window and not league:
         raise ValueError("--window names a league's window: give the league too")
     dataset = as_data(data, options) if data else None
-    report = dry_run(Entry.load(entry), league, dataset, trusted, window)
+    supplement = as_supplement(features, news, options)
+    report = dry_run(Entry.load(entry), league, dataset, trusted, window, supplement)
     if as_json:
         print_json(report)
         return

@@ -9,7 +9,7 @@ import click
 import arena
 from arena.cli.boards import print_board, worker_options
 from arena.cli.output import json_option, print_json, progress, say, say_next
-from arena.cli.reading import reading_options
+from arena.cli.reading import reading_options, supplement_options
 from arena.cli.status import folder_argument, next_step, print_windows, window_option
 
 template_option = click.option("--template", metavar="NAME", help="Rules that ship with arena.")
@@ -54,6 +54,7 @@ def init(
 @click.command("open")
 @folder_argument
 @click.option("--data", metavar="FILE|NAME", help="What it is scored on. Without it: forward.")
+@supplement_options
 @click.option("--sealed", is_flag=True, help="Declare that no entrant can have seen the data.")
 @click.option("--deadline", metavar="TIME", help="When entries close: 2030-01-31T16:00Z, or +2h.")
 @click.option("--window", metavar="NAME", help="Its name.  [default: w1, w2, ...]")
@@ -84,6 +85,7 @@ def open_(
 @click.command()
 @folder_argument
 @click.option("--data", metavar="FILE", help="A forward window's bars, with their history.")
+@supplement_options
 @window_option
 @trust_option
 @click.option(
@@ -122,7 +124,8 @@ def advance(
 @click.command()
 @folder_argument
 @click.argument("window")
-@click.option("--data", metavar="FILE", required=True, help="The same bars, with right values.")
+@click.option("--data", metavar="FILE", help="The same bars, with right values.")
+@supplement_options
 @click.option("--reason", required=True, help="What was wrong. It is shown on the board.")
 @trust_option
 @worker_options

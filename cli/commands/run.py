@@ -10,7 +10,7 @@ import click
 
 from arena.cli.boards import print_board, worker_options
 from arena.cli.output import json_option, print_json, print_table, progress, say, say_next
-from arena.cli.reading import reading_options
+from arena.cli.reading import reading_options, supplement_options
 from arena.cli.trust import trust_option
 
 if TYPE_CHECKING:
@@ -33,6 +33,7 @@ def _backtest_options(default_data: str) -> Callable[[Command], Command]:
             metavar="FILE|NAME",
             help="Prices, a bundled dataset, synthetic or synthetic-edge.",
         ),
+        supplement_options,
         click.option("--cmd", metavar="COMMAND", help="An agent that speaks JSON lines."),
         click.option("--http", metavar="ADDRESS", help="An agent that answers POST /decide."),
         click.option("--rules", metavar="FILE", help="A league's rules, in TOML."),
@@ -79,6 +80,8 @@ _trials_option = click.option(
 def _prepared(
     entries: tuple[str, ...],
     data: str,
+    features: tuple[str, ...],
+    news: tuple[str, ...],
     cmd: str | None,
     http: str | None,
     rules: str | None,
@@ -93,13 +96,15 @@ def _prepared(
     **changes: Any,
 ) -> Iterator[tuple["Backtest", "Entrants", "Workers"]]:
     from arena.api.backtest import Backtest, Entrants, read_rules
+    from arena.api.inputs import as_supplement
     from arena.contest.workers import Workers
 
     entrants = Entrants.load(entries, cmd, http, trusted)
     if http and seeds is not None and seeds > 1:
         say("A server cannot tell runs apart, so with --http the board has one seed.", err=True)
     chosen = read_rules(rules, costs=costs, seeds=1 if http else seeds, **changes)
-    backtest = Backtest.on(data, chosen, seed, trials, options)
+    supplement = as_supplement(features, news, options)
+    backtest = Backtest.on(data, chosen, seed, trials, options, supplement=supplement)
     with progress("Running") as report:
         yield backtest, entrants, Workers(jobs, scheduler, report)
 
@@ -203,7 +208,8 @@ def capture(out: Path | None, as_json: bool, **settings: Any) -> None:
             raise ValueError("name exactly one entry: a file, a folder, --cmd or --http")
         (name,) = entrants.names
         out = out or Path(f"{name}.trajectory.parquet")
-        check_destination(out, [settings["data"], settings["rules"]])
+        inputs = settings["data"], settings["rules"], *settings["features"], *settings["news"]
+        check_destination(out, inputs)
         board = backtest.run(entrants, workers)
     _show_logs(board)
     claim = save(out, backtest, board, name)

@@ -8,7 +8,7 @@ import click
 import arena
 from arena.cli.boards import worker_options
 from arena.cli.output import json_option, print_json, say, say_next
-from arena.cli.reading import reading_options
+from arena.cli.reading import reading_options, supplement_options
 from arena.cli.reports import print_report, print_unchecked
 from arena.ledger.errors import VerificationError
 
@@ -37,6 +37,7 @@ if TYPE_CHECKING:
 @click.option("--tsa-root", multiple=True, metavar="PEM", help="A timestamp authority's root.")
 @click.option("--grace", metavar="DURATION", help="How long after a cutoff a witness may be.")
 @click.option("--data", multiple=True, metavar="FILE", help="Your own copy of a window's data.")
+@supplement_options
 @click.option("--rerun", is_flag=True, help="Run published code, and your own, in the sandbox.")
 @click.option("--hmac", metavar="SECRET", help="A board's key: env:NAME, file:PATH or itself.")
 @click.option("--evidence", is_flag=True, help="FILE is evidence of a fork or a cut: check it.")

@@ -184,14 +184,16 @@ def _long(table: Table, series: str) -> Iterator[tuple[str, str, Floats]]:
     (names, of_row), values = table.labels(series), table.amounts("value").values
     for index, name in enumerate(names):
         if not name:
-            raise table.error(series, int((of_row == index).argmax()), "names no series: fill it in")
+            raise table.error(
+                series, int((of_row == index).argmax()), "names no series: fill it in"
+            )
         yield name, "value", np.where(of_row == index, values, np.nan)
 
 
 def _joined(
     table: Table, column: int | str, values: Floats, order: Rows, fresh: NDArray[np.bool_]
 ) -> Floats:
-    """Return one value for each time and symbol. In `order`, `fresh` marks the first row of each."""
+    """Return one value for each time and symbol. In `order`, `fresh` marks their first rows."""
     if fresh.all():
         return values if (order[1:] > order[:-1]).all() else values[order]
     values = values[order]

@@ -91,7 +91,7 @@ class Features:
 
 
 class Cursor:
-    """Follows some features from bar to bar. A step costs only what became available in it."""
+    """Follows some features from bar to bar. A step on costs only what became available in it."""
 
     def __init__(self, features: Features, names: Sequence[str] = ()) -> None:
         self._features, self._row = features, 0
@@ -101,6 +101,8 @@ class Cursor:
     def advance(self, bar: int) -> Floats:
         """Return features × symbols at the close of `bar`. The next call overwrites it."""
         stop = int(self._features.bars.searchsorted(bar, "right"))
+        if stop < self._row:
+            self._row, self._latest[:] = 0, np.nan
         for rows, columns in self._features.runs(self._row, stop) if self._values else ():
             new = np.concatenate([values[rows] for values in self._values])
             new = new.reshape(len(self._values), -1)
@@ -143,7 +145,7 @@ class News:
         """Return what is first shown on the bars from `start` up to `stop`, oldest first."""
         if not self.items:
             return ()
-        return self.items[self.bars.searchsorted(start) : self.bars.searchsorted(stop)]
+        return self.items[slice(*self.bars.searchsorted([start, stop]).tolist())]
 
 
 @dataclass(frozen=True, eq=False)
@@ -225,7 +227,10 @@ def misfits(tables: Mapping[str, pa.Table], prices: pa.Table) -> Iterator[str]:
     """Say what of the tables no bar will show. Raise ValueError if they are for other symbols."""
     if prices.column_names[:2] != ["time", "symbol"] or not prices.num_rows:
         raise ValueError("features and news go with bars of prices: leave them out")
-    symbols, starts = distinct(whole(prices["symbol"]))[0], to_numpy(whole(prices["time"]), np.int64)
+    symbols, starts = (
+        distinct(whole(prices["symbol"]))[0],
+        to_numpy(whole(prices["time"]), np.int64),
+    )
     for name, table in tables.items():
         times, columns = keys(name, table, symbols)
         if (strange := columns == NONE).any():

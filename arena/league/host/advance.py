@@ -7,7 +7,7 @@ from datetime import datetime
 from arena.agents.sandbox import find_sandbox
 from arena.agents.sandbox.view import check_hidden
 from arena.contest.workers import Workers
-from arena.core.dataset import Dataset
+from arena.core.dataset import NO_SUPPLEMENT, Dataset, Supplement
 from arena.core.models import unknown
 from arena.core.times import duration
 from arena.league.host import intake, rounds, sources
@@ -34,6 +34,7 @@ class Orders:
     close_only: bool = False
     unattended: bool = False  # leave a window with no deadline open
     workers: Workers = field(default_factory=Workers)
+    supplement: Supplement = NO_SUPPLEMENT  # features and news that come with `data`
 
 
 def advance(host: Host, orders: Orders | None = None) -> list[str]:
@@ -42,6 +43,8 @@ def advance(host: Host, orders: Orders | None = None) -> list[str]:
     A window that cannot go on does not hold up the others: its error is raised at the end.
     """
     orders = orders or Orders()
+    if orders.supplement.tables and orders.data is None:
+        raise ValueError("features and news arrive with prices: give --data too")
     scored: list[str] = []
     errors: list[Exception] = []
     attest(host)  # Before any lock: a cutoff cannot wait for another advance to finish scoring.
@@ -85,13 +88,18 @@ def open_scheduled(host: Host) -> None:
 
 def correct(host: Host, orders: Orders, reason: str) -> None:
     """Score a window again on corrected values. Both versions stay in the ledger."""
-    if orders.window is None or orders.data is None:
-        raise ValueError("a correction names its window and its data")
+    if orders.window is None or (orders.data is None and not orders.supplement.tables):
+        raise ValueError("a correction names its window, and gives --data, --features or --news")
     with files.lock(host.vault.folder):
         chosen = host.refresh().window(orders.window)
         if not chosen.final:
             raise ValueError(f"window {chosen.name} has no final board to correct")
-        dataset = load(chosen.track, chosen.track_rules, orders.data, host.salt(chosen))
+        if orders.data is None:
+            revealed = chosen.final.data.event
+            table, source = host.stored(chosen, revealed.data), revealed.source
+            dataset = orders.supplement.added_to(Dataset(table, source.name, source.origin))
+        else:
+            dataset = _given(host, chosen, orders.data, orders.supplement)
         _require_sandbox(host, chosen, orders.trust)
         with host.writing() as batch:
             rounds.reveal_data(host, batch, chosen, dataset, correction=reason)
@@ -165,9 +173,7 @@ def _data_for(host: Host, window: Window, orders: Orders) -> tuple[Dataset | Non
     """Return the data for a round that is due, and whether that round is interim."""
     now, end, terms = host.now(), reveals_end(window), window.terms
     if orders.data is not None:
-        return load(
-            window.track, window.track_rules, orders.data, host.salt(window)
-        ), orders.interim
+        return _given(host, window, orders.data, orders.supplement), orders.interim
     if len(window.reveals) < len(window.entries) and end and now < end:
         return None, False
     if terms.source:
@@ -182,6 +188,10 @@ def _data_for(host: Host, window: Window, orders: Orders) -> tuple[Dataset | Non
     _require_sandbox(host, window, orders.trust)
     with sources.taken(window, host.folder) as path:
         return load(window.track, window.track_rules, path, host.salt(window)), interim
+
+
+def _given(host: Host, window: Window, data: str | Dataset, supplement: Supplement) -> Dataset:
+    return supplement.added_to(load(window.track, window.track_rules, data, host.salt(window)))
 
 
 def _wants_interim(window: Window, now: datetime) -> bool:

@@ -53,7 +53,11 @@ def reveal_data(
                 state, window.track, window.track_rules, table, host.stored, window.name, state.size
             )
             evidence = "backtest" if seen else "sealed"
-    named, public = _named_tables(host, window, dataset), publishes_data(window, source)
+    named, public = _named_tables(host, window, dataset, table), publishes_data(window, source)
+    if correction is not None and window.final:
+        _check_correction(host, window, window.final.data.event, table, named)
+        if public and dataset.tables and dataset.origin == "fetched":
+            raise ValueError("this window publishes its data, and what was fetched may not be")
     judging.prepare(window, table, named, salt)  # Once logged, a round has to be finished.
     fields: Json = {
         "window": window.name,
@@ -149,13 +153,32 @@ def _committed(window: Window, given: pa.Table, salt: str) -> pa.Table:
     )
 
 
-def _named_tables(host: Host, window: Window, dataset: Dataset) -> Mapping[str, pa.Table]:
-    """Return the tables that come with the data, or else those that the window has already."""
-    if dataset.tables:
-        return dataset.tables
+def _named_tables(
+    host: Host, window: Window, dataset: Dataset, data: pa.Table
+) -> Mapping[str, pa.Table]:
+    """Return the tables that come with the data, and any other that the window has already."""
+    given = disclosure.used_tables(window, data, dataset.tables)
     if window.final:
-        return host.stored_tables(window, window.final.data.event)
-    return host.committed(window).tables if window.terms.table_commitments else {}
+        return {**host.stored_tables(window, window.final.data.event), **given}
+    if window.rounds and (lacking := sorted({*window.rounds[-1].data.event.tables} - {*given})):
+        raise ValueError(
+            f"the last board had {lacking[0]}, so this needs them: give --{lacking[0]}"
+        )
+    if {*window.terms.table_commitments} - {*given}:
+        return {**host.committed(window).tables, **given}
+    return given
+
+
+def _check_correction(
+    host: Host,
+    window: Window,
+    before: ev.DataRevealed,
+    data: pa.Table,
+    named: Mapping[str, pa.Table],
+) -> None:
+    same = data.equals(host.stored(window, before.data))
+    if same and named == host.stored_tables(window, before):
+        raise ValueError("that data is the same as the window's: there is nothing to correct")
 
 
 def _same_bars(window: Window, corrected: pa.Table, before: pa.Table) -> pa.Table:
@@ -164,6 +187,4 @@ def _same_bars(window: Window, corrected: pa.Table, before: pa.Table) -> pa.Tabl
         raise ValueError("a correction changes values only: give every bar that the window had")
     if (used := disclosure.used_data(window, table)).num_rows == table.num_rows:
         table = used  # which may have fewer columns
-    if table.equals(before):
-        raise ValueError("that data is the same as the window's: there is nothing to correct")
     return table

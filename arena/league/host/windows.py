@@ -13,7 +13,7 @@ from arena.agents.sandbox.view import check_hidden
 from arena.contest.methods import NEWEST_METHOD
 from arena.contest.track import Setting, Track
 from arena.core import tables
-from arena.core.dataset import Dataset
+from arena.core.dataset import NO_SUPPLEMENT, Dataset, Supplement
 from arena.core.models import Json
 from arena.league.host import sources
 from arena.league.host.host import Batch, Host
@@ -39,6 +39,7 @@ def open_window(
     host: Host,
     data: str | Dataset | None = None,
     *,
+    supplement: Supplement = NO_SUPPLEMENT,
     sealed: bool = False,
     deadline: datetime | None = None,
     name: str | None = None,
@@ -55,19 +56,27 @@ def open_window(
         ev.check_name(name)
     if sealed and data is None:
         raise ValueError("--sealed describes the data: give --data too, or leave both out")
+    if supplement.tables and data is None:
+        raise ValueError(
+            "without --data the features and news are still to come: give them to `arena advance` "
+            "with the prices"
+        )
     if data is None:
         sources.check(rules.forward)
     track = find_track(rules.track, method)
     track_rules = track.read_rules(rules.track_rules)
     if briefing and not track.briefs:
         raise ValueError(f"entries on the {rules.track} track are told no briefing: leave it out")
-    dataset = None if data is None else load(track, track_rules, data, salt)
+    dataset = None if data is None else supplement.added_to(load(track, track_rules, data, salt))
     bars = rules.forward.bars
     if dataset:
         # Data that cannot be scored is refused now, and not once entries have come in.
         setting = Setting(dataset.table, track_rules, b"", None, briefing, dataset.tables)
         dataset = replace(dataset, table=track.used(setting))
-        bars = track.scored_bars(track.prepare(replace(setting, data=dataset.table)))
+        setting = replace(setting, data=dataset.table)
+        if dataset.tables:
+            dataset = replace(dataset, tables=track.used_tables(setting))
+        bars = track.scored_bars(track.prepare(replace(setting, tables=dataset.tables)))
         if dataset.tradable and dataset.origin != "generated":
             dataset = replace(
                 dataset, tradable=labels.is_tradable(track, track_rules, dataset.table)

@@ -1,5 +1,6 @@
 """How little a window may disclose. The host cuts its tables so, and a verifier its own copies."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
@@ -16,6 +17,15 @@ from arena.league.protocol.state import Window
 def used_data(window: Window, data: pa.Table) -> pa.Table:
     """Return the part of `data` that the window shows or scores."""
     return window.track.used(judging.setting(window, data, None))
+
+
+def used_tables(
+    window: Window, data: pa.Table, named: Mapping[str, pa.Table]
+) -> Mapping[str, pa.Table]:
+    """Return as much of the features and news as the window shows beside `data`."""
+    if not named:
+        return {}
+    return window.track.used_tables(replace(judging.setting(window, data, None), tables=named))
 
 
 def used_forward(

@@ -257,16 +257,12 @@ def _data(window: Window, event: ev.DataRevealed) -> Objections:
 def _tables(window: Window, event: ev.DataRevealed) -> Objections:
     yield from _table_names(window.terms, event.tables)
     if isinstance(event, ev.DataCorrected):
-        if window.final and _digests(event) != _digests(window.final.data.event):
-            yield "a correction keeps the window's other tables"
+        if window.final and {*event.tables} != {*window.final.data.event.tables}:
+            yield "a correction changes values only, and neither adds a table nor drops one"
     elif window.terms.evidence != "forward":
         salted = {name: _salted(event, table) for name, table in event.tables.items()}
         if salted != window.terms.table_commitments:
             yield f"the tables do not match the commitments of window {window.name}"
-
-
-def _digests(event: ev.DataRevealed) -> dict[str, str]:
-    return {name: table.digest for name, table in event.tables.items()}
 
 
 def _salted(event: ev.DataRevealed, table: ev.Artifact) -> str:

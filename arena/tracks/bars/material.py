@@ -109,7 +109,10 @@ def prepare(
     equal = house.buy_and_hold(house.Brief(tape, Risk(), start, market.periods_per_year)).weights
     benchmark = simulate(Venue(tape), equal[start:-1, None], bar=start)
     venue = Venue(tape, rules.costs, risk, execution_seed(seed), rules.capital)
-    timeline, disguised = Timeline.of(tables or {}, real), disguise(traded) if rules.mask else traded
+    timeline, disguised = (
+        Timeline.of(tables or {}, real),
+        disguise(traded) if rules.mask else traded,
+    )
     return Material(
         rules=rules,
         venue=venue,

@@ -80,7 +80,13 @@ class BarsTrack(TradingTrack[BarsRules, Material]):
     def prepare(self, setting: Setting[BarsRules]) -> Material:
         market = Market.from_table(setting.data)
         return prepare(
-            market, setting.rules, setting.seed, setting.scored_from, setting.briefing, self.method, tables=setting.tables
+            market,
+            setting.rules,
+            setting.seed,
+            setting.scored_from,
+            setting.briefing,
+            self.method,
+            tables=setting.tables,
         )
 
     def used(self, setting: Setting[BarsRules]) -> pa.Table:

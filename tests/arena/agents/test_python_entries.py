@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from arena.agents.bars_guest import MAX_RATIONALE
-from arena.agents.observation import History
 from arena.agents.launch import open_agent
 from arena.agents.limits import Limits
+from arena.agents.observation import History
 from arena.entries.failures import EntryFailedError
 from tests.arena.agents.support import RISK, failure, flat, folder, make_stage, play, script
 

@@ -63,8 +63,8 @@ def test_a_forward_window_gets_them_with_its_data_and_a_correction_keeps_them(
     advance(host)
     clock.wait(days=10)
     advance(host, prices(0, NAMED))
-    with pytest.raises(ValueError, match="keeps the window's other tables"):
-        correct(host, prices(1, {"bonus": NAMED["fine"]}), "Wrong")
+    with pytest.raises(ValueError, match="nothing to correct"):
+        correct(host, prices(0, {"bonus": NAMED["bonus"]}), "Wrong")
     correct(host, prices(1, {}), "Wrong")
     assert list(host.state.windows["w1"].final.data.event.tables) == ["bonus", "fine"]
     assert verify_league(host.folder).boards == 2
