@@ -55,7 +55,11 @@ def as_supplement(
 
 def several(given: Any) -> list[Any]:
     """Take a lone name, path or data frame for a list of one, though each can be iterated."""
-    return [*given] if isinstance(given, Sequence | Set) and not isinstance(given, str) else [given]
+    return (
+        [*given]
+        if isinstance(given, Sequence | Set | Mapping) and not isinstance(given, str)
+        else [given]
+    )
 
 
 def as_rules(rules: RulesLike) -> Rules:
