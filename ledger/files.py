@@ -10,6 +10,7 @@ import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
+from typing import IO
 
 if sys.platform != "win32":
     import fcntl
@@ -19,9 +20,26 @@ _held: set[tuple[int, int, Path]] = set()
 
 
 def write_file(
-    path: str | os.PathLike[str], content: bytes, mode: int = 0o644, *, draft: str | None = None
+    path: str | os.PathLike[str],
+    content: bytes | Path,
+    mode: int = 0o644,
+    *,
+    draft: str | None = None,
 ) -> None:
-    """Create or replace a file, whole or not at all, and return once it would survive power loss.
+    """Do as `writing` does, with some bytes or with the content of another file."""
+    with writing(path, mode, draft=draft) as file:
+        if isinstance(content, Path):
+            with content.open("rb") as source:
+                shutil.copyfileobj(source, file)
+        else:
+            file.write(content)
+
+
+@contextmanager
+def writing(
+    path: str | os.PathLike[str], mode: int = 0o644, *, draft: str | None = None
+) -> Iterator[IO[bytes]]:
+    """Create or replace a file, whole or not at all, and end once it would survive power loss.
 
     Missing folders are made. If only the last sync fails, the new file is in place although
     OSError is raised. A caller that holds a lock may name the `draft`, so that what a killed
@@ -34,14 +52,14 @@ def write_file(
     try:
         # The mode is set at creation, so a secret is never readable by others, even briefly.
         with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
-            file.write(content)
+            yield file
             file.flush()
             _sync(file.fileno())  # Or the rename could reach the disk before the content.
         _rename(temporary, path)
     except BaseException as error:
         with suppress(OSError):
             temporary.unlink()
-        if isinstance(error, OSError):
+        if isinstance(error, OSError) and error.filename in (None, temporary, str(temporary)):
             error.filename = str(path)
         raise
     sync_folder(path.parent)  # Or power loss could undo the rename.

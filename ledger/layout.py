@@ -18,9 +18,21 @@ BLOB_NAME = re.compile(r"[0-9a-f]{64}(?:\.[a-z0-9]{1,16}){1,3}")
 _SEGMENT_NAME = re.compile(r"[0-9]{12}\.parquet")
 
 
-def blob_name(content: bytes, ext: str) -> str:
+def file_hash(file: BinaryIO) -> str:
+    """Hash in pieces, so that a huge file takes no memory."""
+    hasher = blake3()
+    while piece := file.read(1 << 20):
+        hasher.update(piece)
+    return hasher.hexdigest()
+
+
+def blob_name(content: bytes | Path, ext: str) -> str:
     """Return the name under which `content` is kept: its BLAKE3 hash, a dot and `ext`."""
-    name = f"{blake3(content).hexdigest()}.{ext}"
+    if isinstance(content, Path):
+        with content.open("rb") as file:
+            name = f"{file_hash(file)}.{ext}"
+    else:
+        name = f"{blake3(content).hexdigest()}.{ext}"
     if not BLOB_NAME.fullmatch(name):
         raise ValueError(f"a blob's extension is like 'json' or 'csv.gz', not {ext!r:.80}")
     return name

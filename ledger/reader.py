@@ -13,7 +13,15 @@ from blake3 import blake3
 from arena.ledger.errors import VerificationError, at_event
 from arena.ledger.events import Event, announced_key, own_digest
 from arena.ledger.history import NodeIndex, events_between, segments_over, summary_of
-from arena.ledger.layout import BLOB_NAME, BLOBS, EVENTS, open_inside, segment_name, segment_starts
+from arena.ledger.layout import (
+    BLOB_NAME,
+    BLOBS,
+    EVENTS,
+    file_hash,
+    open_inside,
+    segment_name,
+    segment_starts,
+)
 from arena.ledger.merkle import Nodes, check_inclusion, prove_consistency, prove_inclusion
 from arena.ledger.notes import Checkpoint, open_checkpoint
 from arena.ledger.receipts import Receipt
@@ -85,24 +93,25 @@ class Reader:
         return sorted(path.name for path in paths if BLOB_NAME.fullmatch(path.name))
 
     def blob_path(self, name: str) -> Path:
-        """Return where a blob belongs. Only `read_blob` checks what is there."""
+        """Return where a blob belongs. What is there is not checked."""
         if not BLOB_NAME.fullmatch(name):
             raise VerificationError(f"{name!r:.100} is not the name of a blob")
         return self.folder / BLOBS / name
 
     def read_blob(self, name: str) -> bytes:
         """Return a blob's content, or raise VerificationError if it is missing or changed."""
-        self.blob_path(name)
+        self.checked_blob(name)  # first, so that a huge false blob takes no memory
         with open_inside(self.folder, f"{BLOBS}/{name}") as file:
-            # Hashed in pieces first, so that a huge false blob takes no memory.
-            pieces = blake3()
-            while piece := file.read(1 << 20):
-                pieces.update(piece)
-            if name.startswith(pieces.hexdigest()):
-                file.seek(0)
-                if name.startswith(blake3(content := file.read()).hexdigest()):
-                    return content
-        raise VerificationError(f"{BLOBS}/{name} has changed: its content has another hash")
+            content = file.read()
+        _check_blob(name, blake3(content).hexdigest())
+        return content
+
+    def checked_blob(self, name: str) -> Path:
+        """Like `read_blob`, but return its path."""
+        path = self.blob_path(name)
+        with open_inside(self.folder, f"{BLOBS}/{name}") as file:
+            _check_blob(name, file_hash(file))
+        return path
 
     def inclusion_proof(self, seq: int, size: int) -> list[bytes]:
         """Prove that event `seq` is among the first `size`."""
@@ -169,3 +178,8 @@ class Reader:
         (event,) = events_between(self.folder, seq, seq + 1)
         with at_event(seq):
             return announced_key(event)
+
+
+def _check_blob(name: str, digest: str) -> None:
+    if not name.startswith(digest):
+        raise VerificationError(f"{BLOBS}/{name} has changed: its content has another hash")

@@ -120,7 +120,7 @@ class Ledger(Reader):
     def append(
         self,
         events: Iterable[NewEvent],
-        blobs: Mapping[str, bytes] = _NO_BLOBS,
+        blobs: Mapping[str, bytes | Path] = _NO_BLOBS,
         time: int | None = None,
     ) -> list[Event]:
         """Add (type, payload) pairs, all or none, and return them once they are durable.
@@ -177,7 +177,7 @@ class Ledger(Reader):
     def _append(
         self,
         events: Sequence[NewEvent],
-        blobs: Mapping[str, bytes],
+        blobs: Mapping[str, bytes | Path],
         time: int | None,
         *new_signers: SigningKey,
     ) -> list[Event]:
@@ -200,7 +200,7 @@ class Ledger(Reader):
         return new.batch.events()
 
     @contextmanager
-    def _storing(self, blobs: Mapping[str, bytes], tip: Tip) -> Iterator[None]:
+    def _storing(self, blobs: Mapping[str, bytes | Path], tip: Tip) -> Iterator[None]:
         """Make blobs durable, and take new ones back if the events that publish them fail."""
         new = [path for path in map(self.blob_path, blobs) if not path.exists()]
         try:
@@ -220,15 +220,16 @@ class Ledger(Reader):
 
     def _has_blob(self, name: str) -> bool:
         try:
-            self.read_blob(name)
+            self.checked_blob(name)
         except VerificationError:
             return False
         return True
 
 
-def _check_blobs(blobs: Mapping[str, bytes]) -> None:
+def _check_blobs(blobs: Mapping[str, bytes | Path]) -> None:
     for name, content in blobs.items():
-        if len(content) > MAX_FILE_BYTES:
+        size = content.stat().st_size if isinstance(content, Path) else len(content)
+        if size > MAX_FILE_BYTES:
             raise ValueError(f"a blob may hold {MAX_FILE_BYTES >> 20} MiB; split {name}")
         if not BLOB_NAME.fullmatch(name) or name != blob_name(content, name.partition(".")[2]):
             raise ValueError(f"{name!r:.100} is not its content's name; use blob_name")

@@ -14,6 +14,7 @@ from arena.agents.manifest import HISTORY, read_manifest
 from arena.agents.protocol import Agent, Stage
 from arena.agents.python_agent import python_agent
 from arena.entries import Entry
+from arena.entries.contents import Extended
 from arena.entries.failures import EntryFailedError
 
 
@@ -48,7 +49,7 @@ def open_agent(
         with python_agent(manifest.main, entry.files, stage, limits, trusted) as agent:
             yield agent
     else:
-        files = {**entry.files, ".briefing": stage.briefing.encode()}
+        files = Extended(entry.files, {".briefing": stage.briefing.encode()})
         with transports.processes(manifest.command, files, stage, limits, trusted) as runs:
             yield JsonAgent(runs, stage, manifest.history)
 

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import pyarrow as pa
 
+from arena.agents import packages
 from arena.agents.launch import command_agent, http_agent
 from arena.api.inputs import Data, RulesLike, as_data, as_rules
 from arena.contest.boards import Board
@@ -31,11 +32,13 @@ STRESS_RULES: Json = {"synthetic": {"symbols": 6, "bars": 180}, "warmup": 20, "m
 """A market short enough for one shock to show."""
 
 
-def read_rules(rules: RulesLike | None = None, **changes: Any) -> BarsRules:
+def read_rules(rules: RulesLike | None = None, sandbox: bool = False, **changes: Any) -> BarsRules:
     """Return a league's rules, or the defaults, with those `changes` that are not None."""
     league = as_rules({} if rules is None else rules)
     if league.track != "bars":
         raise ValueError(f"those are rules for the {league.track} track: give rules for bars")
+    if sandbox and league.packages and not league.pins:
+        league = league.with_pins(packages.pin(league.packages))
     stated = {key: value for key, value in changes.items() if value is not None}
     return BarsRules.parse(league.track_rules | stated, "rules")
 

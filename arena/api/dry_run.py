@@ -6,6 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from arena.agents import packages
 from arena.agents.limits import MB, Limits
 from arena.agents.sandbox import usage
 from arena.api.league import League
@@ -15,6 +16,7 @@ from arena.core.dataset import NO_SUPPLEMENT, Dataset, Supplement
 from arena.core.models import Model
 from arena.core.tables import first_difference
 from arena.entries import Entry
+from arena.entries.entry import check_size
 from arena.entries.failures import Failure
 from arena.entries.secrets import check_no_secrets
 from arena.league.protocol.rules import Rules
@@ -59,12 +61,20 @@ def dry_run(
     Without `window`, they are those of the latest window that is open, or else of the latest.
     """
     rules, method, briefing, source = _terms(league, window)
+    if rules.packages and not (rules.pins or trusted):  # no window has opened
+        rules = rules.with_pins(packages.pin(rules.packages))
     track = find_track(rules.track, method)
     played = track.read_rules(rules.track_rules)
     if entry.kind in ("llm", "live") or not track.runs_code:
         raise ValueError("a dry run is for code; for a model, see `arena exam run --help`")
     check_no_secrets(entry)
     track.admit(entry, played)
+    if league:
+        check_size(entry, rules.intake.entry_mb)
+    if method > 1 and (rules.pins or not rules.packages):
+        packages.check_requirements(entry, rules.pins)
+    if rules.pins and not trusted:
+        packages.prepare(rules.packages, played.limits)
     if data:
         dataset = data if isinstance(data, Dataset) else track.load(data, played, _SEED)
     else:

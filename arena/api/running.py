@@ -62,7 +62,10 @@ def run(
     if sandbox and any(map(callable, entries.values())):
         raise ValueError("the sandbox runs an entry's source: save the function in a file")
     entrants = Entrants({name: _entry(each) for name, each in entries.items()}, trusted=not sandbox)
-    chosen, supplement = read_rules(rules, **changes), as_supplement(features, news, options)
+    chosen, supplement = (
+        read_rules(rules, sandbox, **changes),
+        as_supplement(features, news, options),
+    )
     backtest = Backtest.on(data, chosen, seed, trials, options, supplement=supplement)
     board = backtest.run(entrants, workers)
     return Board(board.to_json(), {name: run.log for name, run in board.runs.items() if run.log})

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import BrokenExecutor, Executor, as_completed
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 from typing import Any, TypeVar
@@ -16,6 +16,7 @@ import pyarrow as pa
 from arena.contest.track import Conditions, Run, Track
 from arena.core.extras import require
 from arena.entries import Entry
+from arena.entries.contents import held
 
 ATTEMPTS = 3
 REPLAY_BATCH = 64
@@ -42,6 +43,8 @@ class Workers:
         Raises:
             OSError: After all the others have ended, if the machine kept failing for some.
         """
+        if self.scheduler:  # other machines cannot read a large entry where it lies
+            entries = {n: (replace(e, files=held(e.files)), c) for n, (e, c) in entries.items()}
         left = {
             name: partial(track.run, name, entry, material, conditions)
             for name, (entry, conditions) in entries.items()

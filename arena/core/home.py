@@ -65,6 +65,10 @@ class Vault:
             row = database.execute("SELECT content FROM secrets WHERE name = ?", [name]).fetchone()
         return bytes(row[0]) if row else None
 
+    def archive(self, digest: str) -> Path:
+        """Return where the entry behind a commitment lies, if it is too large for the database."""
+        return self.folder / "archives" / f"{digest}.zip"
+
     def need(self, name: str, what: str) -> bytes:
         content = self.get(name)
         if content is None:

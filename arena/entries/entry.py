@@ -2,16 +2,27 @@
 
 import io
 import zipfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
-from typing import Literal, Self, cast, get_args
+from typing import IO, Literal, Self, cast, get_args
 
 from blake3 import blake3
 
+from arena.entries.contents import (
+    PIECE,
+    Archive,
+    Files,
+    InArchive,
+    InFolder,
+    held,
+    sizes_of,
+    streamed,
+)
+
 Kind = Literal["code", "builtin", "llm", "live"]
 
-MAX_BYTES = 64 << 20
+MAX_BYTES = 500 << 20  # so that it fits in one of a ledger's blobs
 MAX_FILES = 2_000
 MAX_PATH = 255  # characters
 _LEFT_OUT = {"__pycache__", "venv"}
@@ -27,7 +38,7 @@ class Entry:
 
     kind: Kind
     spec: str = ""
-    files: Mapping[str, bytes] = field(default_factory=dict)
+    files: Files = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if len(longest := max(self.files, key=len, default="")) > MAX_PATH:
@@ -53,47 +64,60 @@ class Entry:
         root, paths = (path, list(_files_in(path))) if path.is_dir() else (path.parent, [path])
         if not paths:
             raise ValueError(f"the entry's folder {path} has no files")
-        _check_size([file.stat().st_size for file in paths])
-        files = {file.relative_to(root).as_posix(): file.read_bytes() for file in paths}
-        return cls("code", "" if path.is_dir() else path.name, files)
+        return cls(
+            "code", "" if path.is_dir() else path.name, _within_limits(InFolder(root, paths))
+        )
 
     @classmethod
-    def from_zip(cls, archive: bytes) -> Self:
-        """Undo `to_zip`."""
-        try:
-            with zipfile.ZipFile(io.BytesIO(archive)) as source:
-                _check_size([member.file_size for member in source.infolist()])
-                files = {member.filename: _unpack(source, member) for member in source.infolist()}
-                kind, _, spec = source.comment.decode().partition(":")
-        except Exception as error:  # zipfile and its codecs share no narrower base
-            raise ValueError(f"the entry's archive cannot be read: {error}") from None
+    def from_zip(cls, archive: Archive) -> Self:
+        """Undo `to_zip`. A file must stay for as long as the entry is used."""
+        files = InArchive(archive)
+        kind, _, spec = files.comment.partition(":")
         if kind not in get_args(Kind):
             raise ValueError(f"the entry's archive is of unknown kind {kind!r}")
-        return cls(cast(Kind, kind), spec, files)
+        return cls(cast(Kind, kind), spec, _within_limits(files))
+
+    @property
+    def size(self) -> int:
+        return sum(sizes_of(self.files).values())
 
     def to_zip(self) -> bytes:
-        """Return an ordinary zip file, with `KIND:SPEC` as its comment."""
-        buffer = io.BytesIO()
-        with zipfile.ZipFile(buffer, "w") as archive:
-            archive.comment = f"{self.kind}:{self.spec}".encode()
-            for name, content in sorted(self.files.items()):
-                archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
+        self.write_zip(buffer := io.BytesIO())
         return buffer.getvalue()
+
+    def write_zip(self, file: IO[bytes]) -> None:
+        """Write an ordinary zip file, with `KIND:SPEC` as its comment."""
+        with zipfile.ZipFile(file, "w") as archive:
+            archive.comment = f"{self.kind}:{self.spec}".encode()
+            for name, size, pieces in streamed(self.files):
+                member = zipfile.ZipInfo(name)
+                # Deflating a trained model would take twenty times as long as all the rest.
+                member.compress_type = zipfile.ZIP_STORED if size > PIECE else zipfile.ZIP_DEFLATED
+                with archive.open(member, "w") as packed:
+                    packed.writelines(pieces)
 
     def digest(self) -> str:
         """Return the BLAKE3 of kind, spec and each name and content, all length-prefixed."""
-        parts = [self.kind.encode(), self.spec.encode()]
-        for name, content in sorted(self.files.items()):
-            parts += [name.encode(), content]
-        return blake3(b"".join(len(part).to_bytes(8, "big") + part for part in parts)).hexdigest()
+        hasher = blake3(_prefixed(self.kind) + _prefixed(self.spec))
+        for name, size, pieces in streamed(self.files):
+            hasher.update(_prefixed(name) + size.to_bytes(8, "big"))
+            for piece in pieces:
+                hasher.update(piece)
+        return hasher.hexdigest()
 
 
-def _unpack(source: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
-    # Only with these two methods, and a length, does zipfile stop at the size that was stated.
-    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-        raise ValueError("its files must be stored or deflated")
-    with source.open(member) as file:
-        return file.read(member.file_size)
+def check_size(entry: Entry, allowed_mb: int) -> None:
+    """Raise ValueError if an entry is too large for a server whose rule `entry_mb` is that."""
+    # Rules from before large entries counted the zipped size, and let it unpack to 64 MiB.
+    if entry.size > (most := max(allowed_mb, 64)) << 20:
+        raise ValueError(
+            f"the entry has {entry.size / 2**20:,.1f} MiB, and the rules allow {most}: leave out "
+            "what it does not need to run, such as training data"
+        )
+
+
+def _prefixed(text: str) -> bytes:
+    return len(text.encode()).to_bytes(8, "big") + text.encode()
 
 
 def _files_in(folder: Path) -> Iterator[Path]:
@@ -106,9 +130,11 @@ def _files_in(folder: Path) -> Iterator[Path]:
         yield from _files_in(path) if path.is_dir() else [path]
 
 
-def _check_size(sizes: list[int]) -> None:
-    if len(sizes) > MAX_FILES or sum(sizes) > MAX_BYTES:
+def _within_limits(files: Files) -> Files:
+    size = sum(sizes_of(files).values())
+    if len(files) > MAX_FILES or size > MAX_BYTES:
         raise ValueError(
-            f"the entry has {len(sizes):,} files of {sum(sizes):,} bytes; "
+            f"the entry has {len(files):,} files of {size:,} bytes; "
             f"the limits are {MAX_FILES:,} files and {MAX_BYTES >> 20} MiB"
         )
+    return held(files) if size <= PIECE else files

@@ -4,47 +4,52 @@ import io
 import re
 import zipfile
 from codecs import BOM_UTF8, BOM_UTF16
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
+from arena.entries.contents import PIECE, streamed
 from arena.entries.entry import Entry
 
 _KEY_FILE = re.compile(rb"[0-9a-fA-F]{64}")
 _PEM_KEY = re.compile(rb"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?:\s|\\n)+[A-Za-z0-9+/]{40}")
+_BACKUP = re.compile(rb"PK\x03\x04.{26}league.{,200}PK\x03\x04.{26}key", re.DOTALL)
 _PADDING = b" \t\r\n\0" + BOM_UTF8 + BOM_UTF16  # what editors and shells add to a key's digits
 _SMALL = 1 << 10  # bytes: no key file is larger
 
 
 def check_no_secrets(entry: Entry, own_key: bytes | None = None) -> None:
     """Raise ValueError if a file is a key or a backup, or spells out `own_key` anywhere."""
-    for name, content in entry.files.items():
-        for secret in _secrets_in(content, own_key):
+    for name, size, pieces in streamed(entry.files):
+        for secret in _secrets_in(size, pieces, own_key):
             raise ValueError(
                 f"the entry's file {name} holds {secret}, and an entry can become public: "
                 "move that out of the entry"
             )
 
 
-def _secrets_in(content: bytes, own_key: bytes | None) -> Iterator[str]:
-    if len(content) < _SMALL and _KEY_FILE.fullmatch(content.translate(None, _PADDING)):
+def _secrets_in(size: int, pieces: Iterable[bytes], own_key: bytes | None) -> Iterator[str]:
+    start = end = b""
+    for piece in pieces:
+        start, text = start or piece, end[-_SMALL:] + piece
+        if own_key and own_key.hex().encode() in text.lower():
+            yield "your signing key"
+        if b"PRIVATE KEY-----" in text and _PEM_KEY.search(text):
+            yield "a private key"
+        end = end[-PIECE:] + piece
+    if size < _SMALL and _KEY_FILE.fullmatch(start.translate(None, _PADDING)):
         yield "a signing key (64 hexadecimal digits and nothing else)"
-    if own_key and own_key.hex().encode() in content.lower():
-        yield "your signing key"
-    if _PEM_KEY.search(content):
-        yield "a private key"
-    if content.startswith(b"SQLite format 3\0") and b"CREATE TABLE secrets" in content[:65_536]:
+    if start.startswith(b"SQLite format 3\0") and b"CREATE TABLE secrets" in start[:65_536]:
         yield "the secrets of an $ARENA_HOME"
-    members = _members(content)
-    if {"league", "key"} <= members:
+    members = _members(end) if start.startswith(b"PK") else set()
+    if {"league", "key"} <= members or _BACKUP.match(start):
         yield "the backup of a league's key"
     if any(member.endswith((".key", "vault.sqlite")) for member in members):
         yield "an archive of keys"
 
 
-def _members(content: bytes) -> set[str]:
-    if not content.startswith(b"PK"):
-        return set()
+def _members(end: bytes) -> set[str]:
+    """A zip file lists its members at its end."""
     try:
-        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        with zipfile.ZipFile(io.BytesIO(end)) as archive:
             return set(archive.namelist())
     except Exception:  # zipfile's errors share no narrower base
         return set()

@@ -80,7 +80,7 @@ def report(folder: Path) -> Json:
 def _standing(seat: Seat) -> Entry:
     committed = LeagueReader(seat.league).state.window(seat.window).entries.get(seat.name)
     envelope = entrant.own_copy(committed.event) if committed else None
-    return Entry.from_zip(envelope.archive) if envelope else Entry("code")
+    return envelope.entry() if envelope else Entry("code")
 
 
 def _commit(seat: Seat, task: str, entry: Entry) -> Json:

@@ -4,9 +4,10 @@ import secrets
 
 from blake3 import blake3
 
+from arena.entries.entry import check_size
 from arena.league.host.host import Batch, Host
 from arena.league.protocol.events import EntryCommitted
-from arena.league.protocol.requests import Commit, Post, Request
+from arena.league.protocol.requests import Commit, Post, Request, Reveal
 from arena.league.protocol.state import State
 
 
@@ -23,6 +24,8 @@ def invite(host: Host, count: int = 1) -> list[str]:
 
 def admit(host: Host, batch: Batch, request: Request, invitation: str | None) -> dict[str, bytes]:
     """Return what to remember if the request is taken, or raise ForbiddenError."""
+    if isinstance(request, Commit | Reveal) and request.envelope:
+        check_size(request.envelope.entry(), batch.state.rules.intake.entry_mb)
     if not isinstance(request, Commit | Post):
         return {}
     event, limits = request.event, batch.state.rules.intake

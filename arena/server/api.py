@@ -8,26 +8,40 @@ from threading import Lock
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Header
+from fastapi import Request as Body
 from fastapi.responses import JSONResponse
 
+from arena.league.client.remote import ZIP
 from arena.league.host.host import Host
 from arena.league.protocol.requests import Commit, Post, Request, Reveal
 from arena.league.readers import boards
 from arena.league.readers.reader import LeagueReader
 from arena.ledger import Reader
 from arena.server.commit_queue import CommitQueue
+from arena.server.uploads import Uploads
 
 Bearer = Annotated[str | None, Header(description="`Bearer INVITATION`, when first joining")]
+Apart = Annotated[str, Header(description="The JSON request, with an empty `archive`")]
 
 
 def league_routes(folder: Path) -> APIRouter:
     router = APIRouter(prefix="/api")
-    queue, shown, log = CommitQueue(Host(folder)), _Boards(LeagueReader(folder)), Reader(folder)
+    host, shown, log = Host(folder), _Boards(LeagueReader(folder)), Reader(folder)
+    queue, uploads = CommitQueue(host), Uploads(host.vault.folder)
 
     async def receipt_for(request: Request, authorization: str | None = None) -> JSONResponse:
         invitation = authorization and authorization.removeprefix("Bearer ")
         receipt = await asyncio.wrap_future(queue.submit(request, invitation))
         return JSONResponse(receipt and receipt.to_json())
+
+    async def uploaded(
+        request: Commit | Reveal, body: Body, authorization: str | None = None
+    ) -> JSONResponse:
+        if not request.envelope or request.envelope.archive:
+            raise ValueError("the entry is the body: give an envelope whose `archive` is empty")
+        async with uploads.received(body) as file:
+            whole = request.model_copy(update={"envelope": request.envelope.beside(file)})
+            return await receipt_for(whole, authorization)
 
     @router.post("/commitments")
     async def commit(request: Commit, authorization: Bearer = None) -> JSONResponse:
@@ -38,6 +52,18 @@ def league_routes(folder: Path) -> APIRouter:
     async def reveal(request: Reveal) -> JSONResponse:
         """Hand over an entry. Before the close it is only kept, and the receipt is null."""
         return await receipt_for(request)
+
+    @router.post(f"/commitments{ZIP}")
+    async def commit_zip(
+        body: Body, arena_request: Apart, authorization: Bearer = None
+    ) -> JSONResponse:
+        """The same for a large entry, whose zip file is the body."""
+        return await uploaded(Commit.model_validate_json(arena_request), body, authorization)
+
+    @router.post(f"/reveals{ZIP}")
+    async def reveal_zip(body: Body, arena_request: Apart) -> JSONResponse:
+        """The same for a large entry, whose zip file is the body."""
+        return await uploaded(Reveal.model_validate_json(arena_request), body)
 
     @router.post("/decisions")
     async def post(request: Post) -> JSONResponse:

@@ -10,8 +10,10 @@ import uvicorn
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
+from pydantic import ValidationError
 from starlette.exceptions import HTTPException
 
+from arena.core.models import first_fault
 from arena.league.host.advance import Orders
 from arena.league.host.host import Host, check_apart_from_home
 from arena.ledger import VerificationError
@@ -62,15 +64,18 @@ def serve(
 
 
 async def _as_json(_: Request, error: Exception) -> JSONResponse:
+    headers = None
     match error:
         case HTTPException():
-            status, message = error.status_code, error.detail
+            status, message, headers = error.status_code, error.detail, error.headers
         case RequestValidationError():
             fault = error.errors()[0]
             status, message = 422, f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}"
+        case ValidationError():
+            status, message = 422, first_fault(error)
         case ValueError():
             status, message = 403 if isinstance(error, ForbiddenError) else 400, str(error)
         case _:
             logger.error("%s", error)  # it may name the host's paths
             status, message = 503, "the host has a fault: sending the request again is safe"
-    return JSONResponse({"error": message.encode(errors="replace").decode()}, status)
+    return JSONResponse({"error": message.encode(errors="replace").decode()}, status, headers)

@@ -7,8 +7,11 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from arena.league.client.remote import MARK
+from arena.league.client.remote import MARK, ZIP
 from arena.league.protocol.rules import Intake
+
+JSON_MB = 8  # such a body is held in memory
+_NAMES_BYTES = 16 << 10  # what a zip file may add to each MiB
 
 
 class Guard:
@@ -40,8 +43,14 @@ class Guard:
         # The HTTP parser holds a body to its stated length, so only a chunked one is unbounded.
         if "transfer-encoding" in headers:
             return JSONResponse({"error": "state the body's Content-Length"}, 411)
-        in_base64 = (self.limits.entry_mb << 20) * 4 // 3
-        if int(headers.get("content-length", 0)) > in_base64 + 4096:
-            error = f"the rules allow {self.limits.entry_mb} MiB for an entry, once zipped"
+        allowed, length = self.limits.entry_mb, int(headers.get("content-length", 0))
+        if scope["path"].endswith(ZIP):
+            most = (allowed << 20) + min(allowed * _NAMES_BYTES, 2 << 20)
+        else:
+            most = (min(allowed, JSON_MB) << 20) * 4 // 3 + 4096  # in base64
+        if length > most:
+            error = f"the rules allow {allowed} MiB for an entry, once zipped"
+            if allowed > JSON_MB and not scope["path"].endswith(ZIP):
+                error = f"JSON may hold {JSON_MB} MiB: send a larger entry to the route's {ZIP}"
             return JSONResponse({"error": error}, 413)
         return None

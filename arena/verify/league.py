@@ -142,13 +142,13 @@ def _walk(
             for blob in set(event.blobs()) - named:
                 named.add(blob)
                 if not old:
-                    league.log.read_blob(blob)
+                    league.log.checked_blob(blob)
                     report.blobs += 1
             if isinstance(event, ev.WindowEvent) and not old:
                 replay.check(state, event)
     # One that no event names is harmless, as a crash can leave it, but must still be whole.
     for blob in set(league.log.blob_names()) - named:
-        league.log.read_blob(blob)
+        league.log.checked_blob(blob)
     if state:
         check_standings(league, state, report, every=replay.rerun.wanted)
     if newer:

@@ -1,11 +1,12 @@
 """Run agents again. A replay shows that scores follow from decisions; this, whose those were."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import pyarrow as pa
 
+from arena.agents import packages
 from arena.contest.track import Conditions, Run
 from arena.core import tables
 from arena.entries import Entry
@@ -26,13 +27,14 @@ class Rerun:
     report: Report
     wanted: bool  # without it, no code from a league or an entrant is ever run
     own_copy: FindCopy | None
+    _prepared: set[str] = field(default_factory=set)  # windows whose packages work here
 
     def published(self, state: State, window: Window, name: str) -> Entry | None:
         """Return an entry's code if it is public, checked against its commitment."""
         revealed = window.reveals[name].event
         if not (revealed.code and revealed.salt):
             return None
-        entry = Entry.from_zip(self.league.log.read_blob(revealed.code))
+        entry = Entry.from_zip(self.league.log.checked_blob(revealed.code))
         if not opens(state, window.entries[name].event, entry, revealed.salt):
             raise ValueError(f"the published code of {name} does not match its commitment")
         return entry
@@ -85,9 +87,16 @@ class Rerun:
     def _code(self, state: State, window: Window, name: str) -> Entry | None:
         if not self.wanted:
             return None
+        entry = self._own_or_published(state, window, name)
+        if entry and window.rules.pins and window.name not in self._prepared:
+            packages.prepare(window.rules.packages, window.track_rules.limits)
+            self._prepared.add(window.name)
+        return entry
+
+    def _own_or_published(self, state: State, window: Window, name: str) -> Entry | None:
         committed = window.entries[name].event
         if envelope := self.own_copy and self.own_copy(committed):
-            entry = Entry.from_zip(envelope.archive)
+            entry = envelope.entry()
             if opens(state, committed, entry, envelope.salt):
                 return entry
         return self.published(state, window, name)

@@ -102,7 +102,7 @@ def _prepared(
     entrants = Entrants.load(entries, cmd, http, trusted)
     if http and seeds is not None and seeds > 1:
         say("A server cannot tell runs apart, so with --http the board has one seed.", err=True)
-    chosen = read_rules(rules, costs=costs, seeds=1 if http else seeds, **changes)
+    chosen = read_rules(rules, not trusted, costs=costs, seeds=1 if http else seeds, **changes)
     supplement = as_supplement(features, news, options)
     backtest = Backtest.on(data, chosen, seed, trials, options, supplement=supplement)
     with progress("Running") as report:

@@ -18,7 +18,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from arena.agents.limits import Limits
-from arena.agents.sandbox import folders
+from arena.agents.sandbox import environments, folders
 from arena.agents.sandbox.backend import WITHOUT_ONE, Backend, Job
 from arena.agents.sandbox.bubblewrap import Bubblewrap
 from arena.agents.sandbox.child import Child
@@ -89,7 +89,7 @@ def launch(
     """Start `command`, and end it with all that it started when the block ends.
 
     Args:
-        command: The program `python` is a Python with numpy and scipy.
+        command: The program `python` is a Python with numpy, scipy and the limits' pins.
         files: By relative path. They are read-only, in the folder where the command starts.
         trusted: Run a plain subprocess, with only the limits on time and output. With no files,
             it starts in the present folder.
@@ -102,11 +102,14 @@ def launch(
         EntryFailedError: If the command or its files are.
     """
     kind = Plain if trusted else find_sandbox()
+    if trusted:
+        environments.check_installed(limits.pins)
+    packages = environments.built(limits.pins, kind) if limits.pins and not trusted else None
     with ExitStack() as stack:
         root = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="arena-sandbox-")))
         folders.stage(files, root)
         variables = {**_ENVIRONMENT, **(environment or {})}
-        backend = kind(Job(command, root, limits, variables, bool(workspace)), stack)
+        backend = kind(Job(command, root, limits, variables, bool(workspace), packages), stack)
         if workspace:
             stack.enter_context(folders.lent(workspace, backend.workspace, limits))
         stack.callback(backend.stop)  # before the workspace is read

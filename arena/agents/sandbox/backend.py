@@ -3,13 +3,15 @@
 import os
 import re
 import subprocess
+import sys
+import sysconfig
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any, ClassVar, cast
+from typing import IO, Any, ClassVar, NamedTuple, cast
 
 from arena.agents.limits import MB, Limits
 from arena.agents.sandbox.usage import new_usage
@@ -17,6 +19,8 @@ from arena.entries.failures import EntryFailedError
 
 KILLED = 128 + 9  # the gate's exit code when SIGKILL ended the command
 GATE_THREADS = 2
+PACKAGES = "/packages"
+COMPILE = ("-I", "-m", "compileall", "-qq", "-j0", "--invalidation-mode=unchecked-hash")
 WITHOUT_ONE = "run code that you trust outside it, where the command takes --trust"
 _START_SECONDS = 120
 _GATE = Path(__file__).with_name("gate.py").read_text(encoding="utf-8")
@@ -29,6 +33,7 @@ class Job:
     limits: Limits
     environment: Mapping[str, str]
     has_workspace: bool
+    packages: Path | None = None  # shown at PACKAGES
 
     def gate(self, python: str, **settings: int) -> list[str]:
         """Return the command line that runs the command behind the gate."""
@@ -40,6 +45,14 @@ class Job:
         # Runtimes reserve more than they touch, in stacks and buffers: hence the margin.
         data = (self.limits.memory_mb + 256) * MB
         return {"DATA": data, "FSIZE": self.limits.disk_mb * MB, "NOFILE": 256, "CORE": 0}
+
+
+class Python(NamedTuple):
+    """What decides which wheels suit a sandbox."""
+
+    version: str
+    platform: str
+    pip_options: tuple[str, ...] = ()  # where it is not the Python that runs pip
 
 
 class Backend(ABC):
@@ -59,6 +72,15 @@ class Backend(ABC):
     def obstacle(cls, program: str) -> str | None:
         """Try the installed program. If it cannot run a sandbox, say why and what to do."""
         return None
+
+    @classmethod
+    def python(cls) -> Python:
+        return Python(sysconfig.get_python_version(), sysconfig.get_platform())
+
+    @classmethod
+    def compiling(cls, folder: Path) -> list[str]:
+        """Return the command that writes a folder's bytecode for that Python, and runs none."""
+        return [sys.executable, *COMPILE, str(folder)]
 
     def spawn(self, arguments: Sequence[str], **options: Any) -> None:
         pipe = subprocess.PIPE

@@ -114,7 +114,7 @@ class Bubblewrap(Backend):
                 *("--unshare-cgroup-try", "--as-pid-1", "--new-session", "--hostname", "sandbox"),
                 *("--seccomp", str(rules.fileno()), "--info-fd", str(info.fileno())),
                 *rights,
-                *view.mounts(job.root / "entry", writable, disk_bytes),
+                *view.mounts(job.root / "entry", writable, disk_bytes, job.packages),
                 *job.gate(str(view.PYTHON), **settings, **job.rlimits()),
             ]
             self.spawn(

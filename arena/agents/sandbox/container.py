@@ -5,15 +5,19 @@ import secrets
 import subprocess
 import sys
 from contextlib import ExitStack, suppress
+from functools import cache
 from pathlib import Path
 
 from arena.agents.limits import MB
 from arena.agents.sandbox import folders
 from arena.agents.sandbox.backend import (
+    COMPILE,
     GATE_THREADS,
     KILLED,
+    PACKAGES,
     Backend,
     Job,
+    Python,
     complaint_of,
     out_of_memory,
 )
@@ -22,10 +26,25 @@ from arena.entries.failures import EntryFailedError
 
 DEFAULT_IMAGE = "localhost/arena-sandbox"
 _NOBODY = 65534
+_ONCE = ("run", "--rm", "--pull=never", "--network=none", "--entrypoint=")
+_DESCRIBE = (
+    "import os, platform; print(*platform.python_version_tuple()[:2], platform.machine(), "
+    "platform.libc_ver()[1], os.environ.get('PYTHONPATH', ''), sep='\\n')"
+)
 
 
 def _image() -> str:
     return os.environ.get("ARENA_IMAGE") or DEFAULT_IMAGE
+
+
+@cache
+def _described(engine: tuple[str, ...], image: str) -> list[str]:
+    done = subprocess.run(
+        [*engine, image, "python", "-c", _DESCRIBE], capture_output=True, text=True
+    )
+    if done.returncode:
+        raise OSError(f"Python does not start in the image {image}: {done.stderr[-300:].strip()}")
+    return done.stdout.splitlines()
 
 
 class Docker(Backend):
@@ -50,6 +69,30 @@ class Docker(Backend):
             f"has no image to run ({complaint}). See that it is running, and build one:\n\n"
             f'{cls.program} build -t {_image()} -f "{recipe}" "{recipe.parent}"'
         )
+
+    @classmethod
+    def python(cls) -> Python:
+        major, minor, machine, glibc, _ = _described(cls._once(), _image())
+        # pip does not work out that a newer glibc runs wheels for an older one (PEP 600).
+        tags = [f"_2_{older}" for older in range(int(glibc.partition(".")[2] or 0), 4, -1)]
+        tags += ["2014"] if tags else []
+        platforms = [f"manylinux{tag}_{machine}" for tag in tags] or [f"musllinux_1_2_{machine}"]
+        options = (f"--python-version={major}.{minor}", *(f"--platform={p}" for p in platforms))
+        return Python(f"{major}.{minor}", platforms[0], options)
+
+    @classmethod
+    def compiling(cls, folder: Path) -> list[str]:
+        user = [] if sys.platform == "win32" else [f"--user={os.geteuid()}"]
+        volume = f"--volume={folder}:{PACKAGES}:z"
+        return [*cls._once(), *user, volume, _image(), "python", *COMPILE, PACKAGES]
+
+    @classmethod
+    def _once(cls) -> tuple[str, ...]:
+        return cls.program, *_ONCE, *cls._engine_options()
+
+    @classmethod
+    def _engine_options(cls) -> list[str]:
+        return []
 
     def stop(self) -> None:
         if self.process.poll() is None:
@@ -76,7 +119,12 @@ class Docker(Backend):
         job, limits = self.job, self.job.limits
         user = _NOBODY if sys.platform == "win32" else os.geteuid() or _NOBODY
         variables = {"HOME": "/tmp", "USER": "entry", "LANG": "C.UTF-8", **job.environment}
+        if job.packages:
+            own = _described(self._once(), _image())[-1]
+            variables["PYTHONPATH"] = f"{PACKAGES}:{own}".rstrip(":")
         return [
+            *self._engine_options(),
+            *([f"--volume={job.packages}:{PACKAGES}:ro,z"] if job.packages else []),
             *("--rm", "--interactive", "--pull=never", "--log-driver=none", "--entrypoint="),
             *(f"--name={self._container}", "--hostname=sandbox", "--network=none", "--ipc=none"),
             *("--read-only", "--cap-drop=ALL", "--security-opt=no-new-privileges"),
@@ -94,10 +142,11 @@ class Podman(Docker):
     name = "Podman"
     program = "podman"
 
-    def _options(self) -> list[str]:
+    @classmethod
+    def _engine_options(cls) -> list[str]:
         # Unasked, Podman adds writable folders, passes on proxy settings, and sets ulimits above
         # those that a confined host may grant.
-        options = [*super()._options(), "--read-only-tmpfs=false", "--http-proxy=false"]
+        options = ["--read-only-tmpfs=false", "--http-proxy=false"]
         options += ["--ulimit=nofile=1024", "--ulimit=nproc=8192"]
         if sys.platform != "win32" and os.geteuid():
             options.append("--userns=keep-id")

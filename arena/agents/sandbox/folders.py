@@ -9,6 +9,7 @@ from pathlib import Path, PurePosixPath
 
 from arena.agents.limits import MB, Limits
 from arena.agents.sandbox.backend import out_of_disk
+from arena.entries.contents import streamed
 from arena.entries.failures import EntryFailedError
 
 MAX_FILES = 10_000
@@ -96,8 +97,9 @@ def _read(folder: Path, limits: Limits, unlock: bool = False) -> dict[str, bytes
 
 
 def _write(files: Mapping[str, bytes], folder: Path, mode: int) -> None:
-    for name, content in files.items():
+    for name, _, pieces in streamed(files):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(content)
+        with (folder / name).open("wb") as file:
+            file.writelines(pieces)
         for part in (PurePosixPath(name), *PurePosixPath(name).parents[:-1]):
             (folder / part).chmod(mode)

@@ -14,6 +14,7 @@ from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
+from arena.agents.sandbox.backend import PACKAGES
 from arena.core.home import home
 
 PYTHON = Path(getattr(sys, "_base_executable", sys.executable)).resolve()  # not a venv's copy
@@ -43,7 +44,7 @@ _LINKS = {
 def environment() -> dict[str, str]:
     return {
         "PATH": "/programs:/usr/local/bin:/usr/bin:/bin",
-        "PYTHONPATH": ":".join(dict.fromkeys(str(path.parent) for path in _libraries())),
+        "PYTHONPATH": ":".join([PACKAGES, *dict.fromkeys(str(p.parent) for p in _libraries())]),
         "LD_LIBRARY_PATH": str(Path(sys.base_prefix, "lib").resolve()),
         "HOME": "/tmp",
         "USER": "entry",
@@ -51,7 +52,9 @@ def environment() -> dict[str, str]:
     }
 
 
-def mounts(entry: Path, writable: Iterable[str], disk_bytes: int | None) -> list[str]:
+def mounts(
+    entry: Path, writable: Iterable[str], disk_bytes: int | None, packages: Path | None = None
+) -> list[str]:
     """Return bubblewrap's options for the whole file system."""
     system, shown = _system(), _shown()
     hidden = _covered(shown, Path.cwd())
@@ -61,6 +64,7 @@ def mounts(entry: Path, writable: Iterable[str], disk_bytes: int | None) -> list
     plan = {
         Path("/proc"): ["--proc"],
         Path("/entry"): ["--ro-bind", str(entry)],
+        **({Path(PACKAGES): ["--ro-bind", str(packages)]} if packages else {}),
         **{Path(folder): disk for folder in writable},
         **{Path(device): ["--dev-bind", device] for device in _DEVICES},
         **{Path(link): ["--symlink", target] for link, target in links.items()},

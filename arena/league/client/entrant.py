@@ -12,16 +12,19 @@ from nacl.exceptions import CryptoError
 from nacl.public import SealedBox
 from nacl.signing import SigningKey
 
+from arena.agents.packages import check_requirements
 from arena.core.home import Vault, own_key, private_folder
 from arena.core.models import Json, unknown
 from arena.entries import Entry
+from arena.entries.contents import PIECE
+from arena.entries.entry import check_size
 from arena.entries.secrets import check_no_secrets
 from arena.league.protocol import commitments
 from arena.league.protocol import events as ev
 from arena.league.protocol.requests import Client, Commit, Envelope, Post, Reveal
 from arena.league.protocol.state import the_window
 from arena.ledger import Receipt, VerificationError, canonical_json
-from arena.ledger.files import write_file
+from arena.ledger.files import write_file, writing
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,9 @@ def commit(
     # With none open, the host says why the latest is not.
     latest = [w["name"] for w in league["windows"][-1:]]
     chosen = _window(league, window or the_window(taking or latest, "is open"))
+    if (pins := chosen.get("packages")) is not None:  # now, since the host may not see it yet
+        check_requirements(entry, pins)
+    check_size(entry, league.get("entry_mb", 0))
     entrant = commitments.public_key(key)
     event = commitments.signed(
         ev.EntryCommitted,
@@ -67,8 +73,10 @@ def commit(
         held=not digest_only,
         carry=carry,
     )
-    envelope = Envelope(salt=salt, archive=entry.to_zip())
-    _vault().put({event.digest: envelope.model_dump_json().encode()})
+    envelope = _keep(entry, event.digest, salt)
+    kept = commitments.entry_commitment(salt, league["id"], event.window, entrant, envelope.entry())
+    if kept != event.digest:
+        raise ValueError("the entry's files changed while they were read: commit it again")
     receipt = client.submit(Commit(event=event, envelope=None if digest_only else envelope))
     return replace(_accepted(league, chosen, name, receipt, event), files=tuple(entry.files))
 
@@ -135,7 +143,19 @@ def own_log(
 def own_copy(committed: ev.EntryCommitted) -> Envelope | None:
     """Return the entry behind a commitment, if it was made from this home."""
     kept = _vault().get(committed.digest)
-    return Envelope.model_validate_json(kept) if kept else None
+    file = _vault().archive(committed.digest)
+    return Envelope.model_validate_json(kept).beside(file) if kept else None
+
+
+def _keep(entry: Entry, digest: str, salt: str) -> Envelope:
+    """Save the entrant's own copy of what a commitment stands for."""
+    vault, large = _vault(), entry.size > PIECE
+    envelope = Envelope(salt=salt, archive=b"" if large else entry.to_zip())
+    if large:
+        with writing(vault.archive(digest), 0o600) as file:
+            entry.write_zip(file)
+    vault.put({digest: envelope.model_dump_json().encode()})
+    return envelope.beside(vault.archive(digest))
 
 
 def _live_window(client: Client, league: Json, name: str, bar: datetime | None) -> str:

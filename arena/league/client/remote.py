@@ -1,8 +1,11 @@
 """The client of `arena serve`."""
 
 from base64 import b64decode
+from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from pathlib import Path
+from typing import Any, cast
 
 import httpx
 
@@ -14,6 +17,10 @@ from arena.ledger import Receipt
 
 ROUTES = {Commit: "commitments", Reveal: "reveals", Post: "decisions"}
 MARK = "arena-api"  # a header on every reply of the API, which no static host or proxy sends
+ZIP, REQUEST = (
+    "/zip",
+    "arena-request",
+)  # on such a route the entry is the body, and this header the rest
 RETRIES = http.Retries(6, first_wait=0.25)
 
 
@@ -24,6 +31,17 @@ class NoServerError(ValueError):
 @cache
 def _client() -> httpx.Client:
     return http.client(timeout=60)
+
+
+@dataclass(frozen=True)
+class _Upload:
+    """A file in pieces, from its start for each try."""
+
+    path: Path
+
+    def __iter__(self) -> Iterator[bytes]:
+        with self.path.open("rb") as file:
+            yield from iter(lambda: file.read(1 << 20), b"")
 
 
 class HttpClient:
@@ -43,9 +61,12 @@ class HttpClient:
         return b64decode(self.get("log", window=window, name=name)["sealed"])
 
     def submit(self, request: Request) -> Receipt | None:
-        headers = self._headers | {"content-type": "application/json"}
-        body = request.model_dump_json(exclude_unset=True)
-        receipt = self._call("POST", ROUTES[type(request)], content=body, headers=headers)
+        route, body = ROUTES[type(request)], request.model_dump_json(exclude_unset=True)
+        headers, content = {"content-type": "application/json"}, cast(Any, body)
+        if not isinstance(request, Post) and request.envelope and (file := request.envelope.file):
+            headers = {REQUEST: body, "content-length": str(file.stat().st_size)}
+            route, content = f"{route}{ZIP}", _Upload(file)
+        receipt = self._call("POST", route, content=content, headers=self._headers | headers)
         return Receipt.from_json(receipt) if receipt else None
 
     def get(self, route: str, **query: object) -> Any:

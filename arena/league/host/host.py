@@ -51,7 +51,7 @@ class Batch:
     state: State
     time: datetime
     events: list[ev.LeagueEvent] = field(default_factory=list)
-    blobs: dict[str, bytes] = field(default_factory=dict)
+    blobs: dict[str, bytes | Path] = field(default_factory=dict)
     secrets: dict[str, bytes] = field(default_factory=dict)
 
     def add(self, event: ev.LeagueEvent) -> int:
@@ -62,7 +62,7 @@ class Batch:
         self.events.append(event)
         return self.state.size - 1
 
-    def publish(self, content: bytes, extension: str) -> str:
+    def publish(self, content: bytes | Path, extension: str) -> str:
         name = blob_name(content, extension)
         self.blobs[name] = content
         return name

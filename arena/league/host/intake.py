@@ -5,6 +5,7 @@ import json
 from nacl.public import SealedBox
 from nacl.signing import VerifyKey
 
+from arena.agents.packages import check_requirements
 from arena.core.models import Json
 from arena.entries import Entry
 from arena.entries.secrets import check_no_secrets
@@ -13,9 +14,10 @@ from arena.league.protocol import commitments
 from arena.league.protocol import events as ev
 from arena.league.protocol.order import objection, opens
 from arena.league.protocol.requests import Envelope, Post, Request, Reveal
-from arena.league.protocol.state import State, Window
+from arena.league.protocol.state import Window
 from arena.league.readers.status import status
 from arena.ledger import Receipt, canonical_json
+from arena.ledger.files import write_file
 from arena.sim.wording import listed
 
 MAX_POST_BYTES = 256 << 10  # some 8,000 symbols
@@ -61,7 +63,7 @@ def take(host: Host, batch: Batch, request: Request) -> int | None:
     elif request.event.held != (request.envelope is not None):
         raise ValueError("a commitment comes with its entry exactly when it says `held`")
     elif request.envelope:
-        batch.secrets |= _check_entry(batch.state, window, request.event, request.envelope)
+        batch.secrets |= _keep_entry(host, window, request.event, request.envelope)
     return batch.add(request.event)
 
 
@@ -73,11 +75,11 @@ def close(host: Host, batch: Batch, window: Window) -> None:
         if window.rounds or name in window.reveals:
             continue
         if kept := host.secret(batch, f"entry/{committed.event.digest}"):
-            envelope = Envelope.model_validate_json(kept)
-            entry = Entry.from_zip(envelope.archive)
+            envelope = _envelope(host, committed.event.digest, kept)
+            entry = envelope.entry()
             # Digests are public, so anyone can commit to one that a rival's entry is kept under.
             if opens(batch.state, committed.event, entry, envelope.salt):
-                _reveal(batch, window, name, entry, envelope.salt)
+                _reveal(batch, window, name, entry, envelope)
 
 
 def open_decisions(host: Host, batch: Batch, window: Window) -> None:
@@ -92,8 +94,12 @@ def open_decisions(host: Host, batch: Batch, window: Window) -> None:
 
 
 def held_entry(host: Host, window: Window, name: str) -> Entry:
-    kept = host.vault.need(f"entry/{window.entries[name].event.digest}", f"the entry {name}")
-    return Entry.from_zip(Envelope.model_validate_json(kept).archive)
+    digest = window.entries[name].event.digest
+    return _envelope(host, digest, host.vault.need(f"entry/{digest}", f"the entry {name}")).entry()
+
+
+def _envelope(host: Host, digest: str, kept: bytes) -> Envelope:
+    return Envelope.model_validate_json(kept).beside(host.vault.archive(digest))
 
 
 def sealed_log(host: Host, window: Window, name: str) -> bytes:
@@ -111,11 +117,12 @@ def log_name(window: Window, name: str) -> str:
     return f"log/{window.terms.seed_commitment}/{name}"
 
 
-def _check_entry(
-    state: State, window: Window, committed: ev.EntryCommitted, envelope: Envelope
+def _keep_entry(
+    host: Host, window: Window, committed: ev.EntryCommitted, envelope: Envelope
 ) -> dict[str, bytes]:
-    entry = Entry.from_zip(envelope.archive)
-    if not opens(state, committed, entry, envelope.salt):
+    """Check an entry, and return the secret that holds it. A large one is saved at once."""
+    entry = envelope.entry()
+    if not opens(host.state, committed, entry, envelope.salt):
         raise ValueError(f"that is not the entry that {committed.name} committed to")
     if entry.kind != "code" and (entry.files or len(entry.spec) > 200):
         raise ValueError(f"a {entry.kind} entry is only a short name")
@@ -123,6 +130,10 @@ def _check_entry(
         check_no_secrets(entry)
     track, rules = window.track, window.track_rules
     track.admit(entry, rules)
+    if window.terms.method > 1:
+        check_requirements(entry, window.rules.pins)
+    if envelope.file:
+        write_file(host.vault.archive(committed.digest), envelope.file, 0o600)
     return {f"entry/{committed.digest}": envelope.model_dump_json().encode()}
 
 
@@ -143,7 +154,7 @@ def _check_post(window: Window, request: Post) -> dict[str, bytes]:
 
 def _take_reveal(host: Host, batch: Batch, request: Reveal) -> int | None:
     window = batch.state.window(request.window)
-    kept = _check_entry(batch.state, window, _standing(window, request.name), request.envelope)
+    kept = _keep_entry(host, window, _standing(window, request.name), request.envelope)
     if request.name not in window.reveals and (window.rounds or window.cancelled):
         raise ValueError(f"too late: window {window.name} is {window.stage(batch.time)}")
     batch.secrets |= kept
@@ -153,12 +164,13 @@ def _take_reveal(host: Host, batch: Batch, request: Reveal) -> int | None:
     return window.reveals[request.name].seq
 
 
-def _reveal(batch: Batch, window: Window, name: str, entry: Entry, salt: str) -> None:
+def _reveal(batch: Batch, window: Window, name: str, entry: Entry, envelope: Envelope) -> None:
+    salt = envelope.salt
     shown: Json = {"salt": None, "spec": None, "code": None}
     if entry.kind != "code":
         shown |= {"salt": salt, "spec": entry.spec}
     elif window.rules.open_code:
-        shown |= {"salt": salt, "code": batch.publish(entry.to_zip(), "zip")}
+        shown |= {"salt": salt, "code": batch.publish(envelope.file or entry.to_zip(), "zip")}
     batch.add(ev.EntryRevealed(window=window.name, name=name, **shown))
 
 

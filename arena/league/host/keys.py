@@ -1,9 +1,11 @@
 """A host's key and private state: rotating the one, and backing up and restoring both.
 
 A backup is a zip file. It holds `league` (the league's id), `key`, and each secret under `vault/`.
+The files of large entries are under `archives/`.
 """
 
-import io
+import re
+import shutil
 import sqlite3
 import zipfile
 from collections.abc import Iterator
@@ -20,7 +22,7 @@ from arena.league.readers.reader import LeagueReader
 from arena.ledger import files, verifier_key
 from arena.ledger.events import announced_key
 
-_VAULT = "vault/"
+_VAULT, _ARCHIVES = "vault/", "archives/"
 
 
 def stored_key(key: str) -> SigningKey:
@@ -61,13 +63,13 @@ def back_up(host: Host, path: Path) -> int:
         raise ValueError(f"{path} exists, and is no backup of this league: choose another name")
     with host.log.locked():  # The key and the secrets are then those of one moment.
         key, secrets = stored_key(host.log.key), dict(_secrets(host.vault))
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w") as archive:
+    with files.writing(path, 0o600) as file, zipfile.ZipFile(file, "w") as archive:
         archive.writestr("league", host.state.id)
         archive.writestr("key", bytes(key))
         for name, content in secrets.items():
             archive.writestr(_VAULT + name, content)
-    files.write_file(path, buffer.getvalue(), 0o600)
+            if (large := _archive_of(host.vault, name)) and large.exists():
+                archive.write(large, _ARCHIVES + name)
     return len(secrets)
 
 
@@ -87,10 +89,25 @@ def restore(folder: str | Path, path: Path) -> list[str]:
     vault = Host(folder).vault
     kept = {name.removeprefix(_VAULT): members[name] for name in members if name.startswith(_VAULT)}
     present = {name for name, _ in _secrets(vault)}
+    _restore_archives(path, vault)
     vault.put({name: content for name, content in kept.items() if name not in present})
     return [
         what for name, what in _needed(league.state) if name not in kept and name not in present
     ]
+
+
+def _archive_of(vault: Vault, secret: str) -> Path | None:
+    entry = re.fullmatch(r"entry/([0-9a-f]{64})", secret)
+    return entry and vault.archive(entry[1])
+
+
+def _restore_archives(path: Path, vault: Vault) -> None:
+    with zipfile.ZipFile(path) as archive:
+        for name in archive.namelist():
+            target = _archive_of(vault, name.removeprefix(_ARCHIVES))
+            if name.startswith(_ARCHIVES) and target and not target.exists():
+                with archive.open(name) as source, files.writing(target, 0o600) as file:
+                    shutil.copyfileobj(source, file)
 
 
 def _needed(state: State) -> Iterator[tuple[str, str]]:
@@ -117,7 +134,9 @@ def _members(path: Path) -> dict[str, bytes]:
         with zipfile.ZipFile(path) as archive:
             # Nothing is compressed, so the file's size bounds the memory that this takes.
             if not any(member.compress_type for member in archive.infolist()):
-                return {name: archive.read(name) for name in {"league", "key", *archive.namelist()}}
+                small = {name for name in archive.namelist() if not name.startswith(_ARCHIVES)}
+                if not archive.testzip():
+                    return {name: archive.read(name) for name in {"league", "key", *small}}
     except (zipfile.BadZipFile, KeyError, EOFError, RuntimeError):
         pass
     raise ValueError(f"{path} is damaged, or is not a file that `arena key backup` wrote")

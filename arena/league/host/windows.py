@@ -9,6 +9,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from arena.agents import packages
 from arena.agents.sandbox.view import check_hidden
 from arena.contest.methods import NEWEST_METHOD
 from arena.contest.track import Setting, Track
@@ -82,6 +83,7 @@ def open_window(
                 dataset, tradable=labels.is_tradable(track, track_rules, dataset.table)
             )
         _refuse_splits(dataset)
+    rules = _pinned(host.state, rules)
     evidence, notes = _evidence(host, track, track_rules, dataset, sealed)
     if bars and (warning := track.too_short(bars, host.state.trials, evidence)):
         notes += (warning,)
@@ -151,6 +153,18 @@ def check_unread(data: str) -> None:
 
 def source_of(dataset: Dataset) -> ev.Source:
     return ev.Source(name=dataset.name, origin=dataset.origin, tradable=dataset.tradable)
+
+
+def _pinned(state: State, rules: Rules) -> Rules:
+    """Fix the packages' versions. Earlier ones stay, so that a trained model still loads."""
+    if not (rules.packages or rules.pins):
+        return rules
+    earlier = [w.rules.pins for w in state.windows.values() if w.rules.packages == rules.packages]
+    rules = rules.with_pins(
+        rules.pins or (earlier[-1] if earlier else packages.pin(rules.packages))
+    )
+    packages.prepare(rules.packages, rules.for_track()[1].limits)
+    return rules
 
 
 def _commit_to(batch: Batch, salt: str, table: pa.Table) -> str:

@@ -1,10 +1,12 @@
 """What an entrant sends a host, whether across a folder or a network."""
 
-from typing import Protocol
+from pathlib import Path
+from typing import Protocol, Self
 
-from pydantic import ConfigDict
+from pydantic import ConfigDict, PrivateAttr
 
 from arena.core.models import Json, Model
+from arena.entries import Entry
 from arena.league.protocol import events as ev
 from arena.ledger import Receipt
 
@@ -15,7 +17,21 @@ class Envelope(Model):
     model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
 
     salt: ev.Hex32
-    archive: bytes  # as `Entry.to_zip` writes it
+    archive: bytes  # as `Entry.to_zip` writes it; empty if it is large, and travels apart
+    _file: Path | None = PrivateAttr(None)  # so that no request can name one
+
+    @property
+    def file(self) -> Path | None:
+        return self._file
+
+    def beside(self, file: Path) -> Self:
+        """Return the envelope with the file that holds its archive, if it needs one."""
+        found = self.model_copy()
+        found._file = None if self.archive else file
+        return found
+
+    def entry(self) -> Entry:
+        return Entry.from_zip(self._file or self.archive)
 
 
 class Commit(Model, defer_build=False):

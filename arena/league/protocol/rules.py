@@ -4,10 +4,11 @@ import tomllib
 from datetime import date, timedelta
 from importlib.resources import files
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
+from arena.agents.packages import normalised
 from arena.contest.methods import NEWEST_METHOD
 from arena.core.models import Json, Model, unknown
 from arena.core.times import Duration, Instant, duration
@@ -66,7 +67,7 @@ class Intake(Model):
     open: bool = False  # anyone may join, with no invitation
     commitments: int = Field(3, ge=1)  # for each entrant and window
     posts: int = Field(5, ge=1)  # for each live entry and bar
-    entry_mb: int = Field(8, ge=1, le=64)
+    entry_mb: int = Field(100, ge=1, le=500)
     requests_per_minute: int = Field(300, ge=1)  # from each address
 
 
@@ -91,6 +92,7 @@ class Rules(Model):
 
     title: str = Field("", max_length=200)
     track: str = "bars"
+    packages: tuple[Annotated[str, AfterValidator(normalised)], ...] = Field((), max_length=100)
     open_code: bool = False
     publish_data: bool = True
     reveal: Literal["score", "retire"] = "score"
@@ -108,6 +110,8 @@ class Rules(Model):
         rules = cls.parse({key: values[key] for key in own if key in values}, where)
         model = find_track(rules.track).rules_model
         known = [*own, *(field.alias or key for key, field in model.model_fields.items())]
+        if rules.packages and "limits" not in known:
+            raise ValueError(f"{where}: the {rules.track} track runs no code: leave out `packages`")
         for key in values:
             if key not in known:
                 raise ValueError(f"{where}: {unknown('key', key, known)}")
@@ -131,6 +135,14 @@ class Rules(Model):
         """Return the track and its own rules as a new window would have them."""
         track = find_track(self.track)
         return track, track.read_rules(self.track_rules)
+
+    @property
+    def pins(self) -> tuple[str, ...]:
+        return tuple(self.track_rules.get("limits", {}).get("pins", ()))
+
+    def with_pins(self, pins: tuple[str, ...]) -> Self:
+        limits = self.track_rules.get("limits", {}) | {"pins": list(pins)}
+        return self.model_copy(update={"track_rules": self.track_rules | {"limits": limits}})
 
     def for_method(self, method: int = NEWEST_METHOD) -> Self:
         """Return these rules as a window of `method` states them.

@@ -62,9 +62,9 @@ class Mirror(Reader):
             raise ValueError(f"{url} is not a league: it has no {segment_name(0)}. Check the URL")
         super().__init__(folder)
 
-    def read_blob(self, name: str) -> bytes:
+    def checked_blob(self, name: str) -> Path:
         self.fetch_blob(name)
-        return super().read_blob(name)
+        return super().checked_blob(name)
 
     def fetch_blob(self, name: str) -> None:
         if not self.blob_path(name).exists():

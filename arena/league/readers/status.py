@@ -20,6 +20,7 @@ def status(league: LeagueReader) -> Json:
         "checkpoint": league.log.head().note,
         "events": state.size,
         "trials": state.trials,
+        "entry_mb": state.rules.intake.entry_mb,
         "windows": windows,
     }
 
@@ -35,6 +36,7 @@ def _window_status(window: Window, now: datetime) -> Json:
         "data": source.name if source else None,
         "deadline": window.terms.deadline.isoformat() if window.terms.deadline else None,
         "next_cutoff": next((bar.isoformat() for bar in window.bars if bar > now), None),
+        "packages": list(window.rules.pins) if window.terms.method > 1 else None,
         "entries": window.entry_count,
         "commitments": window.commitment_count,
         "boards": len(window.published),

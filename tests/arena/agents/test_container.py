@@ -6,10 +6,14 @@ import subprocess
 
 import pytest
 
+from arena.agents.limits import Limits
+from arena.agents.packages import pin
+from arena.agents.sandbox import launch
 from tests.arena.agents.image import import_image
 from tests.arena.agents.misbehaviour import CASES, outcome
 from tests.arena.agents.support import killed_host_leaves, output, play, script
 from tests.support import ROOT, need
+from tests.wheels import offer, only_index
 
 
 @pytest.fixture
@@ -40,6 +44,14 @@ def test_podman(image, tmp_path, monkeypatch):
     """
     assert output(source, workspace=workspace) == "False False False lo"
     assert (workspace / "made").exists()
+
+    only_index(tmp_path / "index", monkeypatch)
+    offer(tmp_path / "index", "sizer", "1.0", "import numpy")
+    source = (
+        "import os, sizer; print(os.path.exists(sizer.__cached__), os.access(sizer.__file__, 2))"
+    )
+    with launch(["python", "-c", source], {}, Limits(pins=pin(["sizer"]))) as child:
+        assert child.finish() == (0, b"True False\n")
 
     for case in ("silence", "fork bomb", "memory across processes", "disk filler"):
         assert outcome(case) == CASES[case][0], case
