@@ -3,7 +3,6 @@
 import tempfile
 from collections.abc import Mapping
 from contextlib import ExitStack
-from inspect import getdoc
 from pathlib import Path
 from typing import Any, Self
 
@@ -13,7 +12,7 @@ from arena.research.episode import Episode
 from arena.research.judging import outcome
 from arena.research.record import folder_of
 from arena.research.starting import start_alone
-from arena.research.tools import TOOLS
+from arena.research.tools import described
 from arena.tracks.book.rules import BookRules
 
 
@@ -33,10 +32,7 @@ class ResearchEnv:
     @property
     def tools(self) -> list[Json]:
         """Each tool's `name`, `description` and `input_schema`, to hand to a model."""
-        return [
-            {"name": name, "description": getdoc(tool), "input_schema": tool.model_json_schema()}
-            for name, tool in TOOLS.items()
-        ]
+        return described()
 
     def reset(self, *, seed: int | None = None, episode: str | None = None) -> tuple[Json, Json]:
         """Return the briefing and `info`, and start the clock.

@@ -1,10 +1,11 @@
 """The agent's tools. Each is a model of its arguments, whose docstring is what the agent reads."""
 
+from inspect import getdoc
 from typing import Annotated, Literal
 
 from pydantic import Field
 
-from arena.core.models import Model
+from arena.core.models import Json, Model
 from arena.sim.book.session import MAIN
 
 Text = Annotated[str, Field(max_length=1_000_000)]
@@ -90,3 +91,11 @@ TOOLS: dict[str, type[Model]] = {
     "time_left": TimeLeft,
     "submit": Submit,
 }
+
+
+def described() -> list[Json]:
+    """Return each tool's `name`, `description` and `input_schema`, to hand to a model."""
+    return [
+        {"name": name, "description": getdoc(tool), "input_schema": tool.model_json_schema()}
+        for name, tool in TOOLS.items()
+    ]

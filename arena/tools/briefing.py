@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from arena.core.models import Model
-from arena.core.user_files import Source, read_json
+from arena.core.user_files import MAX_JSON_BYTES, Source, decoded, is_json, read_bytes, read_json
 
 MAX_ROWS_AN_AREA = 5
 MAX_SALIENCE = 0.5
@@ -98,19 +98,38 @@ def audit_briefing(briefing: Briefing) -> BriefingAudit:
 
 
 def audit_briefing_file(source: Source) -> BriefingAudit:
+    if _plain_text(source):
+        raise ValueError(f"{source} is plain text, which needs no audit: or write it as {_SHAPE}")
     return audit_briefing(_read(source))
 
 
 def balanced_text(source: Source) -> str:
-    """Return what a window tells its entries, refusing a briefing that fails the audit."""
-    briefing = _read(source)
-    if violations := audit_briefing(briefing).violations:
-        raise ValueError(
-            f"{source} is not balanced: {violations[0].detail} `arena audit-briefing` lists all"
-        )
-    if len(text := briefing.text()) > MAX_CHARACTERS:
+    """Return what a window tells its entries, refusing a briefing that fails the audit.
+
+    Plain text has no labels to audit, and is taken as it is.
+    """
+    if (text := _plain_text(source)) is None:
+        briefing = _read(source)
+        if violations := audit_briefing(briefing).violations:
+            raise ValueError(
+                f"{source} is not balanced: {violations[0].detail} `arena audit-briefing` lists all"
+            )
+        text = briefing.text()
+    if len(text) > MAX_CHARACTERS:
         raise ValueError(f"{source} is past the limit of {MAX_CHARACTERS:,} characters: shorten it")
     return text
+
+
+def _plain_text(source: Source) -> str | None:
+    if is_json(source):
+        return None
+    try:
+        text = decoded(read_bytes(source, MAX_JSON_BYTES)).strip()
+    except UnicodeError:
+        text = ""
+    if not text or "\0" in text:
+        raise ValueError(f"{source} holds no text in UTF-8: save the briefing as plain text")
+    return None if text.startswith("{") else text
 
 
 def _read(source: Source) -> Briefing:

@@ -58,7 +58,7 @@ def init(
 @click.option("--sealed", is_flag=True, help="Declare that no entrant can have seen the data.")
 @click.option("--deadline", metavar="TIME", help="When entries close: 2030-01-31T16:00Z, or +2h.")
 @click.option("--window", metavar="NAME", help="Its name.  [default: w1, w2, ...]")
-@click.option("--briefing", metavar="FILE", help="What every entry is told, if it is balanced.")
+@click.option("--briefing", metavar="FILE", help="What every entry is told: text or JSON.")
 @template_option
 @rules_option
 @reading_options("prices")

@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +15,24 @@ if TYPE_CHECKING:
     from arena.tracks.book.rules import BookRules
 
 _episode_argument = click.argument("episode")
+_model_options = (
+    click.argument("model", required=False, metavar="[llm:PROVIDER/MODEL]"),
+    click.option(
+        "--max-calls", type=click.IntRange(1), metavar="N", help="Of that model.  [default: 200]"
+    ),
+    click.option(
+        "--max-cost", type=click.FloatRange(0), metavar="DOLLARS", help="A cap on its spending."
+    ),
+    click.option(
+        "--price", type=(float, float), metavar="IN OUT", help="Dollars for a million tokens."
+    ),
+)
+
+
+def _with_model(command: Callable[..., None]) -> Callable[..., None]:
+    for option in reversed(_model_options):
+        command = option(command)
+    return command
 
 
 @click.group()
@@ -43,6 +62,7 @@ def research() -> None:
 )
 @click.option("--ticks", type=int, metavar="N", help="In a generated day.  [default: 10000]")
 @click.option("--seed", help="Picks the generated instance.  [default: a fresh one]")
+@_with_model
 @json_option
 def start(
     episode: str,
@@ -53,17 +73,20 @@ def start(
     as_json: bool,
     **alone: Any,
 ) -> None:
-    """Make an episode, and print how an MCP client reaches it.
+    """Make an episode, and have a model work through it.
 
-    Its clock runs only while it is served.
+    With no model, print how an MCP client reaches it. Its clock runs only while it is served.
 
-    Example: arena research start ada --league my-league --task baskets
+    \b
+    Examples:
+      arena research start ada llm:openai/gpt-5 --task steady
+      arena research start ada --league my-league --task baskets
     """
     from arena.research.judging import report
     from arena.research.record import folder_of
     from arena.research.starting import start_alone, start_in_league
 
-    _require_extras()  # now, since an MCP client would hide the message
+    drive = _driver(*(alone.pop(key) for key in ("model", "max_calls", "max_cost", "price")))
     folder = folder_of(episode)
     if league:
         if given := [option for option, value in alone.items() if value is not None]:
@@ -78,6 +101,8 @@ def start(
         raise ValueError(
             "give --task, as in --task steady, or --league; --window and --name need it"
         )
+    if drive:
+        return drive(folder, as_json)
     now, client = report(folder), _client_configuration(episode)
     if as_json:
         return print_json({**now, "client": client})
@@ -88,17 +113,21 @@ def start(
 
 @research.command()
 @_episode_argument
+@_with_model
 @json_option
-def serve(episode: str, as_json: bool) -> None:
-    """Serve an episode over MCP, on standard input and output.
+def serve(episode: str, as_json: bool, **model: Any) -> None:
+    """Serve an episode to a model, or else over MCP.
 
-    An MCP client runs this command. It takes up where the last run ended.
+    It takes up where the last run ended. An MCP client runs it with no model, and talks to it on
+    standard input and output.
 
     Example: arena research serve ada
     """
-    _require_extras()
-    from arena.cli.mcp.research import serve_episode
     from arena.research.record import folder_of
+
+    if drive := _driver(**model):
+        return drive(folder_of(episode), as_json)
+    from arena.cli.mcp.research import serve_episode
 
     serve_episode(folder_of(episode))
 
@@ -138,11 +167,48 @@ def outage(episode: str, since: str, until: str, reason: str, as_json: bool) -> 
     print_json(now) if as_json else _print_report(now)
 
 
-def _require_extras() -> None:
+def _driver(
+    model: str | None,
+    max_calls: int | None,
+    max_cost: float | None,
+    price: tuple[float, float] | None,
+) -> Callable[[Path, bool], None] | None:
+    """Refuse what is missing before an episode is made. An MCP client would hide the message."""
     from arena.core.extras import require
 
-    require("mcp", "mcp,plot")
-    require("matplotlib", "mcp,plot")
+    if model is None:
+        if max_calls or max_cost is not None or price:
+            raise ValueError("--max-calls, --max-cost and --price need llm:PROVIDER/MODEL")
+        require("mcp", "mcp,plot")
+        require("matplotlib", "mcp,plot")
+        return None
+    from arena.llm.endpoints import Endpoint, Price
+    from arena.research.driving import MAX_CALLS, Turn, drive
+    from arena.research.judging import report
+
+    rates = price and Price.parse({"input": price[0], "output": price[1]}, "--price")
+    endpoint = Endpoint.named(model.removeprefix("llm:"), rates)
+    require(endpoint.provider.api, "models,plot")
+    require("matplotlib", "models,plot")
+    endpoint.provider.key()
+
+    def run(folder: Path, as_json: bool) -> None:
+        def show(turn: Turn) -> None:
+            if not as_json:
+                say(f"  {turn.tool or '(no tool)':.20}: {turn.result:.100}")
+
+        used = drive(folder, endpoint, max_calls or MAX_CALLS, max_cost, show)
+        now = report(folder)
+        if as_json:
+            return print_json({**now, "model": used})
+        _print_report(now)
+        cost = "" if used["cost"] is None else f", ${used['cost']:.4f}"
+        say(f"Model: {used['calls']:,} calls, {used['tokens']:,} tokens{cost}")
+        if used["stopped"]:
+            say(f"It stopped before submitting: {used['stopped']}.", fg="red")
+            say_next(f"arena research serve {folder.name} {model}, with higher limits")
+
+    return run
 
 
 def _rules(rules: str | None, hours: float | None, ticks: int | None) -> "BookRules":

@@ -168,3 +168,13 @@ def test_a_written_task_carries_one_canary(folder):
     assert canary_in_file(folder / "a/task.toml") and task.sheet.names
     task.write(folder / "b")
     assert Task.read(folder / "b").files == task.files
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_briefing_may_be_plain_text(folder, encoding):
+    (file := folder / "brief.md").write_bytes("[Week 1] Rates rose.\r\nOil é.\r\n".encode(encoding))
+    host = new_league(folder / "plain", **SMALL_BARS)
+    arena("open", "plain", "--data", "synthetic", "--briefing", file)
+    assert host.refresh().windows["w1"].terms.briefing == "[Week 1] Rates rose.\nOil é."
+    file.write_text('{"sections": [')
+    assert "not valid JSON" in refusal("open", "plain", "--briefing", file)
