@@ -48,7 +48,7 @@ def _first(entrants: Sequence[Json], interim: bool) -> str:
     if chance is None:
         return f"{first}, on too little to say how sure that is"
     share = "over 99%" if chance > 0.99 else "under 1%" if chance < 0.01 else f"{chance:.0%}"
-    return f"{first}, and its chance of being the best is {share}"
+    return f"{first}, and does best in {share} of resamples"
 
 
 def _certified(entrants: Sequence[Json], summary: Json, interim: bool) -> str:

@@ -14,6 +14,7 @@ from arena.core.models import Json
 from arena.ledger.files import write_file
 from arena.llm.reading import visible
 from arena.llm.replies import Reply
+from arena.scoring.headline import headline
 from arena.tracks.exam.case_files import canary_of
 from arena.tracks.exam.cases import Case
 from arena.tracks.exam.exams import Exam, Slot
@@ -74,6 +75,7 @@ def _page(exam: Exam, summary: Json, replies: Sequence[tuple[Slot, Reply | None]
         exam=exam,
         canary=canary_of(exam.cases).line,
         summary=summary,
+        headline=headline(summary["rows"], {}),
         gates=GATES,
         columns=COLUMNS,
         further_columns=(Column("name", "Model", ""), *FURTHER_COLUMNS),

@@ -33,7 +33,7 @@ def test_a_term_of_63_bars_names_a_winner_and_says_once_that_it_is_too_short():
     ]
     first = found.rows[0]
     assert found.to_json()["headline"] == (
-        f"e0 is first of 10, and its chance of being the best is {first['chance_first']:.0%}; "
+        f"e0 is first of 10, and does best in {first['chance_first']:.0%} of resamples; "
         "no skill is certified, which takes at least 91 bars, and there are 63."
     )
     assert 0.2 < first["chance_first"] < 0.7

@@ -12,7 +12,7 @@ TEMPLATE = """
 {% import "macros.html" as ui %}
 {% block content %}
 {% call ui.section(title, title) %}{{ ui.board(rows, columns, gates) }}{% endcall %}
-{% call ui.card(title) %}{{ ui.table(rows, columns) }}{% endcall %}
+{% call ui.section(title) %}{{ ui.table(rows, columns) }}{% endcall %}
 {{ ui.figures(rows[0], columns) }}
 {% call ui.tiles() %}{{ ui.tile(title, title, title) }}{% endcall %}
 {{ ui.facts({title: title | code}) }}{{ chart }}
