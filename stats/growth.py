@@ -31,6 +31,7 @@ def growth_of_rows(rows: Floats) -> list[float]:
 
     The worst loss is taken as at least the root mean square, so a row with none has a finite G.
     """
+    rows = np.ldexp(rows, -np.frexp(np.abs(rows).max(1, keepdims=True))[1])  # G has no scale
     totals, squares = folded_sum(rows), folded_sum(rows * rows)
     worst = np.maximum(-rows.min(1), np.sqrt(squares / rows.shape[1]))
     most = _ratio(np.full(len(rows), max_stake(rows.shape[1])), worst)

@@ -22,8 +22,8 @@ from arena.stats.variance_ratios import horizons
 
 GOAL = 0.05
 NULL_BARS = (126, 252, 756, 2520)
-SIMULATED_BARS = (252, 756, 2520)
-POWER_ENTRIES = 5  # for each field asked for, since a share near a half is the hardest to measure
+SIMULATED_BARS = (252, 756)
+POWER_ENTRIES = 6  # for each field asked for, since a share near a half is the hardest to measure
 WEEK = 5
 
 # A true annual Sharpe ratio, bars, and the least power that method 2 set out to have.
@@ -80,9 +80,9 @@ class Experiment:
 
 
 def calibrate(
-    fields: int = 1200, seed: int = 0, report: Callable[[int, int], None] = lambda done, total: None
+    fields: int = 1000, seed: int = 0, report: Callable[[int, int], None] = lambda done, total: None
 ) -> Calibration:
-    """Simulate so many fields for each null and length, and five times as many skilled entries."""
+    """Simulate so many fields for each null and length, and six times as many skilled entries."""
     luck, skill = list(luck_experiments()), list(skill_experiments())
     jobs = [*((each, fields) for each in luck), *((each, POWER_ENTRIES * fields) for each in skill)]
     rates = []

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 @click.option(
     "--fields",
     type=click.IntRange(1, 100_000),
-    default=1200,
+    default=1000,
     show_default=True,
     metavar="N",
     help="Fields to simulate for each figure of --calibrate.",

@@ -51,7 +51,9 @@ def test_each_bad_entry_fails_alone_and_stays_on_the_board(league):
     rows = {row["name"]: row for row in shown["rows"]}
     assert shown["evidence"] == "sealed"
     assert [name for name in ENTRIES if "process" in rows[name]["failed_gates"]] == [*ENTRIES][1:]
-    assert all(row["reasons"] for row in rows.values() if not row["eligible"])
+    assert "no skill is certified, which takes at least 91 bars" in shown["headline"]
+    unjudged = set(shown["unjudged_gates"])
+    assert all(row["reasons"] for row in rows.values() if set(row["failed_gates"]) - unjudged)
     assert rows["steady"]["trials"] == 10
     assert not any(b"my secret" in content for content in files_of(league).values())
 
