@@ -4,16 +4,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from arena.api.checking import check as check
+    from arena.api.journal import Journal as Journal
     from arena.api.league import League as League
     from arena.api.running import run as run
-    from arena.checking.verdicts import check as check
     from arena.scoring.ranking import rank as rank
     from arena.scoring.wire import score as score
 
 # Loaded on first use, so that `import arena.stats` brings in numpy and little else.
 _HOMES = {
+    "Journal": "arena.api.journal",
     "League": "arena.api.league",
-    "check": "arena.checking.verdicts",
+    "check": "arena.api.checking",
     "rank": "arena.scoring.ranking",
     "run": "arena.api.running",
     "score": "arena.scoring.wire",

@@ -27,7 +27,7 @@ def play(league: League, window: str) -> Board:
     # `steady` goes first, or the board would call it a copy of the one that varies it.
     entries = {path.stem: path for path in sorted(ENTRIES.glob("*.py"), reverse=True)}
     for name, path in entries.items():
-        league.commit(path, name)
+        league.commit(path, name, journal=False)
     league.advance(trust=entries)
     return league.board(window)
 

@@ -1,4 +1,4 @@
-"""A league as SQL views, in a DuckDB that holds only copies and can reach no file."""
+"""A league or a journal as SQL views, in a DuckDB that holds only copies and can reach no file."""
 
 import re
 from collections import Counter
@@ -7,11 +7,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
 from threading import Timer
+from typing import Any
 
 import duckdb
 import pyarrow as pa
 
 from arena.core.tables import from_rows
+from arena.journal import views as journal
+from arena.journal.store import Store
 from arena.league.protocol.state import Round, Window
 from arena.league.readers import boards
 from arena.league.readers.reader import LeagueReader
@@ -27,22 +30,23 @@ _ROW |= {"place": _COUNT, "place_low": _COUNT, "place_high": _COUNT, "chance_fir
 @dataclass(frozen=True)
 class View:
     about: str
-    build: Callable[[LeagueReader], pa.Table]
+    build: Callable[[Any], pa.Table]
 
 
-def query(league: LeagueReader, sql: str, seconds: float | None = None) -> pa.Table:
+def query(source: LeagueReader | Store, sql: str, seconds: float | None = None) -> pa.Table:
     """Run SQL on the views. With `seconds` it is stopped after that time, or at 2 GB.
 
     Raises:
         ValueError: If DuckDB refuses it.
     """
     # Building a view can mean reading every trajectory, so only those that it may use are built.
+    views = JOURNAL_VIEWS if isinstance(source, Store) else VIEWS
     words = set(re.findall(r"\w+", sql.lower()))
     catalogue = words & {"show", "information_schema", "duckdb_tables", "duckdb_views"}
     settings = {"enable_external_access": False, "python_enable_replacements": False}
     with duckdb.connect() as database:
-        for name in VIEWS.keys() if catalogue else VIEWS.keys() & words:
-            database.register(name, VIEWS[name].build(league))
+        for name in views.keys() if catalogue else views.keys() & words:
+            database.register(name, views[name].build(source))
         database.execute("SET TimeZone = 'UTC'; SET temp_directory = ''")
         if seconds:
             database.execute("SET memory_limit = '2GB'")
@@ -55,7 +59,7 @@ def query(league: LeagueReader, sql: str, seconds: float | None = None) -> pa.Ta
             result = database.sql(sql)
             return pa.table({}) if result is None else _plain(result)
         except duckdb.Error as error:
-            hint = f"\nThe views are {', '.join(VIEWS)}." * isinstance(
+            hint = f"\nThe views are {', '.join(views)}." * isinstance(
                 error, duckdb.CatalogException
             )
             raise ValueError(f"{error}{hint}") from None
@@ -200,6 +204,11 @@ VIEWS = {
     "scores": View("every signed row, of every version of a board", _scores),
     "leaderboard": View("each window's latest board, with diagnostics and reasons", _leaderboard),
     "standings": View("the boards that pool windows", _standings),
+}
+JOURNAL_VIEWS = {
+    "events": View("every ledger, as stored", journal.events),
+    "runs": View("each run, with its parameters as JSON and its figures", journal.runs),
+    "returns": View("each run's return and edge, bar by bar", journal.returns),
 }
 
 

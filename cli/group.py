@@ -10,7 +10,7 @@ from arena.core.text import plain
 from arena.ledger.errors import VerificationError, machine_fault
 
 SECTIONS = {
-    "Start here": "demo check run verify",
+    "Start here": "demo check run journal verify",
     "Host a league": "init open advance publish retire cancel correct serve invite",
     "Enter a league": "new try commit reveal post",
     "Read a league": "status board log sql",

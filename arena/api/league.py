@@ -25,6 +25,7 @@ from arena.core.home import read_key
 from arena.core.http import is_url
 from arena.core.models import Json, unknown
 from arena.core.times import from_micros
+from arena.journal import folders
 from arena.league.protocol.events import KINDS
 from arena.league.readers.reader import LeagueReader
 from arena.league.readers.status import status
@@ -188,8 +189,12 @@ class League:
         trials: int = 1,
         digest_only: bool = False,
         carry: bool = False,
+        journal: bool = True,
     ) -> "Accepted":
-        """Commit a file, a folder, `builtin:NAME`, `llm:PROVIDER/MODEL` or `live:`."""
+        """Commit a file, a folder, `builtin:NAME`, `llm:PROVIDER/MODEL` or `live:`.
+
+        With `journal`, the trials are at least those in the working folder's journal.
+        """
         from arena.league.client import entrant
 
         if callable(entry):
@@ -199,7 +204,7 @@ class League:
             fspath(entry) if isinstance(entry, PathLike) else entry,
             name,
             window=window,
-            trials=trials,
+            trials=_with_journal(trials) if journal else trials,
             digest_only=digest_only,
             carry=carry,
             key=self._key,
@@ -398,6 +403,14 @@ def _unread_tables(features: Tables, news: Tables, options: "ReadOptions | None"
         if isinstance(source, str | PathLike):
             check_unread(fspath(source))
     return as_supplement(features, news, options)
+
+
+def _with_journal(trials: int) -> int:
+    if trials < 1 or not folders.find():
+        return trials
+    from arena.api.journal import Journal
+
+    return max(trials, Journal().trials())
 
 
 def _orders(

@@ -13,6 +13,7 @@ import cloudpickle
 from arena.api.backtest import Backtest, Entrants, read_rules
 from arena.api.board import Board
 from arena.api.inputs import Data, RulesLike, Tables, as_supplement
+from arena.api.journalled import journalled
 from arena.contest.workers import Workers
 from arena.entries import Entry
 from arena.sim.reading import DEFAULTS, ReadOptions
@@ -67,7 +68,7 @@ def run(
         as_supplement(features, news, options),
     )
     backtest = Backtest.on(data, chosen, seed, trials, options, supplement=supplement)
-    board = backtest.run(entrants, workers)
+    board = journalled(backtest).run(entrants, workers)
     return Board(board.to_json(), {name: run.log for name, run in board.runs.items() if run.log})
 
 

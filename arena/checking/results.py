@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from arena.scoring.series import Series
 
@@ -12,6 +12,19 @@ MIN_SWEEP_BARS = 2 * PBO_BLOCKS
 
 Verdict = Literal["pass", "borderline", "fail"]
 TrialsFrom = Literal["given", "assumed", "sweep", "journal"]
+
+
+class Measured(NamedTuple):
+    returns: Series  # on the bars that its benchmark has too
+    edge: Series  # what is left to judge
+    beta: float | None
+
+
+class Hurdle(NamedTuple):
+    """What was subtracted from the returns."""
+
+    words: str  # or empty
+    has_interest: bool
 
 
 @dataclass(frozen=True)
@@ -90,7 +103,7 @@ class Findings:
     returns: Series  # of `best`
     edge: Series
     hurdle: str  # what was subtracted from the returns, in words, or empty
-    risk_free: float = 0.0
+    net_of_interest: bool
 
     @property
     def best(self) -> Result:

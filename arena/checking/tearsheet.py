@@ -21,7 +21,7 @@ from arena.web.charts import Area, Band, Line, heatmap, plot
 
 SHOWN_SERIES = 200
 SHOWN_YEARS = 60
-_TONES = {"pass": "pass", "borderline": "warn", "fail": "fail"}
+TONES = {"pass": "pass", "borderline": "warn", "fail": "fail"}
 _DETAILS = (
     Column("textbook_dsr", "Textbook DSR", ".3f", "By the published formula. It decides nothing."),
     Column("beta", "Beta", ".2f", "Its slope on the benchmark, if there is one."),
@@ -45,7 +45,7 @@ def render(report: Findings) -> str:
         report=report,
         best=report.best,
         figures=vars(report.best),
-        tone=_TONES[report.best.verdict],
+        tone=TONES[report.best.verdict],
         words=words,
         details=_DETAILS,
         sweep_rows=words.sweep_rows(report)[:SHOWN_SERIES],

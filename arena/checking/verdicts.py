@@ -12,6 +12,8 @@ from arena.checking.results import (
     BORDERLINE,
     MIN_SWEEP_BARS,
     PBO_BLOCKS,
+    Hurdle,
+    Measured,
     Reading,
     Result,
     Sweep,
@@ -52,36 +54,8 @@ class Keeper(Protocol):
     def visible(self, several: Sequence[Series]) -> tuple[list[Series], tuple[str, ...]]:
         """Return the series without any bars that are held out, and notes that say so."""
 
-    def keep(self, returns: Sequence[Series], edges: Sequence[Series], year: float | None) -> int:
+    def keep(self, several: Sequence[Measured], year: float | None, hurdle: Hurdle) -> int:
         """Log the series, and return the effective trials of all that is now logged."""
-
-
-def check(
-    returns: Any,
-    trials: int | None = None,
-    periods_per_year: float | None = None,
-    *,
-    benchmark: Any = None,
-    risk_free: float = 0.0,
-    keeper: Keeper | None = None,
-) -> Report:
-    """Say whether a Sharpe ratio is more than the best that luck gives in so many trials.
-
-    Args:
-        returns: Simple returns as fractions: a list, an array, or a pandas or polars series. A
-            data frame, a 2-D array of bars × strategies or a dict by name is a sweep. Or a
-            result of backtesting.py, bt or vectorbt.
-        trials: Every variant that was tried, this one too. A sweep counts its own. For one
-            series, the report says that 20 were assumed if it is not given.
-        periods_per_year: By default it is inferred from the dates, and with none it is 252.
-        benchmark: Returns to take off, times beta. They are matched by date where both have dates.
-        risk_free: A rate a year that cash earns, such as 0.04, which is taken off too.
-
-    Raises:
-        ValueError: If the returns have gaps or are not numbers, or an option is out of range.
-    """
-    several, reading, against = read(returns, periods_per_year, benchmark)
-    return judge(several, trials, reading, against, risk_free, keeper)
 
 
 def read(
@@ -113,45 +87,59 @@ def judge(
     risk_free: float = 0.0,
     keeper: Keeper | None = None,
 ) -> Report:
-    """`check`, for series that are already read."""
+    """Check series that are already read. `trials` may be left to a sweep or a journal."""
     if trials is not None:
         check_trials(trials)
     if keeper:
         several, notes = keeper.visible(several)
         reading = replace(reading, notes=(*reading.notes, *notes))
-    year = reading.periods_per_year
-    shared, edges, betas = edges_of(several, year, benchmark, risk_free)
-    effective = trials_in(edges) if len(edges) > 1 else None
-    trials, source = _trials(
-        trials, effective, keeper.keep(shared, edges, year) if keeper else None
-    )
+    year, hurdle = reading.periods_per_year, hurdle_of(benchmark, risk_free)
+    measured = measure(several, year, benchmark, risk_free)
+    effective = trials_in([each.edge for each in measured]) if measured[1:] else None
+    logged = keeper.keep(measured, year, hurdle) if keeper else None
+    trials, source = _trials(trials, effective, logged)
     reading = replace(reading, trials_from=source, trials_assumed=source == "assumed")
-    resampled = map_rows(resample, [edge.values for edge in edges], RESAMPLED_CELLS)
-    measured = list(zip(shared, edges, betas, resampled, strict=True))
-    results = [_result(*each, trials, year) for each in measured]
-    best = max(range(len(results)), key=lambda index: standing(results[index]))
-    sweep = None
-    varying = [edge for edge, result in zip(edges, results, strict=True) if result.z is not None]
-    if effective is not None:
-        # Picking the best of a sweep is itself a search, whatever count was declared.
-        sweep = _sweep(_result(*measured[best], max(trials, effective), year), varying, effective)
-    times = shared[best].times
-    if (lost := len(several[best].values) - len(shared[best].values)) and times is not None:
-        first, last = calendar.iso(times[[0, -1]])
+    report = report_on(measured, trials, reading, hurdle, effective)
+    best = report.returns
+    whole = next(s for s, each in zip(several, measured, strict=True) if each.returns is best)
+    if (lost := len(whole.values) - len(best.values)) and best.times is not None:
+        first, last = calendar.iso(best.times[[0, -1]])
         note = (
             f"Every figure is for {first} to {last}, without the {counted(lost, 'bar')} on which "
             "the benchmark has no return."
         )
-        reading = replace(reading, notes=(*reading.notes, note))
-    return Report(
-        results,
-        sweep,
-        reading,
-        shared[best],
-        edges[best],
-        _hurdle(benchmark, risk_free),
-        risk_free,
-    )
+        return replace(report, reading=replace(reading, notes=(*reading.notes, note)))
+    return report
+
+
+def measure(
+    several: Sequence[Series], year: float | None, benchmark: Series | None, risk_free: float
+) -> list[Measured]:
+    if year is not None:
+        check_periods(year)
+    return [_measured(each, year, benchmark, risk_free) for each in several]
+
+
+def report_on(
+    measured: Sequence[Measured],
+    trials: int,
+    reading: Reading,
+    hurdle: Hurdle,
+    effective: int | None = None,
+) -> Report:
+    """Judge each series at `trials`. A sweep comes with its `effective` trials."""
+    year = reading.periods_per_year
+    resampled = map_rows(resample, [each.edge.values for each in measured], RESAMPLED_CELLS)
+    pairs = zip(measured, resampled, strict=True)
+    results = [_result(*each, draws, trials, year) for each, draws in pairs]
+    best = max(range(len(results)), key=lambda index: standing(results[index]))
+    sweep = None
+    if effective is not None:
+        # Picking the best of a sweep is itself a search, whatever count was declared.
+        picked = _result(*measured[best], resampled[best], max(trials, effective), year)
+        varying = [m.edge for m, r in zip(measured, results, strict=True) if r.z is not None]
+        sweep = _sweep(picked, varying, effective)
+    return Report(results, sweep, reading, measured[best].returns, measured[best].edge, *hurdle)
 
 
 def _trials(stated: int | None, sweep: int | None, journal: int | None) -> tuple[int, TrialsFrom]:
@@ -162,36 +150,25 @@ def _trials(stated: int | None, sweep: int | None, journal: int | None) -> tuple
     return (ASSUMED_TRIALS, "assumed") if sweep is None else (max(sweep, 1), "sweep")
 
 
-def edges_of(
-    several: Sequence[Series], year: float | None, benchmark: Series | None, risk_free: float
-) -> tuple[Sequence[Series], Sequence[Series], Sequence[float | None]]:
-    """Return the series on the bars that the benchmark has too, their edges, and their betas."""
-    if year is not None:
-        check_periods(year)
-    edges, betas = zip(*(_edge(each, year, benchmark, risk_free) for each in several), strict=True)
-    shared = [beside_benchmark(each, benchmark)[0] for each in several] if benchmark else several
-    return shared, edges, betas
-
-
-def _edge(
+def _measured(
     series: Series, year: float | None, benchmark: Series | None, risk_free: float
-) -> tuple[Series, float | None]:
-    """Return what is left of a series to judge, and its beta to the benchmark."""
+) -> Measured:
     if risk_free and year is None:
         raise ValueError("a risk-free rate needs dates or --periods-per-year, to give a bar's rate")
     rate = rate_per_bar(risk_free, year or 1)
     if not benchmark:
-        return replace(series, values=series.values - rate), None
+        return Measured(series, replace(series, values=series.values - rate), None)
     shared, index = beside_benchmark(series, benchmark)
     edge, beta = beyond_benchmark(shared.values, index, rate, year or _TRADING_DAYS)
-    return replace(shared, values=edge), beta
+    return Measured(shared, replace(shared, values=edge), beta)
 
 
-def _hurdle(benchmark: Series | None, risk_free: float) -> str:
-    parts = [f"beta times the benchmark {benchmark.name}"] if benchmark else []
+def hurdle_of(benchmark: Series | None, risk_free: float) -> Hurdle:
+    name = f" {benchmark.name}" if benchmark and benchmark.name != "benchmark" else ""
+    parts = [f"beta times the benchmark{name}"] if benchmark else []
     if risk_free:
         parts.append(f"a risk-free rate of {risk_free * 100:g}% a year")
-    return " and ".join(parts)
+    return Hurdle(" and ".join(parts), bool(risk_free))
 
 
 def _result(

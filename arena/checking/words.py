@@ -57,7 +57,7 @@ def _cautions(report: Findings) -> Iterator[str]:
         best.verdict == "pass"
         and best.beta is not None
         and best.beta < 0.9
-        and not report.risk_free
+        and not report.net_of_interest
     ):
         yield "Interest was not taken off, and would count as skill: give a risk-free rate."
     if report.reading.trials_assumed:

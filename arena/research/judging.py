@@ -87,7 +87,7 @@ def _commit(seat: Seat, task: str, entry: Entry) -> Json:
     """Episodes with one name build one entry, a task at a time."""
     if not entry.files.items() <= _standing(seat).files.items():
         whole = Entry("code", "", {**check_seat(seat, task).files, **entry.files})
-        League(seat.league).commit(whole, seat.name, window=seat.window)
+        League(seat.league).commit(whole, seat.name, window=seat.window, journal=False)
     return {"committed_as": seat.name, "window": seat.window}
 
 

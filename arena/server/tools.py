@@ -189,7 +189,15 @@ def tool_routes() -> APIRouter:
     @router.post("/check", response_model=CheckResponse)
     async def check(request: CheckRequest) -> Response:
         """Say whether a Sharpe ratio is skill or the luck of a search."""
-        return await queue.answer(lambda: verdicts.check(**dict(request)).to_json())
+
+        def answer() -> Json:  # not `arena.check`, which would log it in the host's own journal
+            several, reading, against = verdicts.read(
+                request.returns, request.periods_per_year, request.benchmark
+            )
+            report = verdicts.judge(several, request.trials, reading, against, request.risk_free)
+            return report.to_json()
+
+        return await queue.answer(answer)
 
     @router.post("/score", response_model=ScoreResponse)
     async def score(request: ScoreRequest) -> Response:

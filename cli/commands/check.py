@@ -1,7 +1,6 @@
 """`arena check`: is the Sharpe ratio in this file real?"""
 
 import shlex
-from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,21 +9,23 @@ import click
 from arena.cli.output import json_option, print_json, print_table, say, say_next
 from arena.cli.reading import reading_options
 from arena.cli.scoring import hurdle_options
+from arena.cli.verdicts import print_facts, print_verdict
 from arena.core.user_files import write_output
 
 if TYPE_CHECKING:
     from arena.checking.report import Report
     from arena.sim.reading import ReadOptions
 
-_COLOURS = {"pass": "green", "borderline": "yellow", "fail": "red"}
 _SHOWN_SERIES = 20
-_WIDTH = 100
 
 
 @click.command()
 @click.argument("file")
 @click.option(
-    "--trials", type=int, metavar="N", help="Variants tried, this one too. A sweep counts its own."
+    "--trials",
+    type=int,
+    metavar="N",
+    help="Variants tried, this one too. A sweep or a journal counts its own.",
 )
 @click.option("--benchmark", metavar="COLUMN|FILE", help="Take off beta times this series.")
 @hurdle_options
@@ -54,7 +55,7 @@ def check(
 
     Example: arena check returns.csv --trials 20
     """
-    from arena.checking.files import check_file
+    from arena.api.checking import check_file
 
     report = check_file(
         file,
@@ -77,15 +78,9 @@ def check(
 def _print_report(report: "Report") -> None:
     from arena.checking import words
 
-    best = report.best
-    say(f"{best.verdict.upper()}: {best.name}", bold=True, fg=_COLOURS[best.verdict])
-    say(click.wrap_text(" ".join(words.story(report)), _WIDTH))
-    for warning in best.warnings:
-        say(click.wrap_text(f"Warning: {warning}", _WIDTH), fg="yellow")
-    say()
-    _print_facts(words.figures(best))
+    print_verdict(report.best.name, report)
     if report.sweep:
-        _print_facts(words.sweep_figures(report.sweep))
+        print_facts(words.sweep_figures(report.sweep))
         say(f"\nEach series on its own, at --trials {report.results[0].trials}", bold=True)
         rows, columns = words.sweep_rows(report), words.SWEEP_COLUMNS
         cells = ([column.show(row) for column in columns] for row in rows[:_SHOWN_SERIES])
@@ -93,12 +88,7 @@ def _print_report(report: "Report") -> None:
         if rows[_SHOWN_SERIES:]:
             say(f"... and {len(rows) - _SHOWN_SERIES:,} more, which --json lists.")
     say(f"\nHow {report.reading.source} was read", bold=True)
-    _print_facts(words.reading_facts(report))
-
-
-def _print_facts(facts: Iterable[tuple[str, str]]) -> None:
-    for label, text in facts:
-        say(click.wrap_text(text, _WIDTH, f"  {label:19}", " " * 21))
+    print_facts(words.reading_facts(report))
 
 
 COMMANDS = [check]

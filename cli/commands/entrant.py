@@ -1,5 +1,6 @@
 """The entrant's commands: commit, reveal and post."""
 
+import json
 import shlex
 from typing import TYPE_CHECKING
 
@@ -74,6 +75,9 @@ def commit(
     if digest_only:
         step = f"arena reveal {there} --name {name}, before the host reveals the data"
     done = f"Committed {name} to window {accepted.window['name']}."
+    stated = json.loads(accepted.receipt.event.payload)["trials"] if accepted.receipt else trials
+    if stated > trials:
+        done += f" It declares {stated:,} trials, from the journal."
     if accepted.files:
         done += "\nIts files:" + "".join(f"\n  {file}" for file in accepted.files)
     _report(accepted, done, step, as_json)

@@ -99,23 +99,25 @@ def log(
 @click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
 @json_option
 def sql(folder: str, query: str | None, as_csv: bool, as_json: bool) -> None:
-    """Query a league with DuckDB, read-only.
+    """Query a league or a journal with DuckDB, read-only.
 
     With no QUERY, list the views. DESCRIBE gives a view's columns.
 
     Example: arena sql my-league "SELECT name, z FROM leaderboard ORDER BY z DESC"
     """
-    from arena.sql import VIEWS
+    from arena.journal.folders import is_journal
+    from arena.sql import JOURNAL_VIEWS, VIEWS
 
-    league = arena.League(folder)
+    source = arena.Journal(folder) if is_journal(folder) else arena.League(folder)
+    views = VIEWS if isinstance(source, arena.League) else JOURNAL_VIEWS
     headers: list[str] = ["view", "holds"]
-    rows: list[Any] = [(name, view.about) for name, view in VIEWS.items()]
+    rows: list[Any] = [(name, view.about) for name, view in views.items()]
     if query:
-        result = league.sql(query)
+        result = source.sql(query)
         headers = result.column_names
         rows = list(zip(*(column.to_pylist() for column in result.columns), strict=True))
-    else:
-        league.status()  # so that a mistyped address is refused
+    elif isinstance(source, arena.League):
+        source.status()  # so that a mistyped address is refused
     if as_json:
         print_json([dict(zip(headers, row, strict=True)) for row in rows])
     elif as_csv:

@@ -97,6 +97,7 @@ def _prepared(
 ) -> Iterator[tuple["Backtest", "Entrants", "Workers"]]:
     from arena.api.backtest import Backtest, Entrants, read_rules
     from arena.api.inputs import as_supplement
+    from arena.api.journalled import journalled
     from arena.contest.workers import Workers
 
     entrants = Entrants.load(entries, cmd, http, trusted)
@@ -106,7 +107,7 @@ def _prepared(
     supplement = as_supplement(features, news, options)
     backtest = Backtest.on(data, chosen, seed, trials, options, supplement=supplement)
     with progress("Running") as report:
-        yield backtest, entrants, Workers(jobs, scheduler, report)
+        yield journalled(backtest), entrants, Workers(jobs, scheduler, report)
 
 
 def _show_logs(board: "Board", when: str = "") -> None:

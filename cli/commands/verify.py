@@ -53,12 +53,13 @@ def verify(
     as_json: bool,
     **league: Any,
 ) -> None:
-    """Check a league and replay every score, or a signed board.
+    """Check a league and replay every score, or a journal or a signed board.
 
     It needs no secret or write access, and exits 1 at the first event that fails.
 
     Example: arena verify my-league --since receipt.json
     """
+    from arena.journal.folders import is_journal
     from arena.verify.pins import read_key
 
     is_file = evidence or place == "-" or Path(place).is_file()
@@ -76,6 +77,8 @@ def verify(
         _verify_evidence(place, pinned, as_json)
     elif is_file:
         _verify_board(place, next(iter(pinned), None), hmac, as_json)
+    elif is_journal(place):
+        _verify_journal(place, next(iter(pinned), None), league["since"], given, as_json)
     else:
         _verify_league(place, as_json, key=next(iter(pinned), None), options=options, **league)
 
@@ -100,6 +103,17 @@ def _verify_league(
         raise SystemExit(1)
     if not as_json:
         say_next("save this result with --json, and give it to --resume the next time")
+
+
+def _verify_journal(
+    place: str, key: str | None, since: str | None, given: list[str], as_json: bool
+) -> None:
+    if others := [name.replace("_", "-") for name in given if name != "since"]:
+        raise ValueError(f"--{others[0]} is for a league, and {place} has a journal")
+    report = arena.Journal(place).verify(key=key, since=since)
+    print_json(report) if as_json else print_report(report)
+    if not report.ok:
+        raise SystemExit(1)
 
 
 def _verify_board(path: str, key: str | None, hmac: str | None, as_json: bool) -> None:

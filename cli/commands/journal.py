@@ -1,0 +1,114 @@
+"""`arena journal`: count a project's trials, so that nobody has to."""
+
+import shlex
+from pathlib import Path
+
+import click
+
+import arena
+from arena.cli.output import json_option, print_json, print_table, say, say_next
+from arena.cli.verdicts import WIDTH, print_verdict
+from arena.core.user_files import write_output
+
+folder_argument = click.argument("folder", metavar="[DIR]", default=".")
+
+
+@click.group()
+def journal() -> None:
+    """Log a project's backtests, and judge the best of them.
+
+    Example: arena journal init
+    """
+
+
+@journal.command()
+@folder_argument
+@click.option("--hold-out", metavar="DATE", help="Leave out the dates from this one on.")
+@click.option(
+    "--trials", type=click.IntRange(0), default=0, metavar="N", help="Variants tried before now."
+)
+@json_option
+def init(folder: str, hold_out: str | None, trials: int, as_json: bool) -> None:
+    """Start logging each run and check in a folder.
+
+    Example: arena journal init --hold-out 2024-01-01
+    """
+    started = arena.Journal.init(folder, hold_out=hold_out, trials=trials)
+    if as_json:
+        return print_json({"journal": started.folder, "hold_out": started.store.held_from()})
+    say(f"Started a journal in {started.folder}. It holds no secret, so it can go in git.")
+    if hold_out:
+        say(f"Dates from {hold_out} on are held out, until `arena journal open`.")
+    return say_next("arena run or arena check in that project, and then arena journal show")
+
+
+@journal.command()
+@folder_argument
+@click.option(
+    "--html",
+    type=click.Path(dir_okay=False, path_type=Path),
+    is_flag=False,
+    flag_value="journal.html",
+    help="Write a page with the chart, by default to journal.html.",
+)
+@json_option
+def show(folder: str, html: Path | None, as_json: bool) -> None:
+    """Count the trials, and judge the best run at that count.
+
+    Example: arena journal show --html
+    """
+    from arena.journal.summary import COLUMNS
+
+    found = arena.Journal(folder)
+    summary = found.show()
+    if html:
+        write_output(html, summary.to_html().encode(), [found.folder])
+    if as_json:
+        return print_json(summary.to_json())
+    say(click.wrap_text(f"{summary.counts()} {summary.hold_out()}", WIDTH))
+    for title, report in summary.verdicts():
+        say()
+        print_verdict(title, report)
+    if not summary.best:
+        return say_next("arena run ENTRY, arena check FILE, or arena.Journal().log(returns)")
+    say()
+    cells = ([column.show(row) for column in COLUMNS] for row in summary.rows())
+    print_table([column.title for column in COLUMNS], cells, left=2)
+    return say_next(
+        f"open {shlex.quote(str(html))} in a browser" if html else "add --html for the chart"
+    )
+
+
+@journal.command("hold-out")
+@click.argument("start", metavar="DATE")
+@folder_argument
+@json_option
+def hold_out(start: str, folder: str, as_json: bool) -> None:
+    """Leave out the dates from DATE on, which no run has used.
+
+    Example: arena journal hold-out 2024-01-01
+    """
+    found = arena.Journal(folder)
+    found.hold_out(start)
+    if as_json:
+        return print_json({"hold_out": found.store.held_from()})
+    say(f"Dates from {start} on are held out.")
+    return say_next("arena journal open, once you have chosen one variant")
+
+
+@journal.command("open")
+@folder_argument
+@json_option
+def open_(folder: str, as_json: bool) -> None:
+    """End the hold-out. That is logged, and cannot be undone.
+
+    Example: arena journal open
+    """
+    start = arena.Journal(folder).open()
+    if as_json:
+        return print_json({"opened": start})
+    say(f"Runs now use the dates from {start} on. Only the first to do so is a clean test.")
+    return say_next("run the variant that you chose, and then arena journal show")
+
+
+COMMANDS = [journal]
