@@ -22,6 +22,7 @@ from arena.contest.methods import NEWEST_METHOD, AddedRule
 from arena.core.columns import Column
 from arena.core.dataset import Dataset, Origin
 from arena.core.models import Json, Model
+from arena.core.tables import digest
 from arena.entries import Entry
 from arena.entries.entry import Kind
 from arena.entries.failures import Failure
@@ -79,6 +80,7 @@ class Track(ABC, Generic[RulesT, MaterialT]):
     public_keys: ClassVar[Sequence[str]] = ()  # shown beside the score while results are withheld
     certifies: ClassVar[bool] = True  # passing its gates shows skill
     runs_code: ClassVar[bool] = True  # an entry's files are a program, and so need the sandbox
+    generators: ClassVar[Container[str]] = ()  # the sources that `load` makes from a secret
     briefs: ClassVar[bool] = False  # its entries are told the window's briefing
     tables: ClassVar[Sequence[str]] = ()  # the names of those that it reads beside the data
 
@@ -148,6 +150,14 @@ class Track(ABC, Generic[RulesT, MaterialT]):
 
     def admit_weights(self, weights: Mapping[str, float], rules: RulesT) -> None:
         """Raise ValueError if the rules would block these weights of a live entry."""
+
+    def generates(self, data: pa.Table, source: str, rules: RulesT, secret: bytes) -> bool:
+        """Say whether `secret` gives this data. A host's `source` never names a file to read."""
+        if source not in self.generators:
+            return False
+        made = self.load(source, rules, secret)
+        used = self.used(Setting(made.table, rules, b""))
+        return made.origin == "generated" and digest(used) == digest(data)
 
     def adopt(self, dataset: Dataset) -> Dataset:
         """Return prices that were read elsewhere as `load` would have read them."""

@@ -14,6 +14,7 @@ from arena.league.protocol import forward, judging, labels
 from arena.league.protocol.state import Round, State, Window
 from arena.league.readers.reader import LeagueReader
 from arena.ledger import Event, VerificationError, canonical_json
+from arena.stats.draws import derive_seed
 from arena.verify.copies import OwnData
 from arena.verify.report import Report, blaming
 from arena.verify.rerun import Rerun
@@ -73,6 +74,7 @@ class Replay:
                 )
                 return
             self._check_labels(state, window, round_, data)
+            _check_generated(window, data, salt)
             material = judging.prepare(window, data, named, salt)
         outcomes = self._outcomes(state, window, round_, material, salt)
         self._check_scores(window, round_, outcomes, salt)
@@ -184,6 +186,14 @@ class Replay:
                     raise ValueError(f"{name or 'the board'} in window {window.name}: {found}")
                 if artifact := claimed[name]:
                     self._table(window, artifact, salt)
+
+
+def _check_generated(window: Window, data: pa.Table, salt: str | None) -> None:
+    source = window.terms.source
+    if source and source.origin == "generated" and window.terms.method > 1:
+        secret = derive_seed(bytes.fromhex(salt or ""), "data")
+        if not window.track.generates(data, source.name, window.track_rules, secret):
+            raise ValueError("it is called generated, and does not follow from the window's salt")
 
 
 def _salt(window: Window, round_: Round) -> str | None:

@@ -48,6 +48,7 @@ class BarsTrack(TradingTrack[BarsRules, Material]):
         AddedRule("costs.borrow_rate", since=2, before=0.0),
     )
     briefs = True
+    generators = GENERATED
     tables = TABLES
     columns = (
         *TradingTrack.columns,

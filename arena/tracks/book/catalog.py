@@ -1,9 +1,11 @@
 """The seven generated tasks, and their suites."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from arena.core.models import unknown
+from arena.sim.book.day import Day
 from arena.sim.book.files import day_files
 from arena.sim.book.markets import generate
 from arena.sim.book.session import play_file
@@ -12,7 +14,16 @@ from arena.stats.draws import derive_seed
 from arena.tracks.book.references import WeakReferenceError, with_hosts_reference, with_reference
 from arena.tracks.book.rules import BookRules
 from arena.tracks.book.strategies import SHIPPED
-from arena.tracks.book.tasks import HELD_OUT, SHEET, TRAINING, Sheet, Task, read_tasks, under
+from arena.tracks.book.tasks import (
+    HELD_OUT,
+    REFERENCE,
+    SHEET,
+    TRAINING,
+    Sheet,
+    Task,
+    read_tasks,
+    under,
+)
 
 # What a researcher is told: the mechanics, and never the edge.
 DESCRIPTIONS = {
@@ -68,14 +79,31 @@ def reference_file(name: str) -> Path:
     return SHIPPED / "references" / f"{_REFERENCES.get(name, name)}.py"
 
 
+def follow_from(tasks: Sequence[Task], source: str, seed: bytes, rules: BookRules) -> bool:
+    """Say whether `seed` gives these tasks' days. No reference is run: it may be the host's own."""
+
+    def follows(task: Task) -> bool:
+        days = {name: data for name, data in task.files.items() if name not in (SHEET, REFERENCE)}
+        seeds = [*(derive_seed(seed, spare) for spare in range(_SPARES)), seed]
+        return any(_days(task.name, each, rules)[1] == days for each in seeds)
+
+    return tuple(task.name for task in tasks) == _CHOICES.get(source) and all(map(follows, tasks))
+
+
 def _instance(name: str, seed: bytes, rules: BookRules) -> Task:
+    held_out, files = _days(name, seed, rules)
+    limits = {product: PROSPERITY.limits[product] for product in held_out.products}
+    sheet = Sheet(description=DESCRIPTIONS[name], generated=True, limits=limits)
+    session = play_file(reference_file(name), held_out, sheet.terms, call_seconds=float("inf"))
+    return with_reference(Task(name, {SHEET: sheet.to_toml(), **files}), session, "built in")
+
+
+def _days(name: str, seed: bytes, rules: BookRules) -> tuple[Day, dict[str, bytes]]:
+    """Return the held-out day, and the files of every day."""
     *training, held_out = (
         generate(name, seed, number, rules.ticks) for number in range(rules.training_days + 1)
     )
-    limits = {product: PROSPERITY.limits[product] for product in held_out.products}
-    sheet = Sheet(description=DESCRIPTIONS[name], generated=True, limits=limits)
-    files = {SHEET: sheet.to_toml(), **under(HELD_OUT, day_files(held_out))}
+    files = under(HELD_OUT, day_files(held_out))
     for day in training:
         files |= under(TRAINING, day_files(day))
-    session = play_file(reference_file(name), held_out, sheet.terms, call_seconds=float("inf"))
-    return with_reference(Task(name, files), session, "built in")
+    return held_out, files

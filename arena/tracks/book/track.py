@@ -23,7 +23,7 @@ from arena.sim.book.session import MAIN, Session, play_file, replay
 from arena.sim.book.summary import complaints
 from arena.sim.book.terms import Terms
 from arena.tracks.book import orders, scoring
-from arena.tracks.book.catalog import find_tasks, is_generated
+from arena.tracks.book.catalog import find_tasks, follow_from, is_generated
 from arena.tracks.book.importing import check_held_out, shared_prices
 from arena.tracks.book.references import WeakReferenceError
 from arena.tracks.book.rules import BookRules
@@ -79,6 +79,9 @@ class BookTrack(Track[BookRules, Material]):
         tasks = find_tasks(source, secret, rules)
         check_held_out(tasks)
         return dataset_of(tasks, Path(source).resolve().name, generated=False)
+
+    def generates(self, data: pa.Table, source: str, rules: BookRules, secret: bytes) -> bool:
+        return follow_from(from_table(data), source, secret, rules)
 
     def admit(self, entry: Entry, rules: BookRules) -> None:
         if entry.kind == "builtin":

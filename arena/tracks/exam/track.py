@@ -12,7 +12,7 @@ from arena.contest.track import Conditions, HouseAgent, Run, Setting, Track
 from arena.core.columns import Column
 from arena.core.dataset import Dataset
 from arena.core.models import Json, Model
-from arena.datasets.loading import bundled, load_panel
+from arena.datasets.loading import MULTIASSET, bundled, load_panel
 from arena.entries import Entry
 from arena.entries.entry import Kind
 from arena.llm.access import Access, raise_if_outage
@@ -89,6 +89,7 @@ class ExamTrack(Track[ExamRules, Paper]):
         *ranking.FURTHER_COLUMNS,
     )
     runs_code = False
+    generators = (MULTIASSET,)
 
     def load(self, source: str, rules: ExamRules, secret: bytes) -> Dataset:
         dataset = _read(source, secret)

@@ -32,6 +32,7 @@ from arena.tracks.trading import TradingTrack
 class PortfolioTrack(TradingTrack[PortfolioRules, Material]):
     rules_model = PortfolioRules
     briefs = True
+    generators = (MULTIASSET,)
     columns = (
         *TradingTrack.columns,
         scoring.CEPS,

@@ -22,6 +22,7 @@ class Guessing(Track):
     added_rules = (AddedRule("least_guesses", since=2, before=0),)
     tables = ("bonus", "fine")
     runs_code = False
+    generators = ("dice",)
     gates = {"accuracy": "The mean miss is within the rule `worst_miss`."}  # noqa: RUF012
     columns = (Column("score", "Score"), Column("guesses", "Guesses", "d"))
 

@@ -1,5 +1,7 @@
 """The host itself changes the league, and signs the whole log again with its own key."""
 
+from dataclasses import replace
+
 import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
@@ -145,6 +147,37 @@ def test_shipped_data_under_a_false_label(tmp_path, monkeypatch, data, lie, mess
         open_window(host, bars.track.Dataset(table, "mine.csv", "file"), sealed=data == "stocks")
         advance(host)
     assert message in verify_league(host.folder).error
+
+
+GENERATED = {
+    "bars": ("synthetic", {**SMALL_BARS, "end": "2001-02-28"}),
+    "book": ("steady", {"ticks": 200, "training_days": 1}),
+    "exam": ("synthetic", {"dimensions": ["portfolio"], "segments": 1}),
+    "portfolio": ("synthetic", {"start": "2024-01-01", "end": "2024-02-29", "resamples": 100}),
+}
+
+
+@pytest.mark.parametrize("track", GENERATED)
+def test_chosen_prices_called_generated(tmp_path, track):
+    source, rules = GENERATED[track]
+    host = new_league(tmp_path / "league", track=track, **rules)
+    window = open_window(host, source).window
+    advance(host)
+    assert verify_league(host.folder).error is None
+    open_window(host, window.track.load(source, window.track_rules, b"the host's pick"))
+    advance(host)
+    report = verify_league(host.folder)
+    assert report.failed_event == host.state.windows["w2"].final.data.seq
+    assert "does not follow from the window's salt" in report.error
+
+
+def test_a_generators_name_opens_no_file_of_the_verifier(tmp_path, monkeypatch):
+    prices = write_prices(tmp_path / "prices.csv")
+    host = new_league(tmp_path / "league", **SMALL_BARS)
+    open_window(host, replace(bars.TRACK.load(prices, None, b""), name=prices, origin="generated"))
+    advance(host)
+    monkeypatch.setattr(bars.track.BarsTrack, "load", None)
+    assert "does not follow from the window's salt" in verify_league(host.folder).error
 
 
 def rigged(tmp_path, monkeypatch, victim, spoil, source=HALF_IN):
