@@ -7,7 +7,7 @@ from arena.league.protocol import events as ev
 from arena.league.protocol import judging
 from arena.league.protocol.claims import timely_witnesses
 from arena.league.protocol.standings import Pool, pools
-from arena.league.protocol.state import Round, State, Window
+from arena.league.protocol.state import Member, Round, State, Window
 from arena.league.readers import copies
 from arena.league.readers.reader import LeagueReader
 from arena.scoring.field import Scores
@@ -102,7 +102,7 @@ def _footing(pool: Pool) -> Iterator[str]:
         yield f"The windows' rules differ: these standings keep those of window {pool.rules_from}."
 
 
-def _left_out(state: State, group: Sequence[tuple[Window, Round]]) -> Iterator[str]:
+def _left_out(state: State, group: Sequence[Member]) -> Iterator[str]:
     """Name the like windows that the host kept out of a pool, perhaps knowing how they went."""
     latest, last_round = group[-1]
     pooled = {window.name for window, _ in group}
