@@ -92,7 +92,7 @@ def _windows(league: LeagueReader) -> pa.Table:
     rows = [
         {
             "window_name": row.pop("name"),
-            **row,
+            **{key: value for key, value in row.items() if not isinstance(value, dict | list)},
             "deadline": window.terms.deadline,
             "opened": window.opened.time,
             "closed": window.closed.time if window.closed else None,
@@ -114,8 +114,8 @@ def _commitments(league: LeagueReader) -> pa.Table:
             "window_name": window.name,
             **logged.event.model_dump(exclude={"window", "signature", "carry"}),
             "carried": logged.event.window != window.name,
-            "replaced": (replaced := window.entries[logged.event.name].seq != logged.seq),
-            "revealed": not replaced and logged.event.name in window.reveals,
+            "replaced": window.entries[logged.event.name].seq != logged.seq,
+            "revealed": logged.seq in window.revealed,
         }
         for window in league.state.windows.values()
         for logged in window.commitments
@@ -135,7 +135,7 @@ def _trials(league: LeagueReader) -> pa.Table:
                 "commitments": made[name],
                 "declared": logged.event.trials,
                 "league_commitments": window.trials if window.closed else league.state.trials,
-                "trials": scores[name].event.row.get("trials") if scores else None,
+                "trials": scores[name].event.row.get("trials") if name in scores else None,
             }
             for name, logged in window.entries.items()
         ]
@@ -144,13 +144,13 @@ def _trials(league: LeagueReader) -> pa.Table:
 
 
 def _decisions(league: LeagueReader) -> pa.Table:
-    parts = []
-    for window, round_ in _current(league):
-        track = window.track
-        for name, logged in round_.trajectories.items():
-            if (trajectory := league.table(window, logged.event.trajectory)) is not None:
-                parts.append(_labelled(window, name, track.decisions(trajectory)))
-    return _stacked(parts)
+    return _stacked(
+        [
+            _labelled(window, name, window.track.decisions(trajectory))
+            for window, round_ in _current(league)
+            for name, trajectory in league.trajectories(window, round_)
+        ]
+    )
 
 
 def _returns(league: LeagueReader) -> pa.Table:

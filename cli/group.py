@@ -11,7 +11,7 @@ from arena.ledger.errors import VerificationError, machine_fault
 
 SECTIONS = {
     "Start here": "demo check run journal verify",
-    "Host a league": "init open advance publish retire cancel correct serve invite",
+    "Host a league": "init open advance amend rehearse publish retire cancel correct serve invite",
     "Enter a league": "new try commit reveal post",
     "Read a league": "status board log sql",
     "Score and audit": "score import disqualify audit evidence stress capture verify-trajectory",

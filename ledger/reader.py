@@ -72,6 +72,10 @@ class Reader:
     def size(self) -> int:
         return self.head().size
 
+    @property
+    def last(self) -> Event:
+        return self._tip().last
+
     def head(self) -> Checkpoint:
         return self._tip().checkpoint
 

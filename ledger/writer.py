@@ -89,6 +89,7 @@ class Ledger(Reader):
         origin: str,
         signing_key: SigningKey,
         details: Mapping[str, Any] | None = None,
+        time: int | None = None,
     ) -> Self:
         """Start a ledger named `origin`. `details` join the payload of its first event."""
         path = Path(folder)
@@ -96,7 +97,8 @@ class Ledger(Reader):
         if taken := identity.keys() & (details or {}).keys():
             raise ValueError(f"the ledger sets {', '.join(sorted(taken))} itself; leave it out")
         payload = {**identity, **(details or {})}
-        first = _prepare(None, [(CREATED, payload)], time_ns() // 1000, origin, [signing_key])
+        time = time_ns() // 1000 if time is None else time
+        first = _prepare(None, [(CREATED, payload)], time, origin, [signing_key])
         files.make_folder(path / EVENTS)
         with files.lock(path / EVENTS):
             if segment_starts(path):

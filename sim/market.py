@@ -61,6 +61,27 @@ class Market:
         fields: dict[str, Any] = {name: grids.get(name) for name in FIELDS}
         return replace(self, times=times, **fields)
 
+    def on(self, times: NDArray[np.datetime64], symbols: Sequence[str]) -> "Market":
+        """Return a copy with exactly these bars and symbols, both sorted. What it lacks is NaN."""
+        _, rows, own_rows = np.intersect1d(times, self.times, True, return_indices=True)
+        place = {symbol: column for column, symbol in enumerate(self.symbols)}
+        columns = [column for column, symbol in enumerate(symbols) if symbol in place]
+        own = own_rows[:, None], [place[symbols[column]] for column in columns]
+        grids = {name: np.full((len(times), len(symbols)), np.nan) for name in self.grids}
+        for name, grid in self.grids.items():
+            grids[name][rows[:, None], columns] = grid[own]
+        return replace(self, symbols=tuple(symbols)).with_bars(times, grids)
+
+    def followed_by(self, later: "Market") -> "Market":
+        """Return these bars and then later ones, with the symbols and fields of both."""
+        symbols = sorted({*self.symbols, *later.symbols})
+        times = np.concatenate([self.times, later.times])
+        earlier, whole = self.on(self.times, symbols), later.on(times, symbols)
+        grids = whole.grids
+        for name, grid in earlier.grids.items():
+            grids.setdefault(name, np.full_like(whole.close, np.nan))[: len(grid)] = grid
+        return whole.with_bars(times, grids)
+
     def only_priced(self) -> "Market":
         """Return the closes and what stands beside them, with no delistings and no `FACTS`."""
         plain = replace(self, dividends_unknown=False, invented_dates=False)

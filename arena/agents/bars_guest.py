@@ -42,19 +42,19 @@ class Run:
 
     def __init__(self, main: Path, seed: int) -> None:
         self.seed = seed
-        self._modules: dict[str, ModuleType] = {}
-        self._generator = np.random.MT19937(seed)
+        self.modules: dict[str, ModuleType] = {}
+        self.generator = np.random.MT19937(seed)
         self.decide: Callable[[Observation], Any] = self.call(self._load, main)
 
     def call(self, function: Callable[[Any], Any], argument: Any) -> Any:
         modules = sys.modules
-        modules.update(self._modules)
+        modules.update(self.modules)
         count = len(modules)
-        np.random.set_bit_generator(self._generator)  # type: ignore[attr-defined]
+        np.random.set_bit_generator(self.generator)  # type: ignore[attr-defined]
         result = function(argument)
         if len(modules) != count:
-            self._modules |= {name: modules[name] for name in list(modules) if _is_entrys(name)}
-        for name in self._modules:
+            self.modules |= {name: modules[name] for name in list(modules) if _is_entrys(name)}
+        for name in self.modules:
             modules.pop(name, None)
         return result
 
@@ -125,11 +125,20 @@ class Answers:
 def replies(
     file: str, seeds: list[int], risk: dict[str, Any], briefing: str
 ) -> Generator[tuple[bytes, Any], Any, str]:
+    return (yield from answering(load(file, seeds), risk, briefing))
+
+
+def load(file: str, seeds: list[int]) -> list[Run]:
     sys.modules.pop("random", None)
     main = Path(file).absolute()
     sys.argv = [str(main)]
     sys.path.insert(len(sys.path) if _is_namesake(main) else 0, str(main.parent))
-    runs = [Run(main, seed) for seed in seeds]
+    return [Run(main, seed) for seed in seeds]
+
+
+def answering(
+    runs: list[Run], risk: dict[str, Any], briefing: str
+) -> Generator[tuple[bytes, Any], Any, str]:
     seen, answers = Seen(), Answers()
     question = yield b"", None
     while True:

@@ -34,6 +34,10 @@ class Guest:
             self.child.note_started()
         return self._greeting[1]
 
+    def restart(self, setup: Sequence[Any]) -> None:
+        """Have a guest that takes another setup load its entry again."""
+        self._setup, self._greeting = setup, None
+
     def ask(self, *question: Any) -> wire.Reply:
         """Send plain values, and return the numbers and notes of the reply."""
         if self._greeting is None:

@@ -1,13 +1,18 @@
 """Data, rules and times as callers hold them."""
 
+import re
 from collections.abc import Mapping, Sequence, Set
 from datetime import UTC, date, datetime, timedelta
+from itertools import count
 from os import PathLike, fspath
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from arena.core.dataset import NO_SUPPLEMENT, Dataset, Supplement
+from arena.core.models import Json
 from arena.core.times import instant
+from arena.entries import Entry
+from arena.league.protocol.events import WindowAmended, check_name
 from arena.league.protocol.rules import Rules, templates
 
 if TYPE_CHECKING:
@@ -79,3 +84,48 @@ def as_time(time: Time | None) -> datetime | None:
     if isinstance(time, timedelta):
         return datetime.now(UTC) + time
     return instant(time if isinstance(time, str) else time.isoformat())
+
+
+def as_amendment(changes: Mapping[Any, Any], price: float | None) -> Json:
+    """Return the fields of the one change that is not None."""
+    stated = {change: values for change, values in changes.items() if values is not None}
+    if len(stated) != 1:
+        raise ValueError(f"an amendment is one of --{', --'.join(changes)}: give exactly one")
+    ((change, values),) = stated.items()
+    keys = WindowAmended.NEEDS[change]
+    if len(values := [values] if len(keys) == 1 else values) != len(keys):
+        raise ValueError(f"{change} takes {', '.join(keys)}")
+    fields = dict(zip(keys, values, strict=True))
+    if isinstance(day := fields.get("date"), date):
+        fields["date"] = day.isoformat()
+    if "ratio" in fields:
+        fields["ratio"] = _ratio(str(fields["ratio"]))
+    if price is not None and change != "delist":
+        raise ValueError("--price says what --delist pays for a share: leave it out")
+    return {"change": change, **fields, **({} if price is None else {"price": price})}
+
+
+def _ratio(text: str) -> float:
+    try:
+        new, *old = map(float, re.split(r":|/|-for-", text, maxsplit=1))
+        return new / old[0] if old else new
+    except (ValueError, ZeroDivisionError):
+        raise ValueError(
+            f"{text!r} is no ratio: give the new shares for one old, such as 2, 3:2 or 1:10"
+        ) from None
+
+
+def as_entries(entries: Sequence[Any] | Mapping[str, Any]) -> dict[str, Entry]:
+    """Load entries. Those with no name are called after their file or what they are."""
+    if not isinstance(entries, Mapping):
+        references, entries = [entries] if isinstance(entries, str) else entries, {}
+        for reference in map(fspath, references):
+            last = Path(reference.rstrip(":").rpartition(":")[2]).resolve().stem
+            stem = re.sub(r"[^A-Za-z0-9._-]+", "-", last).strip("._-")[:56] or "entry"
+            taken = {name.lower() for name in entries}
+            names = (f"{stem}-{number}" if number > 1 else stem for number in count(1))
+            entries[next(name for name in names if name.lower() not in taken)] = reference
+    return {
+        check_name(name): e if isinstance(e, Entry) else Entry.load(e)
+        for name, e in entries.items()
+    }

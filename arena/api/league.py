@@ -15,7 +15,9 @@ from arena.api.inputs import (
     RulesLike,
     Tables,
     Time,
+    as_amendment,
     as_data,
+    as_entries,
     as_rules,
     as_supplement,
     as_time,
@@ -26,7 +28,7 @@ from arena.core.http import is_url
 from arena.core.models import Json, unknown
 from arena.core.times import from_micros
 from arena.journal import folders
-from arena.league.protocol.events import KINDS
+from arena.league.protocol.events import KINDS, WindowStalled
 from arena.league.readers.reader import LeagueReader
 from arena.league.readers.status import status
 
@@ -128,6 +130,7 @@ class League:
         interim: bool = False,
         gaps: str | None = None,
         close_only: bool = False,
+        confirm_date: Time | None = None,
         workers: "Workers | None" = None,
         options: "ReadOptions | None" = None,
     ) -> list[str]:
@@ -137,9 +140,67 @@ class League:
         if interim and data is None:
             raise ValueError("--interim scores the bars so far: give them with --data")
         more: Json = {"interim": interim, "gaps": gaps, "give_up": several(give_up)}
+        more["confirmed"] = (day := as_time(confirm_date)) and day.date()
         more["supplement"] = _unread_tables(features, news, options)
         orders = _orders(window, data, options, trust, workers, close_only=close_only, **more)
         return advance(self._host, orders)
+
+    def amend(
+        self,
+        reason: str,
+        *,
+        closed: Time | None = None,
+        split: tuple[str, float | str, Time] | None = None,
+        accept: tuple[str, Time] | None = None,
+        delist: str | None = None,
+        price: float | None = None,
+        rename: tuple[str, str] | None = None,
+        add: str | None = None,
+        window: str | None = None,
+    ) -> Json:
+        """Log one thing that the opening could not know, and return it as `status` lists it.
+
+        `split` is a symbol, the new shares for one old (2, or "3:2") and their first day.
+        """
+        from arena.league.host.amendments import amend
+        from arena.league.readers.notes import amendment
+
+        changes = {"closed": closed, "split": split, "accept": accept, "delist": delist}
+        change = as_amendment(changes | {"rename": rename, "add": add}, price)
+        amended = amend(self._host, window, change, reason)
+        return {"window": amended.name, **amendment(amended, amended.amendments[-1])}
+
+    @classmethod
+    def rehearse(
+        cls,
+        rules: RulesLike,
+        data: Data,
+        entries: "Sequence[File] | Mapping[str, Entry | File]" = (),
+        *,
+        folder: File = "rehearsal",
+        trust: bool = False,
+        workers: "Workers | None" = None,
+        options: "ReadOptions | None" = None,
+    ) -> Self:
+        """Play a whole season on past prices, and return its league, with the site published.
+
+        Each stall is settled by the first amendment that it names, and is in `stalls`.
+        """
+        from arena.contest.workers import Workers
+        from arena.league.host.rehearsal import rehearse
+
+        given = _unread(data, options)
+        if given is None:
+            raise ValueError("a rehearsal is played on past prices: give them as `data`")
+        rehearse(
+            Path(folder), as_rules(rules), given, as_entries(entries), trust, workers or Workers()
+        )
+        (league := cls(folder)).publish()
+        return league
+
+    def stalls(self) -> list[Json]:
+        """Return each time that a window got stuck: why, and what would have settled it."""
+        return [event["payload"] for event in self.log(type=WindowStalled.type)]
 
     def correct(
         self,
@@ -219,7 +280,7 @@ class League:
     def post(
         self,
         name: str,
-        weights: Mapping[str, float] | File,
+        weights: Mapping[str, Any] | File,
         *,
         bar: Time | None = None,
         window: str | None = None,

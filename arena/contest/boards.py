@@ -6,10 +6,12 @@ from dataclasses import field as default
 from typing import Any
 
 from arena.contest.track import Run, Track
+from arena.core.columns import Column
 from arena.core.models import Json
 from arena.scoring.field import Curves, Evidence, Field, Scores
 from arena.scoring.headline import headline, judged, unjudged_gates
 
+MISSES = Column("misses", "Misses", "d", "Bars of a season on which it gave no decision, and held.")
 PROVENANCE = {
     "rerunnable": "Its code is built in or published, so anyone can run it again.",
     "entrant-signed": "The entrant signed each decision before its bar.",
@@ -44,6 +46,11 @@ class Board:
         """Those that every row fails because the board is too short. No view lists them."""
         return unjudged_gates(self.summary)
 
+    @property
+    def columns(self) -> list[Column]:
+        columns = [c for c in self.track.columns if any(c.key in row for row in self.rows)]
+        return columns + [MISSES] * any(row.get(MISSES.key) for row in self.rows)
+
     def curves(self) -> Curves | None:
         return self.track.curves(self.field, self.rules) if self.field else None
 
@@ -52,8 +59,8 @@ class Board:
             *("title", "headline", "evidence", "data", "windows", "interim", "caveats"),
             *("unjudged_gates", "summary", "rows"),
         )
-        columns = [c for c in self.track.columns if any(c.key in row for row in self.rows)]
-        return {key: getattr(self, key) for key in shown} | {"columns": list(map(asdict, columns))}
+        columns = list(map(asdict, self.columns))
+        return {key: getattr(self, key) for key in shown} | {"columns": columns}
 
 
 def present(track: Track[Any, Any], rules: Any, field: Field | None, scores: Scores) -> list[Json]:

@@ -5,15 +5,16 @@
 Data, trajectories and outcomes are flat Arrow tables (see `arena.core.tables`). `prepare`, `replay`
 and `score` are signed, so they must give the same bits on every machine, whatever else is in the
 batch. `explain`, `diagnose`, `curves` and `fingerprints` are never signed, and may improve in any
-release.
+release. A track that can also be played bar by bar has a `season`.
 """
 
 from abc import ABC, abstractmethod
 from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from dataclasses import field as default
+from datetime import datetime
 from pathlib import Path
-from typing import ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -44,6 +45,8 @@ class Setting(Generic[RulesT]):
     scored_from: np.datetime64 | None = None  # in a forward window, earlier bars are only shown
     briefing: str = ""
     tables: Mapping[str, pa.Table] = default(default_factory=dict)  # as in `Dataset`
+    opens_known: bool = True  # otherwise a bar may have opened before its cutoff
+    ahead: Sequence[np.datetime64] = ()  # a season's scheduled bars; `data` is then its history
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,9 @@ class Conditions:
 
     trusted: bool = False  # run code outside the sandbox
     scratch: Path | None = None  # private, and kept until the run is recorded, for resuming
+    memory: bytes = b""  # in a season, from the entry's last `Run`
+    # In a season, where to leave a process running for the entry's next bar. Each gets closed.
+    kept: dict[str, Any] | None = None
 
 
 @dataclass(frozen=True)
@@ -61,12 +67,47 @@ class Run:
     trajectory: pa.Table | None
     failure: Failure | None = None
     log: str = ""
+    memory: bytes = b""  # in a season; private, and never read by the league
 
 
 @dataclass(frozen=True)
 class HouseAgent:
     entry: Entry
     role: Role = "reference"
+
+
+class Season(ABC):
+    """What a track carries from one bar of a season to the next, such as prices and accounts.
+
+    For each bar, host and verifier have every entry `decide`, and then `settle` those trajectories.
+    It must pickle, and depend only on its `Setting` and on what it has settled.
+    """
+
+    @abstractmethod
+    def decide(self, name: str, entry: Entry, conditions: Conditions) -> Run:
+        """Return one entry's decision for the next bar, and its memory. It changes nothing here.
+
+        All trajectories have the same columns, and no metadata. A live entry's `posted.json` holds
+        what it posted, or null. Calls may come on several threads at once.
+        """
+
+    @abstractmethod
+    def settle(
+        self,
+        data: pa.Table,
+        tables: Mapping[str, pa.Table],
+        seed: bytes,
+        trajectories: Mapping[str, pa.Table | None],
+    ) -> Mapping[str, pa.Table]:
+        """Move on by one bar, and return the rows that each entry's outcome gains, if any.
+
+        An entry with None made no decision. A new name has just joined, and none ever leaves. A
+        model's trajectory may date from before the last bars. Nobody knew `seed` at the cutoff.
+        All rows have the same columns and metadata, which replaces that of earlier bars.
+
+        Raises:
+            ValueError: If a trajectory is malformed.
+        """
 
 
 class Track(ABC, Generic[RulesT, MaterialT]):
@@ -83,6 +124,7 @@ class Track(ABC, Generic[RulesT, MaterialT]):
     generators: ClassVar[Container[str]] = ()  # the sources that `load` makes from a secret
     briefs: ClassVar[bool] = False  # its entries are told the window's briefing
     tables: ClassVar[Sequence[str]] = ()  # the names of those that it reads beside the data
+    outcome_order: ClassVar[Sequence[str]] = ()  # what a season sorts its rows by, before their bar
 
     def __init__(self, method: int = NEWEST_METHOD) -> None:
         self.method = method
@@ -148,8 +190,31 @@ class Track(ABC, Generic[RulesT, MaterialT]):
         """
         return trajectory
 
-    def admit_weights(self, weights: Mapping[str, float], rules: RulesT) -> None:
-        """Raise ValueError if the rules would block these weights of a live entry."""
+    def admit_weights(self, weights: Mapping[str, Any], rules: RulesT) -> None:
+        """Raise ValueError for what a live entry may not post: by symbol, a number or a tuple."""
+
+    def check_season(self, rules: RulesT) -> None:
+        """Raise ValueError unless a season can be played under these rules."""
+        raise ValueError("this track has no seasons: leave out [season]")
+
+    def season(self, setting: Setting[RulesT]) -> Season:
+        """Return a season as it stands before its first bar."""
+        raise NotImplementedError
+
+    def history_bars(self, rules: RulesT) -> int:
+        """Return how many bars entries are shown before a season's first."""
+        return 1
+
+    def decision_bars(self, rules: RulesT, bars: int) -> range:
+        """Return which of a season's scheduled bars entries decide before."""
+        return range(bars)
+
+    def arrived(self, table: pa.Table, after: datetime | None, until: datetime) -> pa.Table:
+        """Return the rows of a named table that a season signs with the bar that ends `until`."""
+        import pyarrow.compute as pc
+
+        known = table.filter(pc.field("available_at") <= until)
+        return known.filter(pc.field("available_at") > after) if after else known
 
     def generates(self, data: pa.Table, source: str, rules: RulesT, secret: bytes) -> bool:
         """Say whether `secret` gives this data. A host's `source` never names a file to read."""

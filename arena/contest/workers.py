@@ -3,9 +3,9 @@
 import os
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from concurrent.futures import BrokenExecutor, Executor, as_completed
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
@@ -31,6 +31,7 @@ class Workers:
     jobs: int | None = None  # every core, without it
     scheduler: str | None = None
     progress: Callable[[int, int], None] = lambda done, total: None
+    pool: Executor | None = None  # in place of local processes, for runs that only wait on others
 
     def run(
         self,
@@ -38,17 +39,22 @@ class Workers:
         material: Any,
         entries: Mapping[str, tuple[Entry, Conditions]],
     ) -> Iterator[tuple[str, Run]]:
-        """Yield each entry's run as it ends.
+        """Yield each entry's run over a whole window, as it ends."""
+        return self.call(partial(_run, track, material), entries)
+
+    def call(
+        self,
+        play: Callable[[str, Entry, Conditions], Run],
+        entries: Mapping[str, tuple[Entry, Conditions]],
+    ) -> Iterator[tuple[str, Run]]:
+        """Yield what `play` returns for each entry, as it ends.
 
         Raises:
             OSError: After all the others have ended, if the machine kept failing for some.
         """
         if self.scheduler:  # other machines cannot read a large entry where it lies
             entries = {n: (replace(e, files=held(e.files)), c) for n, (e, c) in entries.items()}
-        left = {
-            name: partial(track.run, name, entry, material, conditions)
-            for name, (entry, conditions) in entries.items()
-        }
+        left = {name: partial(play, name, *task) for name, task in entries.items()}
         faults: dict[str, Exception] = {}
         for _ in range(ATTEMPTS):
             # Built-in agents are done sooner than a worker starts.
@@ -106,6 +112,9 @@ class Workers:
             with Client(self.scheduler, timeout=10, set_as_default=False) as client:
                 yield client.get_executor(pure=False)
             return
+        if self.pool:
+            yield self.pool
+            return
         import loky  # unlike multiprocessing, it does not run the caller's script again
 
         size = min(tasks, self.jobs or loky.cpu_count())
@@ -118,6 +127,27 @@ class Workers:
             pool.shutdown(kill_workers=True)
 
 
+class KeptProcesses(ExitStack):
+    """Where entries' processes wait while several bars are played, since each is slow to start."""
+
+    MOST = 24
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._places: dict[Hashable, dict[str, Any]] = {}
+
+    def place_for(self, entry: Hashable) -> dict[str, Any] | None:
+        """Return an entry's `Conditions.kept`, if there is room."""
+        if entry not in self._places and len(self._places) < self.MOST:
+            self.callback(_close_all, self._places.setdefault(entry, {}))
+        return self._places.get(entry)
+
+
+def _close_all(kept: Mapping[str, Any]) -> None:
+    for process in kept.values():
+        process.close()
+
+
 def _end_with(host: int) -> None:
     """End this worker, and so its sandboxes, if the host is killed. Windows waits for idleness."""
 
@@ -128,6 +158,12 @@ def _end_with(host: int) -> None:
 
     if os.name == "posix":
         threading.Thread(target=watch, daemon=True).start()
+
+
+def _run(
+    track: Track[Any, Any], material: Any, name: str, entry: Entry, conditions: Conditions
+) -> Run:
+    return track.run(name, entry, material, conditions)
 
 
 def _replay(

@@ -2,7 +2,7 @@
 
 import os
 import sqlite3
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -79,6 +79,11 @@ class Vault:
         if secrets:
             with self._connected() as database, database:
                 database.executemany("REPLACE INTO secrets VALUES (?, ?)", secrets.items())
+
+    def drop(self, names: Collection[str]) -> None:
+        if names:
+            with self._connected() as database, database:
+                database.executemany("DELETE FROM secrets WHERE name = ?", [[n] for n in names])
 
     @contextmanager
     def _connected(self) -> Iterator[sqlite3.Connection]:

@@ -10,6 +10,7 @@ Failure = Literal[
     "invalid_decision",
     "unrevealed",
     "not_run",
+    "late",
 ]
 
 EXPLANATIONS: dict[Failure, str] = {
@@ -20,6 +21,7 @@ EXPLANATIONS: dict[Failure, str] = {
     "invalid_decision": "It gave an answer that is not a valid decision.",
     "unrevealed": "It was committed but never revealed.",
     "not_run": "The host could not run it, and gave up. It is not held against the entry.",
+    "late": "It had given no answer by the cutoff.",
 }
 
 

@@ -32,6 +32,31 @@ def open_trader(
         yield Trader(client, stage, rules, scratch)
 
 
+def ask_once(
+    reference: str,
+    stage: Stage,
+    holdings: Holdings,
+    rules: TraderRules,
+    scratch: Path | None,
+    memory: bytes,
+) -> tuple[Decisions | EntryFailedError, bytes, str]:
+    """Ask about a season's last bar. Return the answer, the model's memory and its log.
+
+    The memory is JSON. It holds what was `spent` so far, since the cap is for the whole season.
+    """
+    kept = json.loads(memory or b'{"spent": 0}')
+    left = None if rules.max_cost is None else max(rules.max_cost - kept["spent"], 0)
+    rules = rules.model_copy(update={"every": 1, "max_cost": left})
+    result: Decisions | EntryFailedError
+    with open_trader(reference, stage, rules, scratch) as trader:
+        try:
+            result = trader.decide(len(stage.market.times) - 1, holdings)
+        except EntryFailedError as error:
+            result = error
+    kept["spent"] += trader.usage.cost or 0
+    return result, json.dumps(kept).encode(), trader.log
+
+
 class Trader:
     """Asks once for all seeds, since they see the same bars and each call costs money."""
 
@@ -44,8 +69,12 @@ class Trader:
         self._usages: list[Usage] = []
 
     @property
+    def usage(self) -> Usage:
+        return Usage.total(self._usages)
+
+    @property
     def log(self) -> str:
-        total = Usage.total(self._usages)
+        total = self.usage
         cost = "an unknown cost" if total.cost is None else f"${total.cost:.4f}"
         return f"{len(self._usages):,} calls used {total.tokens:,} tokens, at {cost}."
 

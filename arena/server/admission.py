@@ -34,7 +34,7 @@ def admit(host: Host, batch: Batch, request: Request, invitation: str | None) ->
         return {}
     if isinstance(request, Post):
         earlier = window.decisions.get(event.name, {}).get(request.event.bar)
-        if earlier and earlier.posts >= limits.posts:
+        if earlier and len(earlier.digests) >= limits.posts:
             raise ForbiddenError(f"the rules allow {limits.posts} posts for one bar")
         return {}
     if window.made.get(event.entrant, 0) >= limits.commitments:

@@ -13,6 +13,7 @@ from fastapi.responses import JSONResponse
 from pydantic import ValidationError
 from starlette.exceptions import HTTPException
 
+from arena.core.http import is_url
 from arena.core.models import first_fault
 from arena.league.host.advance import Orders
 from arena.league.host.host import Host, check_apart_from_home
@@ -31,6 +32,7 @@ logger = logging.getLogger("arena.server")
 def create_app(folder: str | Path) -> FastAPI:
     host = Host(folder)
     check_apart_from_home(host.folder)
+    host.check_guards()
     # FastAPI's own pages of docs load scripts from elsewhere, so only the schema is served.
     app = FastAPI(
         title=host.title,
@@ -49,15 +51,22 @@ def create_app(folder: str | Path) -> FastAPI:
 
 
 def serve(
-    folder: str | Path, address: str, port: int, orders: Orders | None, ready: Callable[[str], None]
+    folder: str | Path,
+    address: str,
+    port: int,
+    orders: Orders | None,
+    ready: Callable[[str], None],
+    webhook: str | None = None,
 ) -> None:
     """Serve until interrupted, and call `ready` with the URL. With `orders`, keep the calendar."""
+    if webhook and not is_url(webhook):
+        raise ValueError("the webhook is an address that starts with https:// or http://")
     app = create_app(folder)
     publish(folder)
     ipv6 = ":" in address
     family = socket.AF_INET6 if ipv6 else socket.AF_INET
     with socket.create_server((address, port), family=family, backlog=1024) as listener:
-        start_scheduler(Path(folder), orders)
+        start_scheduler(Path(folder), orders, webhook)
         ready(f"http://{f'[{address}]' if ipv6 else address}:{listener.getsockname()[1]}")
         config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=5)
         uvicorn.Server(config).run([listener])

@@ -9,10 +9,14 @@ from functools import partial
 from pathlib import Path
 from threading import Thread
 
+from arena.league.host import sources
 from arena.league.host.advance import Orders, advance_window, open_scheduled
 from arena.league.host.attestation import attest
 from arena.league.host.host import Host
+from arena.league.protocol.calendar import spelt
 from arena.league.readers.reader import LeagueReader
+from arena.league.readers.status import next_step, stuck
+from arena.server.alerts import Alerts
 from arena.site import publish
 
 logger = logging.getLogger("arena.server")
@@ -20,9 +24,11 @@ logger = logging.getLogger("arena.server")
 SHORTEST_BACKOFF, LONGEST_BACKOFF = 0.5, 60.0  # seconds
 
 
-def start_scheduler(folder: Path, orders: Orders | None) -> None:
+def start_scheduler(folder: Path, orders: Orders | None, webhook: str | None = None) -> None:
     """Keep the site fresh and, with `orders`, move the league along."""
     _repeat("publish", _publisher(folder), pause=1.0)
+    if webhook:
+        _repeat("webhook", Alerts(LeagueReader(folder), webhook).send_due, pause=1.0)
     if orders:
         _repeat("open", partial(open_scheduled, Host(folder)), pause=0.25)
         _repeat("advance", advancer(Host(folder), orders), pause=0.25)
@@ -56,6 +62,11 @@ def advancer(host: Host, orders: Orders) -> Callable[[], None]:
     def advance(name: str) -> None:
         if advance_window(host, name, orders):
             logger.info("window %s has a new board", name)
+        window, now = host.state.windows[name], host.now()
+        awaited = window.awaited if window.season and window.plan.is_automatic else None
+        if awaited and awaited.close + sources.delay(window.plan) <= now:
+            # Backing off spares the source, which would else be read four times a second.
+            raise ValueError(stuck(window, now) or f"waiting for the bar {spelt(awaited.time)}")
 
     def advance_all() -> None:
         for name in [name for name, w in host.refresh().windows.items() if not w.finished]:
@@ -65,15 +76,20 @@ def advancer(host: Host, orders: Orders) -> Callable[[], None]:
 
 
 def _publisher(folder: Path) -> Callable[[], None]:
-    log, published = LeagueReader(folder).log, 0
+    league, published = LeagueReader(folder), object()
 
     def publish_if_stale() -> None:
         nonlocal published
-        if (size := log.size) != published:
+        state, now = league.refresh(), league.now()
+        # The clock alone can change what a window waits for.
+        waits = [
+            (next_step(w, now), stuck(w, now)) for w in state.windows.values() if not w.finished
+        ]
+        if (shown := (state.size, waits)) != published:
             start = time.monotonic()
             time.sleep(1)  # events come in bursts
             publish(folder)
-            published = size
+            published = shown
             time.sleep(4 * (time.monotonic() - start - 1))  # leave most of the time to entrants
 
     return publish_if_stale

@@ -79,7 +79,7 @@ class BoardView:
 
     @cached_property
     def columns(self) -> Sequence[Column]:
-        shown = self._present(self.board.track.columns)
+        shown = self.board.columns
         has_score = self.board.field or any(column.key == "score" for column in shown)
         return shown if has_score else [_SCORE, *shown]
 

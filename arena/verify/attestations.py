@@ -117,9 +117,9 @@ class Attestations:
         cutoffs += [cutoff("decisions", claim) for claim in claims.decision_claims(window)]
         attested = all(each.attested for each in cutoffs)
         finding = _in_time(cutoffs) if attested else self._shortfall(cutoffs)
-        if not window.closed:
+        if not (window.closed or window.season):
             attested, finding = False, "its entries have not closed"
-        return Verdict(window.name, "forward", attested, finding, cutoffs)
+        return Verdict(window.name, window.evidence, attested, finding, cutoffs)
 
     def _prepared(self, window: Window, sightings: Sightings) -> Verdict:
         """Judge a window whose data the host had all along, and so could have shown to anyone."""

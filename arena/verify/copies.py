@@ -2,14 +2,21 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 
 from arena.core.dataset import Dataset, Supplement
-from arena.league.protocol import disclosure, forward, judging
+from arena.core.tables import digest
+from arena.league.protocol import deliveries, disclosure, forward, judging
+from arena.league.protocol import events as ev
+from arena.league.protocol.calendar import spelt
+from arena.league.protocol.deliveries import as_signed, tick_of
 from arena.league.protocol.state import Round, State, Window
 from arena.ledger import VerificationError
+from arena.sim.market import Market
 from arena.verify.report import Report, blaming
 
 PRICE_TOLERANCE = 1e-4  # relative: two vendors round differently
@@ -35,6 +42,8 @@ class OwnData:
         self._used: set[str] = set()
         self._unmatched: list[Round] = []
         self._latest: dict[str, tuple[Round, pa.Table]] = {}
+        self._seasons: dict[str, Market] = {}  # the signed bars so far
+        self._markets: dict[str, list[tuple[str, Market]]] = {}  # the copies, by window
         self._unreadable: dict[str, ValueError] = {}
 
     def find(self, window: Window, round_: Round, salt: str | None) -> pa.Table | None:
@@ -61,6 +70,61 @@ class OwnData:
         self._others[name] = round_
         return None
 
+    def in_season(self, window: Window, artifact: ev.Artifact) -> pa.Table | None:
+        """Return a table that a season logged, cut from a copy of its bars as they were signed."""
+        logged = [window.history, *(round_.data for round_ in window.rounds)]
+        events = [each.event for each in logged if each]
+        index = next((at for at, event in enumerate(events) if event.data == artifact), None)
+        if index is None:
+            return None
+        bars = [e.bar for e in events[: index + 1] if isinstance(e, ev.DataRevealed) and e.bar]
+        event, start = events[index], tick_of(window.scheduled[0].time)
+        for file, market in self._season_copies(window):
+            if isinstance(event, ev.DataCorrected):
+                chosen = market.times <= tick_of(bars[-1])
+            elif isinstance(event, ev.DataRevealed):
+                chosen = np.isin(market.times, [tick_of(event.bar)] if event.bar else [])
+            else:
+                chosen = market.times < start
+            part = market.on(market.times[chosen], market.symbols)
+            for unknown in (False, True):
+                table = as_signed(replace(part, dividends_unknown=unknown))
+                if digest(table) == artifact.digest:
+                    self._used.add(file)
+                    return table
+        return None
+
+    def remember_season(self, window: Window, signed: Market) -> None:
+        self._seasons[window.name] = signed
+
+    def _season_copies(self, window: Window) -> list[tuple[str, Market]]:
+        if window.name not in self._markets:
+            copies = ((file, t) for file, t in self._copies(window) if deliveries.is_market(t))
+            self._markets[window.name] = [(file, Market.from_table(t)) for file, t in copies]
+        return self._markets[window.name]
+
+    def _compare_returns(self, window: Window, file: str, own: Market, signed: Market) -> None:
+        """A season's prices are chained, so only their returns compare with a vendor's."""
+        own, name = deliveries.as_planned(own, window), Path(file).name
+        shared = own.on(signed.times, signed.symbols).close * signed.close > 0
+        self._used.update([file] * int(shared.any()))
+        self.report.compared_prices += int(shared.sum())
+        for symbol, bar in deliveries.revisions(signed, own, window):
+            found = f"the return of {symbol} on {spelt(bar)} is not that in {name}"
+            if (symbol, bar) not in window.revised:
+                with blaming(next(r.data for r in window.rounds if r.data.event.bar == bar)):
+                    raise ValueError(found)
+            self.report.unchecked.append(f"As its host has logged, {found}.")
+        own = own.on(own.times, signed.symbols)
+        moved = own.times[1:][(np.abs(np.diff(own.close, axis=0)) > 0).any(axis=1)]
+        for logged, _ in window.amended("closed"):
+            closed = (s.time for s in window.scheduled if s.time not in window.sessions)
+            if traded := [
+                bar for bar in closed if logged.event.covers(bar) and tick_of(bar) in moved
+            ]:
+                with blaming(logged):
+                    raise ValueError(f"{name} shows trading on {spelt(traded[0])}, which it closes")
+
     def remember(self, window: Window, round_: Round, data: pa.Table) -> None:
         if forward.has_bars(data):
             kept = ["time", "symbol", *(["close"] if self.files else [])]
@@ -85,6 +149,9 @@ class OwnData:
                 raise ValueError(f"no window that was replayed has {name}: leave out --{name}")
             seq = self._others[name].data.seq
             raise VerificationError(f"your copy of the {name} is not what was logged", seq)
+        for name, signed in self._seasons.items():
+            for file, own in self._season_copies(state.windows[name]):
+                self._compare_returns(state.windows[name], file, own, signed)
         for file in sorted(set(self.files) - self._used):
             if file in self._unreadable:
                 raise self._unreadable[file]
@@ -112,7 +179,12 @@ class OwnData:
                     )
 
     def _copies(self, window: Window) -> Iterator[tuple[str, pa.Table]]:
-        return ((file, copy.table) for file, copy in self._datasets(window))
+        for file, copy in self._datasets(window):
+            table, weekly = copy.table, window.plan.calendar and window.plan.every != "1d"
+            if (window.amendments or weekly) and not window.season and deliveries.is_market(table):
+                with suppress(ValueError):  # of another frequency, and so perhaps another window's
+                    table = deliveries.as_amended(table, window)
+            yield file, table
 
     def _datasets(self, window: Window) -> Iterator[tuple[str, Dataset]]:
         track, rules = window.track, window.track_rules
@@ -140,15 +212,14 @@ class OwnData:
         if window.name in self._latest:
             same_bars = forward.restricted(table, self._latest[window.name][1])
             yield from [] if same_bars is None else [same_bars]
-        if window.close and revealed.evidence == "forward":
+        if window.close and window.terms.evidence == "forward":
             options = {"interim": revealed.interim, "gaps": bool(revealed.gaps)}
             plan, now = window.rules.forward, round_.data.time
             with suppress(ValueError):
-                planned = forward.cut(forward.until(table, now), plan, window.close, now, **options)
+                planned = forward.cut(forward.until(table, now), window, now, **options)
                 yield planned
                 if plan.source.startswith("fetch:"):  # a download may reach further back
-                    start = forward.fetched_from(plan, window.bars[0], window.track_rules)
-                    yield forward.since(planned, start)
+                    yield forward.since(planned, forward.fetched_from(window))
 
 
 def _closes(table: pa.Table) -> Iterator[tuple[tuple[str, str], float]]:

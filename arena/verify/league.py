@@ -7,11 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from arena import ledger
-from arena.contest.workers import Workers
+from arena.contest.workers import KeptProcesses, Workers
 from arena.core.dataset import NO_SUPPLEMENT, Dataset, Supplement
 from arena.core.http import is_url
 from arena.core.times import from_micros
 from arena.league.protocol import events as ev
+from arena.league.protocol.rules import ALWAYS_OPEN
 from arena.league.protocol.state import Logged, State
 from arena.league.readers import mirror
 from arena.league.readers.reader import LeagueReader, follow
@@ -60,7 +61,7 @@ def verify_league(
     note = since.checkpoint if isinstance(since, Receipt) else since
     try:
         _reserve_matrix_memory()
-        with _league_at(place) as league:
+        with _league_at(place) as league, KeptProcesses() as processes:
             verified = ledger.verify(league.folder, key, note, resume=resume and resume.checkpoint)
             report.events, report.origin = verified.events, verified.origin
             report.key, report.checkpoint = verified.keys[-1], verified.checkpoint.note
@@ -71,7 +72,7 @@ def verify_league(
                 report.unchecked += resume.left_out
             own_data = OwnData(data, supplement, report)
             reruns = Rerun(league, report, rerun, own_copy)
-            replay = Replay(league, report, own_data, reruns, workers or Workers(jobs=1))
+            replay = Replay(league, report, own_data, reruns, workers or Workers(jobs=1), processes)
             attestations = Attestations(league.log, verified.checkpoint, trust)
             state = _walk(league, replay, attestations, report)
             own_data.finish(state)
@@ -180,6 +181,10 @@ def _limits(state: State, trust: Trust, pinned: bool, compared: bool) -> Iterato
             yield f"Window {window.name} is not replayed: its results are still withheld."
         elif window.running:
             yield f"Window {window.name} is still being scored."
+    if any(window.plan.calendar not in (None, ALWAYS_OPEN) for window in state.windows.values()):
+        yield "An exchange's hours are those that the host logged, and are not looked up again."
+    if state.created.event.rehearsal:
+        yield "This league is a rehearsal: its clock was made up, and its prices were known."
     yield from unsigned_standings(state)
     if not pinned:
         yield "The host's key was read from the league itself: pin it with --key."

@@ -1,12 +1,12 @@
 """Replay each round from its data and trajectories, and compare what the host signed."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import pyarrow as pa
 
-from arena.contest.workers import Workers
+from arena.contest.workers import KeptProcesses, Workers
 from arena.core import tables
 from arena.core.models import Json
 from arena.league.protocol import events as ev
@@ -18,6 +18,7 @@ from arena.stats.draws import derive_seed
 from arena.verify.copies import OwnData
 from arena.verify.report import Report, blaming
 from arena.verify.rerun import Rerun
+from arena.verify.seasons import Seasons
 
 
 class Replay:
@@ -30,9 +31,11 @@ class Replay:
         own_data: OwnData,
         rerun: Rerun,
         workers: Workers,
+        processes: KeptProcesses,
     ) -> None:
         self.league, self.report, self.workers = league, report, workers
         self.own_data, self.rerun = own_data, rerun
+        self._seasons = Seasons(league, report, own_data, rerun, processes)
         self._signed: dict[int, str] = {}  # payloads as stored, until their round is replayed
 
     def note(self, stored: Event) -> None:
@@ -46,6 +49,10 @@ class Replay:
             self._check_opening(window)
         elif isinstance(event, ev.EntryRevealed) and event.code:
             self.rerun.published(state, window, event.name)
+        elif isinstance(event, ev.HistoryRevealed):
+            self._seasons.check_history(window)
+        elif isinstance(event, ev.BoardPublished) and window.season:
+            self._check_season_round(state, window)
         elif isinstance(event, ev.BoardPublished) and not window.withheld:
             self._check_round(state, window, window.rounds[-1])
         elif isinstance(event, ev.WindowRetired):
@@ -67,20 +74,33 @@ class Replay:
             data = self._data(window, round_)
             named = None if data is None else self._named_tables(window, round_, data)
             if data is None or named is None:
-                needed = "data", *round_.data.event.tables
-                self.report.unchecked.append(
-                    f"Window {window.name} is not replayed: only its data's hash is public. "
-                    f"Bring a copy with {', '.join(f'--{name}' for name in needed)}."
-                )
-                return
+                return self._note_private(window)
             self._check_labels(state, window, round_, data)
             _check_generated(window, data, salt)
             material = judging.prepare(window, data, named, salt)
         outcomes = self._outcomes(state, window, round_, material, salt)
-        self._check_scores(window, round_, outcomes, salt)
+        self._check_scores(
+            window, round_, outcomes, lambda table: judging.digest_of(window, table, salt)
+        )
         self.own_data.remember(window, round_, data)
         self.report.replayed += len(outcomes)
         self.report.boards += 1
+
+    def _check_season_round(self, state: State, window: Window) -> None:
+        if (replayed := self._seasons.replay(state, window)) is None:
+            return self._note_private(window)
+        (outcomes, added), round_ = replayed, window.rounds[-1]
+        digest = None if added is None else tables.digest(added)
+        self._check_scores(window, round_, outcomes, lambda _: digest)
+        self.report.replayed += len(round_.trajectories)
+        self.report.boards += 1
+
+    def _note_private(self, window: Window) -> None:
+        needed = "data", *window.rounds[-1].data.event.tables
+        self.report.unchecked.append(
+            f"Window {window.name} is not replayed: only its data's hash is public. "
+            f"Bring a copy with {', '.join(f'--{name}' for name in needed)}."
+        )
 
     def _recall_corrected(self, window: Window, round_: Round) -> None:
         """Load the data that a correction replaces, if only an earlier run has seen it."""
@@ -117,11 +137,9 @@ class Replay:
         if isinstance(revealed, ev.DataCorrected):
             if not self.own_data.keeps_bars(window, data):
                 raise ValueError("a correction changes values only, and this one changes the bars")
-        elif revealed.evidence == "forward" and window.close:
+        elif window.terms.evidence == "forward":
             options = {"interim": revealed.interim, "gaps": bool(revealed.gaps)}
-            kept = forward.cut(
-                data, window.rules.forward, window.close, round_.data.time, **options
-            )
+            kept = forward.cut(data, window, round_.data.time, **options)
             if kept.num_rows != data.num_rows:
                 raise ValueError("it has bars that were not planned, or were not over yet")
         else:
@@ -163,29 +181,36 @@ class Replay:
             raise OSError(f"the workers failed, through no fault of the league: {error}") from None
 
     def _check_scores(
-        self, window: Window, round_: Round, outcomes: dict[str, pa.Table], salt: str | None
+        self,
+        window: Window,
+        round_: Round,
+        outcomes: Mapping[str, pa.Table],
+        digest_of: Callable[[pa.Table], str | None],
     ) -> None:
         assert round_.board
         claimed: dict[str | None, ev.Artifact | None] = {None: round_.board.event.results}
         claimed |= {name: logged.event.outcome for name, logged in round_.scores.items()}
 
-        def keep(name: str | None, table: pa.Table) -> ev.Artifact:
+        def keep(name: str | None, table: pa.Table) -> ev.Artifact | None:
             # Parquet's bytes depend on who wrote them, so the blob's name is the host's to give.
             blob = artifact.blob if (artifact := claimed[name]) else None
-            return ev.Artifact(digest=judging.digest_of(window, table, salt), blob=blob)
+            digest = digest_of(table)
+            return ev.Artifact(digest=digest, blob=blob) if digest else None
 
         replayed = {
             getattr(event, "name", None): event.payload()
             for event in judging.judge(window, round_, outcomes, keep)
         }
+        read = set()
         for name, logged in [*round_.scores.items(), (None, round_.board)]:
             with blaming(logged):
                 signed = self._signed.pop(logged.seq)
                 if signed != canonical_json(replayed[name]):
                     found = difference(json.loads(signed), replayed[name])
                     raise ValueError(f"{name or 'the board'} in window {window.name}: {found}")
-                if artifact := claimed[name]:
-                    self._table(window, artifact, salt)
+                if (artifact := claimed[name]) and artifact not in read:
+                    read.add(artifact)
+                    self._table(window, artifact, _salt(window, round_))
 
 
 def _check_generated(window: Window, data: pa.Table, salt: str | None) -> None:

@@ -18,6 +18,7 @@ from arena.league.protocol.state import State, Window
 from arena.league.readers.reader import LeagueReader
 from arena.verify.report import Report
 
+MODELS = "That language models gave their recorded answers is the host's word."
 FindCopy = Callable[[ev.EntryCommitted], Envelope | None]
 
 
@@ -35,7 +36,7 @@ class Rerun:
         if not (revealed.code and revealed.salt):
             return None
         entry = Entry.from_zip(self.league.log.checked_blob(revealed.code))
-        if not opens(state, window.entries[name].event, entry, revealed.salt):
+        if not opens(state, window.playing[name].event, entry, revealed.salt):
             raise ValueError(f"the published code of {name} does not match its commitment")
         return entry
 
@@ -59,22 +60,30 @@ class Rerun:
             )
 
         if logged_entry and logged_entry.kind in ("builtin", "live"):
-            if found := _difference(claimed, run(logged_entry)):
+            if found := difference(claimed, run(logged_entry)):
                 raise ValueError(f"{name} does not decide as recorded: {found}")
             self.report.rerun += 1
             return
         if logged_entry or not track.runs_code:
-            self.report.unchecked.append(
-                "That language models gave their recorded answers is the host's word."
-            )
+            self.report.unchecked.append(MODELS)
             return
-        entry = self._code(state, window, name)
+        entry = self.code(state, window, name)
         if entry is None:
-            self.report.unchecked.append(_not_rerun(window, name, self.wanted))
+            self.report.unchecked.append(not_rerun(window, name, self.wanted))
             return
-        again = run(entry)
-        if found := _difference(claimed, again):
-            excuse = _excuse(recorded, again, run(entry))
+        self.judge(window, recorded, claimed, run(entry), lambda: run(entry))
+
+    def judge(
+        self,
+        window: Window,
+        recorded: ev.TrajectoryRecorded,
+        claimed: Run,
+        again: Run,
+        once_more: Callable[[], Run],
+    ) -> None:
+        name = recorded.name
+        if found := difference(claimed, again):
+            excuse = _excuse(recorded, again, once_more())
             if excuse is None:
                 raise ValueError(
                     f"the record of {name} is forged: two reruns agree with each other, "
@@ -84,7 +93,7 @@ class Rerun:
         else:
             self.report.rerun += 1
 
-    def _code(self, state: State, window: Window, name: str) -> Entry | None:
+    def code(self, state: State, window: Window, name: str) -> Entry | None:
         if not self.wanted:
             return None
         entry = self._own_or_published(state, window, name)
@@ -94,7 +103,7 @@ class Rerun:
         return entry
 
     def _own_or_published(self, state: State, window: Window, name: str) -> Entry | None:
-        committed = window.entries[name].event
+        committed = window.playing[name].event
         if envelope := self.own_copy and self.own_copy(committed):
             entry = envelope.entry()
             if opens(state, committed, entry, envelope.salt):
@@ -102,7 +111,7 @@ class Rerun:
         return self.published(state, window, name)
 
 
-def _difference(claimed: Run, again: Run) -> str | None:
+def difference(claimed: Run, again: Run) -> str | None:
     if claimed.trajectory is not None and again.trajectory is not None:
         return tables.first_difference(claimed.trajectory, again.trajectory)
     if claimed.failure == again.failure:
@@ -112,7 +121,7 @@ def _difference(claimed: Run, again: Run) -> str | None:
 
 def _excuse(recorded: ev.TrajectoryRecorded, first: Run, second: Run) -> str | None:
     """Say why reruns that differ from the record prove nothing against the host."""
-    if _difference(first, second):
+    if difference(first, second):
         return "is not deterministic, so no rerun can confirm it"
     if recorded.failure == "not_run":
         return "was given up by the host, and can be run here"
@@ -125,7 +134,7 @@ def _excuse(recorded: ev.TrajectoryRecorded, first: Run, second: Run) -> str | N
     return None
 
 
-def _not_rerun(window: Window, name: str, wanted: bool) -> str:
+def not_rerun(window: Window, name: str, wanted: bool) -> str:
     if not wanted and name in window.reveals and window.reveals[name].event.code:
         return "Published code was not run again: add --rerun, without --resume."
     return (

@@ -102,7 +102,7 @@ def reveal(league: str, name: str, window: str | None, as_json: bool) -> None:
 @league_argument
 @click.argument("weights", nargs=-1, required=True)
 @name_option
-@click.option("--bar", metavar="TIME", help="When the bar starts.  [default: the next one]")
+@click.option("--bar", metavar="TIME", help="The bar's date or time.  [default: the next one]")
 @window_option
 @key_option
 @reading_options("table")
@@ -128,7 +128,8 @@ def post(
 
     targets = read_weights(weights, options)
     accepted = arena.League(league, key=key).post(name, targets, bar=bar, window=window)
-    done = f"Posted the weights of {name} for the bar at {bar or accepted.window['next_cutoff']}."
+    done = f"Posted the weights of {name} for the bar at {bar or accepted.window['next_bar']}."
+    done += "" if bar else f" Its cutoff is {accepted.window['next_cutoff']}."
     _report(accepted, done, "post again before the next bar starts, or hold", as_json)
 
 

@@ -78,8 +78,12 @@ def open_(
     for note in opened["notes"]:
         say(note, fg="yellow")
     say(f"Opened window {opened['name']}. Its evidence is {opened['evidence']}.")
+    if season := opened["season"]:
+        say(f"It is a season of {season['bars']:,} bars, {season['first']} to {season['last']}.")
     say(f"It is waiting for {opened['waiting_for']}.")
-    say_next(f"arena commit {shlex.quote(folder)} ENTRY --name NAME")
+    league = shlex.quote(folder)
+    running = f"; and keep it running, with arena serve {league}" * bool(season)
+    say_next(f"arena commit {league} ENTRY --name NAME{running}")
 
 
 @click.command()
@@ -94,6 +98,7 @@ def open_(
 @click.option("--interim", is_flag=True, help="Score the bars so far, and keep the window going.")
 @click.option("--gaps", metavar="REASON", help="Why scheduled bars are missing from the data.")
 @click.option("--close-only", is_flag=True, help="Stop after the close, to give time for reveals.")
+@click.option("--confirm-date", metavar="DATE", help="Today, if the clock has jumped and is right.")
 @worker_options
 @reading_options("prices")
 @json_option
@@ -116,9 +121,75 @@ def advance(
     league = arena.League(folder)
     with progress("Running entries") as report:
         scored = league.advance(data, workers=Workers(jobs, scheduler, report), **orders)
-    if data and not scored:
+    if data and not scored and not any(each["waiting_for"] for each in league.status()["windows"]):
         say(f"{data} was not used. To change a scored window, see `arena correct`.", err=True)
     _report(league, scored, as_json)
+
+
+@click.command()
+@folder_argument
+@click.option("--closed", metavar="DATE", help="The market did not open after all.")
+@click.option("--split", nargs=3, metavar="SYMBOL RATIO DATE", help="Each share became RATIO.")
+@click.option(
+    "--accept", nargs=2, metavar="SYMBOL DATE", help="That bar is right. SYMBOL may be `all`."
+)
+@click.option("--delist", metavar="SYMBOL", help="Pay its holders out, and trade it no more.")
+@click.option("--price", type=float, metavar="P", help="What --delist pays.  [default: the last]")
+@click.option("--rename", nargs=2, metavar="OLD NEW", help="The source now calls it NEW.")
+@click.option("--add", metavar="SYMBOL", help="Trade it too, from the next cutoff on.")
+@click.option("--reason", required=True, help="Why. It is shown with the amendment.")
+@window_option
+@json_option
+def amend(folder: str, as_json: bool, **change: Any) -> None:
+    """Log what a season's opening could not know.
+
+    It serves forward windows too, and never changes a signed bar or a scoring rule.
+
+    Example: arena amend my-league --split AAPL 4 2030-02-11 --reason "4-for-1 split"
+    """
+    amended = arena.League(folder).amend(**change)
+    if as_json:
+        return print_json(amended)
+    say(f"Amended window {amended['window']}, in event {amended['seq']}. {amended['text']}")
+    say_next(f"arena advance {shlex.quote(folder)}, unless arena serve is running")
+
+
+@click.command()
+@click.argument("rules")
+@click.argument("entries", metavar="[ENTRY]...", nargs=-1)
+@click.option("--data", metavar="FILE|NAME", required=True, help="Past prices of its symbols.")
+@click.option(
+    "--out", default="rehearsal", show_default=True, metavar="DIR", help="For the league."
+)
+@click.option("--trust", is_flag=True, help="Run the entries' code outside the sandbox.")
+@worker_options
+@reading_options("prices")
+@json_option
+def rehearse(
+    out: str, jobs: int | None, scheduler: str | None, as_json: bool, **given: Any
+) -> None:
+    """Play a whole season on past prices, to see its stalls.
+
+    RULES is a file or a template's name. If the data does not cover the season's dates, as many
+    of its last days are played.
+
+    Example: arena rehearse season --data stocks builtin:momentum
+    """
+    from arena.contest.workers import Workers
+
+    with progress("Playing bars") as report:
+        league = arena.League.rehearse(
+            folder=out, workers=Workers(jobs, scheduler, report), **given
+        )
+    board, stalls, site = league.board(), league.stalls(), Path(out, "site", "index.html")
+    if as_json:
+        facts = {"folder": out, "site": site, "stalls": stalls, "board": board.to_json()}
+        return print_json(facts | league.status())
+    print_board(board)
+    say(f"\nIt stalled {len(stalls)} times." if len(stalls) != 1 else "\nIt stalled once.")
+    for stall in stalls:
+        say(f"  {stall['reason']} Assumed: {stall['remedies'][0]}", fg="yellow")
+    say_next(f"open {site} in a browser")
 
 
 @click.command()
@@ -188,7 +259,8 @@ def _report(league: "arena.League", scored: list[str], as_json: bool) -> None:
         print_board(league.board(window))
         say()
     print_windows(now)
-    say_next(f"arena publish {shlex.quote(folder)}" if scored else next_step(now, folder))
+    publish = scored and not now["stuck"]
+    say_next(f"arena publish {shlex.quote(folder)}" if publish else next_step(now, folder))
 
 
-COMMANDS = [init, open_, advance, correct, cancel, retire]
+COMMANDS = [init, open_, advance, amend, rehearse, correct, cancel, retire]

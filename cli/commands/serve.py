@@ -42,6 +42,12 @@ class _OnceAMinute(logging.Filter):
     help="0 takes a free one.",
 )
 @click.option("--no-advance", is_flag=True, help="Leave `arena advance` to you, or to cron.")
+@click.option(
+    "--webhook",
+    envvar="ARENA_WEBHOOK",
+    metavar="URL",
+    help="Post JSON there when a window gets stuck, and when it goes on.",
+)
 @worker_options
 @json_option
 def serve(
@@ -49,6 +55,7 @@ def serve(
     address: str,
     port: int,
     no_advance: bool,
+    webhook: str | None,
     jobs: int | None,
     scheduler: str | None,
     as_json: bool,
@@ -75,7 +82,7 @@ def serve(
     logging.getLogger().handlers[0].addFilter(_OnceAMinute())
     logging.getLogger("arena").setLevel(logging.INFO)
     orders = None if no_advance else Orders(unattended=True, workers=Workers(jobs, scheduler))
-    app.serve(folder, address, port, orders, ready)
+    app.serve(folder, address, port, orders, ready, webhook)
 
 
 @click.command()

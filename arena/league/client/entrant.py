@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 from nacl.exceptions import CryptoError
 from nacl.public import SealedBox
@@ -96,7 +97,7 @@ def reveal(client: Client, name: str, *, window: str | None = None) -> Accepted:
 def post(
     client: Client,
     name: str,
-    weights: Mapping[str, float],
+    weights: Mapping[str, Any],
     *,
     bar: datetime | None = None,
     window: str | None = None,
@@ -107,12 +108,15 @@ def post(
     chosen = _window(league, window or _live_window(client, league, name, bar))
     if bar is None and chosen["next_cutoff"] is None:
         raise ValueError(f"window {chosen['name']} has no bar still to come")
-    bar = bar or datetime.fromisoformat(chosen["next_cutoff"])
+    cutoff = chosen["next_cutoff"] and datetime.fromisoformat(chosen["next_cutoff"])
+    if bar is None or bar == cutoff:
+        bar = datetime.fromisoformat(chosen["next_bar"])
     try:
-        floats = {symbol: float(weight) for symbol, weight in weights.items()}
+        floats = commitments.as_posted(weights)
     except (AttributeError, TypeError, ValueError):
         raise ValueError("give a number for each symbol, as in {'SPY': 0.6} for 60%") from None
-    if not all(map(math.isfinite, floats.values())):
+    rows = (value if isinstance(value, tuple) else (value,) for value in floats.values())
+    if not all(math.isfinite(number) for row in rows for number in row):
         raise ValueError("every weight must be a finite number")
     event = commitments.signed(
         ev.DecisionPosted,
@@ -161,7 +165,7 @@ def _keep(entry: Entry, digest: str, salt: str) -> Envelope:
 def _live_window(client: Client, league: Json, name: str, bar: datetime | None) -> str:
     """Choose among the windows with a bar to come: those that `name` is live in, and by the bar."""
     cutoffs = {
-        window["name"]: datetime.fromisoformat(window["next_cutoff"])
+        window["name"]: datetime.fromisoformat(window["next_bar"])
         for window in league["windows"]
         if window["next_cutoff"] and window["waiting_for"]
     }

@@ -1,24 +1,32 @@
 """Do whatever is due in a league. It is safe to repeat, and resumes after a crash."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, field
-from datetime import datetime
+from contextlib import nullcontext
+from dataclasses import dataclass, field, replace
+from datetime import UTC, date, datetime
+from functools import partial
+from pathlib import Path
 
 from arena.agents.sandbox import find_sandbox
 from arena.agents.sandbox.view import check_hidden
 from arena.contest.workers import Workers
 from arena.core.dataset import NO_SUPPLEMENT, Dataset, Supplement
 from arena.core.models import unknown
-from arena.core.times import duration
-from arena.league.host import intake, rounds, sources
+from arena.core.times import EPOCH, duration
+from arena.league.host import bars, intake, rounds, sources
 from arena.league.host.attestation import attest
-from arena.league.host.host import Batch, Host
+from arena.league.host.bars import Delivery
+from arena.league.host.host import Host
+from arena.league.host.seasons import SeasonHost
 from arena.league.host.standings import sign_standings
+from arena.league.host.turns import Runners
 from arena.league.host.windows import load, open_window
 from arena.league.protocol.calendar import open_slots
+from arena.league.protocol.deliveries import Stall, is_market
 from arena.league.protocol.order import reveals_end
 from arena.league.protocol.state import Window
 from arena.ledger import files
+from arena.sim.market import Market
 
 
 @dataclass(frozen=True)
@@ -35,6 +43,8 @@ class Orders:
     unattended: bool = False  # leave a window with no deadline open
     workers: Workers = field(default_factory=Workers)
     supplement: Supplement = NO_SUPPLEMENT  # features and news that come with `data`
+    confirmed: date | None = None  # the host's word that it is this day
+    runners: Runners | None = None  # for a season, if they are to outlast this advance
 
 
 def advance(host: Host, orders: Orders | None = None) -> list[str]:
@@ -47,6 +57,9 @@ def advance(host: Host, orders: Orders | None = None) -> list[str]:
         raise ValueError("features and news arrive with prices: give --data too")
     scored: list[str] = []
     errors: list[Exception] = []
+    if orders.confirmed:
+        host.confirm_date(orders.confirmed)
+    host.check_guards()  # even if nothing is due
     attest(host)  # Before any lock: a cutoff cannot wait for another advance to finish scoring.
     host.refresh()
     names = _chosen(host, orders)
@@ -70,8 +83,14 @@ def advance_window(host: Host, name: str, orders: Orders) -> bool:
     """Do what is due in one window, and say whether it got a board."""
     with files.lock(host.vault.folder):  # A second advance waits, and then finds nothing to do.
         window = host.refresh().window(name)
-        scored = not window.finished and _advance(host, window, orders)
-        if scored:
+        try:
+            step = _advance_season if window.season else _advance
+            scored = not window.finished and step(host, window, orders)
+        except (ValueError, OSError) as error:
+            if stall := _as_stall(host.refresh().window(name), error, orders, host.now()):
+                bars.log_stall(host, name, stall)
+            raise
+        if scored and window.final:
             sign_standings(host)
         return scored
 
@@ -92,18 +111,25 @@ def correct(host: Host, orders: Orders, reason: str) -> None:
         raise ValueError("a correction names its window, and gives --data, --features or --news")
     with files.lock(host.vault.folder):
         chosen = host.refresh().window(orders.window)
-        if not chosen.final:
+        if not (chosen.final or (chosen.season and chosen.rounds)):
             raise ValueError(f"window {chosen.name} has no final board to correct")
-        if orders.data is None:
-            revealed = chosen.final.data.event
-            table, source = host.stored(chosen, revealed.data), revealed.source
-            dataset = orders.supplement.added_to(Dataset(table, source.name, source.origin))
+        data = orders.data
+        if chosen.season and (data is None or orders.supplement.tables):
+            raise ValueError("a correction of a season changes its prices only: give --data alone")
+        if data is None:
+            revealed = chosen.rounds[-1].data.event
+            data = Dataset(
+                host.stored(chosen, revealed.data), revealed.source.name, revealed.source.origin
+            )
+        delivery = _delivery(host, chosen, data, orders.supplement)
+        if chosen.season:
+            with Runners(orders.workers, keep=False) as runners:
+                SeasonHost(host, chosen, runners, orders.trust).correct(delivery, reason)
         else:
-            dataset = _given(host, chosen, orders.data, orders.supplement)
-        _require_sandbox(host, chosen, orders.trust)
-        with host.writing() as batch:
-            rounds.reveal_data(host, batch, chosen, dataset, correction=reason)
-        rounds.finish_round(host, chosen, orders.trust, orders.workers)
+            _require_sandbox(host, chosen, orders.trust)
+            with host.writing() as batch:
+                rounds.reveal_data(host, batch, chosen, delivery, correction=reason)
+            rounds.finish_round(host, chosen, orders.trust, orders.workers)
         sign_standings(host)
 
 
@@ -124,9 +150,48 @@ def _chosen(host: Host, orders: Orders) -> list[str]:
         if name not in entries:
             raise ValueError(f"--trust: {unknown('entry', name, entries or ['none yet'])}")
     for name in orders.give_up:
-        if not any(name in window.unrun for window in windows):
+        if not any(name in (w.entries if w.season else w.unrun) for w in windows):
             raise ValueError(f"--give-up: {name} is not an entry that advance has failed to run")
     return [window.name for window in windows if not window.finished]
+
+
+def _as_stall(window: Window, error: Exception, orders: Orders, now: datetime) -> Stall | None:
+    """Return what the public is told of an error. Its own words may name the host's paths."""
+    if window.terms.evidence != "forward" or window.terms.method == 1:
+        return None
+    if isinstance(error, Stall):
+        return error
+    if window.running:
+        return Stall("Its entries could not be run: the host's `arena advance` says why.")
+    awaited = window.awaited
+    if orders.data is None and awaited and window.is_overdue(awaited, now):
+        return Stall("Its source gave no usable data: the host's `arena advance` says why.")
+    return None
+
+
+def _advance_season(host: Host, window: Window, orders: Orders) -> bool:
+    if orders.supplement.tables:
+        raise ValueError("a season takes prices only: leave out --features and --news")
+    with host.writing() as batch:
+        intake.catch_up(host, batch, window)
+    if orders.close_only:
+        return False
+    now, deliver = host.now(), None
+    if orders.data is not None:
+        deliver = partial(_delivery, host, window, orders.data, orders.supplement)
+    elif window.plan.is_automatic:
+        now -= sources.delay(window.plan)
+        if window.awaited and window.awaited.close <= now:
+            deliver = partial(_from_source, host, window)
+    last = window.last_bar or EPOCH
+    due = [each for each in window.sessions.values() if last < each.time and each.close <= now]
+    if window.running or (deliver and due):
+        _require_sandbox(host, window, [*orders.trust, *orders.give_up])
+    own = nullcontext(orders.runners) if orders.runners else Runners(orders.workers, len(due) > 1)
+    with own as runners:
+        season = SeasonHost(host, window, runners, orders.trust, orders.give_up)
+        season.advance(deliver, now)
+    return season.scored
 
 
 def _advance(host: Host, window: Window, orders: Orders) -> bool:
@@ -137,7 +202,7 @@ def _advance(host: Host, window: Window, orders: Orders) -> bool:
     closing = not window.closed
     if orders.data is None or orders.close_only:
         with host.writing() as batch:
-            _catch_up(host, batch, window)
+            intake.catch_up(host, batch, window)
         if closing:
             attest(host)
     if orders.close_only:
@@ -146,13 +211,14 @@ def _advance(host: Host, window: Window, orders: Orders) -> bool:
         rounds.give_up(host, window, orders.give_up)
         _require_sandbox(host, window, orders.trust)
     else:
-        dataset, interim = _data_for(host, window, orders)
-        if dataset is None:
+        delivery, interim = _data_for(host, window, orders)
+        if delivery is None:
             return False
+        _compare_with_interim(host, window, delivery)
         # In one append with the close, so that data that is refused leaves the ledger as it was.
         with host.writing() as batch:
-            _catch_up(host, batch, window)
-            rounds.reveal_data(host, batch, window, dataset, interim=interim, gaps=orders.gaps)
+            intake.catch_up(host, batch, window)
+            rounds.reveal_data(host, batch, window, delivery, interim=interim, gaps=orders.gaps)
         if closing and orders.data is not None:
             attest(host)
     rounds.finish_round(host, window, orders.trust, orders.workers)
@@ -161,37 +227,48 @@ def _advance(host: Host, window: Window, orders: Orders) -> bool:
 
 def _may_close(window: Window, now: datetime, orders: Orders) -> bool:
     deadline = window.terms.deadline
-    return bool(window.closed) or (now >= deadline if deadline else not orders.unattended)
+    return bool(window.closed or window.season) or (
+        now >= deadline if deadline else not orders.unattended
+    )
 
 
-def _catch_up(host: Host, batch: Batch, window: Window) -> None:
-    intake.close(host, batch, window)
-    intake.open_decisions(host, batch, window)
+def _compare_with_interim(host: Host, window: Window, delivery: Delivery) -> None:
+    if window.rounds and window.terms.method > 1 and is_market(delivery.dataset.table):
+        signed = Market.from_table(host.stored(window, window.rounds[-1].data.event.data))
+        bars.notice_revisions(host, window, signed, delivery)
 
 
-def _data_for(host: Host, window: Window, orders: Orders) -> tuple[Dataset | None, bool]:
+def _delivery(
+    host: Host, window: Window, data: str | Dataset, supplement: Supplement = NO_SUPPLEMENT
+) -> Delivery:
+    written = None
+    if isinstance(data, str) and Path(data).is_file():
+        written = datetime.fromtimestamp(Path(data).stat().st_mtime, UTC)
+    dataset = load(window.track, window.track_rules, data, host.salt(window))
+    return Delivery(window, supplement.added_to(dataset), written)
+
+
+def _from_source(host: Host, window: Window) -> Delivery:
+    with sources.taken(window, host.folder, host.now()) as path:
+        return replace(_delivery(host, window, path), unattended=True)
+
+
+def _data_for(host: Host, window: Window, orders: Orders) -> tuple[Delivery | None, bool]:
     """Return the data for a round that is due, and whether that round is interim."""
     now, end, terms = host.now(), reveals_end(window), window.terms
     if orders.data is not None:
-        return _given(host, window, orders.data, orders.supplement), orders.interim
+        return _delivery(host, window, orders.data, orders.supplement), orders.interim
     if len(window.reveals) < len(window.entries) and end and now < end:
         return None, False
     if terms.source:
-        return host.committed(window), False
+        return Delivery(window, host.committed(window)), False
     plan = window.rules.forward
-    over = sum(bar + duration(plan.every) <= now for bar in window.bars)
+    over = sum(session.close <= now for session in window.sessions.values())
     interim = over < len(window.bars)
-    if not (over and sources.is_automatic(plan.source)) or (
-        interim and not _wants_interim(window, now)
-    ):
+    if not (over and plan.is_automatic) or (interim and not _wants_interim(window, now)):
         return None, False
     _require_sandbox(host, window, orders.trust)
-    with sources.taken(window, host.folder) as path:
-        return load(window.track, window.track_rules, path, host.salt(window)), interim
-
-
-def _given(host: Host, window: Window, data: str | Dataset, supplement: Supplement) -> Dataset:
-    return supplement.added_to(load(window.track, window.track_rules, data, host.salt(window)))
+    return _from_source(host, window), interim
 
 
 def _wants_interim(window: Window, now: datetime) -> bool:
@@ -199,7 +276,7 @@ def _wants_interim(window: Window, now: datetime) -> bool:
     if plan.interim is None or window.withheld:
         return False
     last = window.rounds[-1].data.time if window.rounds else window.bars[0]
-    new_bar = any(last < bar + duration(plan.every) <= now for bar in window.bars)
+    new_bar = any(last < session.close <= now for session in window.sessions.values())
     return new_bar and now >= last + duration(plan.interim)
 
 

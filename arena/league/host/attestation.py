@@ -106,7 +106,8 @@ def _needs(window: Window) -> Iterator[tuple[int, datetime]]:
     if window.closed:
         yield window.closed.seq + 1, window.closed.time
     if window.terms.evidence == "forward":
-        entries = claims.entries_claim(window)._replace(cutoff=window.close)
+        entries = claims.entries_claim(window)
+        entries = entries if window.season else entries._replace(cutoff=window.close)
         for claim in (entries, *claims.decision_claims(window)):
             soon = claim.last.time + claims.grace(window)
             yield claim.size, min(soon, claim.cutoff or soon)

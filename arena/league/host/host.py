@@ -1,11 +1,12 @@
 """A league as its host holds it: with the key to append, and the vault of its secrets."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import date, datetime
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
 from nacl.signing import SigningKey
@@ -13,7 +14,8 @@ from nacl.signing import SigningKey
 from arena.core import tables
 from arena.core.dataset import Dataset
 from arena.core.home import Vault, home, host_key_path, private_folder, read_key, write_key
-from arena.core.times import from_micros, to_micros
+from arena.core.times import show, to_micros
+from arena.league.host import guards
 from arena.league.protocol import events as ev
 from arena.league.protocol import judging
 from arena.league.protocol.order import objection
@@ -22,9 +24,19 @@ from arena.league.protocol.state import State, Window
 from arena.league.readers.reader import LeagueReader
 from arena.ledger import Ledger, blob_name, verifier_key
 
+if TYPE_CHECKING:
+    from arena.league.protocol.play import Play
 
-def create_league(folder: str | Path, rules: Rules, origin: str | None = None) -> "Host":
-    """Start a league in a folder that is new or holds none, with a new key under $ARENA_HOME."""
+Clock = Callable[[], datetime]
+
+
+def create_league(
+    folder: str | Path, rules: Rules, origin: str | None = None, clock: Clock | None = None
+) -> "Host":
+    """Start a league in a folder that is new or holds none, with a new key under $ARENA_HOME.
+
+    One with a `clock` of its own is marked as a rehearsal.
+    """
     path = Path(folder).resolve()
     check_apart_from_home(Path(folder))
     if any(path.glob("ledger/*.parquet")):
@@ -35,8 +47,9 @@ def create_league(folder: str | Path, rules: Rules, origin: str | None = None) -
         origin = f"arena/{name}-{bytes(key.verify_key).hex()[:8]}"
     origin = re.sub(r"(?i)^https?://", "", origin).rstrip("/")  # as c2sp.org/tlog-checkpoint has it
     write_key(host_key_path(verifier_key(origin, key)), key)
-    Ledger.create(folder, origin, key, {"rules": rules.model_dump(mode="json")})
-    return Host(folder)
+    details = {"rules": rules.model_dump(mode="json"), **({"rehearsal": True} if clock else {})}
+    Ledger.create(folder, origin, key, details, to_micros(clock()) if clock else None)
+    return Host(folder, clock)
 
 
 def check_apart_from_home(folder: Path) -> None:
@@ -71,7 +84,7 @@ class Batch:
 class Host(LeagueReader):
     log: Ledger
 
-    def __init__(self, folder: str | Path) -> None:
+    def __init__(self, folder: str | Path, clock: Clock | None = None) -> None:
         super().__init__(folder)
         if not host_key_path(self.log.key).exists():
             raise ValueError(
@@ -81,15 +94,37 @@ class Host(LeagueReader):
         self.log = Ledger(self.folder, lambda key: read_key(host_key_path(key)))
         (first,) = self.log.events(0, 1)
         self.vault = Vault(private_folder("leagues", first.hash[:32]))
+        self.plays: dict[str, Play] = {}  # by window: each season as of its last board
+        self._clock, self._guard = clock or super().now, guards.Guard(self.vault.folder)
 
     def now(self) -> datetime:
-        return from_micros(self.log.now())
+        """Return the time, which is never before one that this league has seen."""
+        return max(self._clock(), self._guard.latest_time(self.log))
+
+    def check_guards(self) -> None:
+        """Raise ValueError for an older copy of the folder, or a clock that has jumped ahead."""
+        with self.log.locked():
+            self._guard.check_folder(self.log)
+            guards.check_not_ahead(self.refresh(), self._guard.latest_time(self.log), self._clock())
+
+    def check_clock(self) -> None:
+        """Raise ValueError if the clock has run back, so that no cutoff can be judged."""
+        guards.check_not_behind(self._guard.latest_time(self.log), self._clock())
+
+    def confirm_date(self, day: date) -> None:
+        """Take the host's word that the clock is right, however far it has moved."""
+        if abs((clock := self._clock()).date() - day).days > 1:  # in any time zone
+            raise ValueError(f"this machine's clock says {show(clock)}, not {day}: set it first")
+        with self.log.locked():
+            self._guard.check_folder(self.log)
+            self._guard.remember(self.log, clock)
 
     @contextmanager
     def writing(self) -> Iterator[Batch]:
         """Hold the lock, and append the batch when the block ends: all of it, or nothing."""
         with self.log.locked():
-            batch = Batch(self.refresh(), self.now())
+            self.check_guards()
+            batch = Batch(self.state, self.now())
             try:
                 yield batch
                 # Secrets first: an event must never refer to one that a crash has lost.
@@ -100,6 +135,9 @@ class Host(LeagueReader):
                 if batch.events:
                     self.forget()
                 raise
+            finally:
+                with suppress(OSError):
+                    self._guard.remember(self.log, batch.time)
 
     def secret(self, batch: Batch, name: str) -> bytes | None:
         """Return a secret, even one that this batch has yet to put in the vault."""

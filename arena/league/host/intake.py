@@ -9,6 +9,7 @@ from arena.agents.packages import check_requirements
 from arena.core.models import Json
 from arena.entries import Entry
 from arena.entries.secrets import check_no_secrets
+from arena.league.host.exchanges import forward_sessions
 from arena.league.host.host import Batch, Host
 from arena.league.protocol import commitments
 from arena.league.protocol import events as ev
@@ -58,6 +59,8 @@ def take(host: Host, batch: Batch, request: Request) -> int | None:
         return seq
     if reason := objection(batch.state, batch.time, request.event):
         raise ValueError(reason)
+    if window.terms.evidence == "forward":
+        host.check_clock()
     if isinstance(request, Post):
         batch.secrets |= _check_post(window, request)
     elif request.event.held != (request.envelope is not None):
@@ -67,11 +70,21 @@ def take(host: Host, batch: Batch, request: Request) -> int | None:
     return batch.add(request.event)
 
 
+def catch_up(host: Host, batch: Batch, window: Window) -> None:
+    """Log what the time alone makes due, in a window that may close."""
+    if not (window.season and window.takes_entries(batch.time)):
+        close(host, batch, window)
+    open_decisions(host, batch, window)
+
+
 def close(host: Host, batch: Batch, window: Window) -> None:
     """Close a window if it is open, and reveal every entry that the host has by now."""
     if not window.closed:
-        batch.add(ev.WindowClosed(window=window.name))
-    for name, committed in window.entries.items():
+        plan, fields = window.rules.forward, Json()
+        if plan.calendar and window.terms.evidence == "forward" and not window.terms.deadline:
+            fields["sessions"] = forward_sessions(plan, batch.time)
+        batch.add(ev.WindowClosed(window=window.name, **fields))
+    for name, committed in () if window.season else window.entries.items():
         if window.rounds or name in window.reveals:
             continue
         if kept := host.secret(batch, f"entry/{committed.event.digest}"):
@@ -86,16 +99,25 @@ def open_decisions(host: Host, batch: Batch, window: Window) -> None:
     """Publish the live decisions whose cutoff has passed."""
     for name, decisions in window.decisions.items():
         for bar, decision in sorted(decisions.items()):
-            due = bar <= batch.time and not decision.opened
+            due = window.cutoff_of(bar) <= batch.time and not decision.opened
             if due and (kept := host.vault.get(f"decision/{decision.posted.event.digest}")):
                 batch.add(
                     ev.DecisionOpened(window=window.name, name=name, bar=bar, **json.loads(kept))
                 )
 
 
-def held_entry(host: Host, window: Window, name: str) -> Entry:
-    digest = window.entries[name].event.digest
-    return _envelope(host, digest, host.vault.need(f"entry/{digest}", f"the entry {name}")).entry()
+def held_entry(host: Host, committed: ev.EntryCommitted) -> Entry:
+    return _held(host, committed).entry()
+
+
+def reveal_held(host: Host, batch: Batch, window: Window, committed: ev.EntryCommitted) -> None:
+    envelope = _held(host, committed)
+    _reveal(batch, window, committed.name, envelope.entry(), envelope)
+
+
+def _held(host: Host, committed: ev.EntryCommitted) -> Envelope:
+    kept = host.vault.need(f"entry/{committed.digest}", f"the entry {committed.name}")
+    return _envelope(host, committed.digest, kept)
 
 
 def _envelope(host: Host, digest: str, kept: bytes) -> Envelope:
@@ -105,9 +127,11 @@ def _envelope(host: Host, digest: str, kept: bytes) -> Envelope:
 def sealed_log(host: Host, window: Window, name: str) -> bytes:
     """Return what an entry printed, encrypted for its owner, once it can give no data away."""
     owner = VerifyKey(bytes.fromhex(_standing(window, name).entrant))
-    if not window.rounds or name not in window.rounds[-1].trajectories:
+    last = window.rounds[-1] if window.rounds else None
+    if not last or not (name in last.trajectories or name in last.tally):
         raise ValueError(f"{name} has not been run in window {window.name}")
-    if not window.blob_of(window.rounds[-1].data.event.data):
+    # What a season fetched is past, and anyone's to fetch. Without the log, no crash gets fixed.
+    if not (window.blob_of(last.data.event.data) or (window.season and window.rules.publish_data)):
         raise ValueError(f"logs stay private while the data of window {window.name} is not public")
     text = host.vault.get(log_name(window, name)) or b""
     return bytes(SealedBox(owner.to_curve25519_public_key()).encrypt(text))
@@ -138,12 +162,15 @@ def _keep_entry(
 
 
 def _check_post(window: Window, request: Post) -> dict[str, bytes]:
-    event, known = request.event, window.rules.forward.symbols
+    event, names = request.event, window.first_names
+    known = window.symbols and [*window.symbols, *names]
     digest = commitments.decision_commitment(request.salt, event.name, event.bar, request.weights)
     if digest != event.digest:
         raise ValueError("the weights do not match the hash that was signed")
     if strangers := sorted(set(request.weights) - set(known)) if known else ():
         raise ValueError(f"window {window.name} has no {listed(strangers)}; it has {listed(known)}")
+    if len(window.by_first_names(request.weights)) < len(request.weights):
+        raise ValueError("the weights name one symbol twice, under its old name and its new")
     window.track.admit_weights(request.weights, window.track_rules)
     # The event that opens them must fit in the log, or the window could never go on.
     if len(canonical_json(request.weights).encode()) > MAX_POST_BYTES:
@@ -154,6 +181,8 @@ def _check_post(window: Window, request: Post) -> dict[str, bytes]:
 
 def _take_reveal(host: Host, batch: Batch, request: Reveal) -> int | None:
     window = batch.state.window(request.window)
+    if window.season:
+        raise ValueError(f"the host holds every entry of window {window.name} already")
     kept = _keep_entry(host, window, _standing(window, request.name), request.envelope)
     if request.name not in window.reveals and (window.rounds or window.cancelled):
         raise ValueError(f"too late: window {window.name} is {window.stage(batch.time)}")

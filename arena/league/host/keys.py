@@ -43,7 +43,8 @@ def rotate(host: Host) -> str:
     key = verifier_key(host.log.origin, signing_key)
     # Stored first: a crash may leave a key that nothing uses, but never a league without one.
     write_key(host_key_path(key), signing_key)
-    host.log.rotate_key(signing_key)
+    with host.writing():  # for its guards
+        host.log.rotate_key(signing_key)
     return key
 
 

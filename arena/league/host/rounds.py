@@ -12,9 +12,10 @@ from arena.core import tables
 from arena.core.dataset import Dataset
 from arena.core.models import Json
 from arena.league.host import intake
+from arena.league.host.bars import Delivery, forward_bars
 from arena.league.host.host import Batch, Host
 from arena.league.host.windows import source_of
-from arena.league.protocol import commitments, disclosure, forward, judging, labels
+from arena.league.protocol import commitments, deliveries, disclosure, forward, judging, labels
 from arena.league.protocol import events as ev
 from arena.league.protocol.order import publishes_data
 from arena.league.protocol.state import Window
@@ -24,18 +25,20 @@ def reveal_data(
     host: Host,
     batch: Batch,
     window: Window,
-    dataset: Dataset,
+    delivery: Delivery,
     *,
     interim: bool = False,
     gaps: str | None = None,
     correction: str | None = None,
 ) -> None:
-    """Start a round on `dataset`, or raise ValueError if the window cannot be scored on it."""
+    """Start a round on a delivery, or raise ValueError if the window cannot be scored on it."""
+    dataset = delivery.dataset
     terms, table, salt = window.terms, dataset.table, host.salt(window)
-    source, evidence = terms.source or source_of(dataset), terms.evidence
+    source, evidence = terms.source or source_of(dataset), window.evidence
     if correction is not None and window.final:
         previous = window.final.data.event
         source, evidence, gaps = previous.source, previous.evidence, previous.gaps
+        table = deliveries.as_amended(table, window) if window.amendments else table
         table = _same_bars(window, table, host.stored(window, previous.data))
     elif terms.evidence == "forward" and window.close:
         if dataset.origin == "generated":
@@ -45,7 +48,7 @@ def reveal_data(
                 f"window {window.name} is still open, so the data has no bar that starts after "
                 "the close: advance without --data to close it, and give later bars once they end"
             )
-        table = disclosure.used_forward(window, table, batch.time, interim=interim, gaps=bool(gaps))
+        table, gaps = forward_bars(delivery, batch.time, interim, gaps)
     else:
         table, state = _committed(window, table, salt), batch.state
         if evidence == "sealed" and source.origin != "generated":
@@ -89,9 +92,9 @@ def finish_round(host: Host, window: Window, trust: Collection[str], workers: Wo
     )
     logged = judging.logged_entries(window, round_)
     tasks = {}
-    for name in [*window.reveals, *window.house]:
+    for name in [*window.reveals, *window.house_in(round_)]:
         if name not in round_.trajectories:
-            entry = logged.get(name) or intake.held_entry(host, window, name)
+            entry = logged.get(name) or intake.held_entry(host, window.entries[name].event)
             (scratch / name).mkdir(parents=True, exist_ok=True)
             tasks[name] = entry, Conditions(entry.kind == "code" and name in trust, scratch / name)
     for name, run in workers.run(track, material, tasks):

@@ -4,6 +4,7 @@ import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import datetime, timedelta
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -12,65 +13,75 @@ from arena.core.home import private_folder
 from arena.core.models import unknown
 from arena.core.times import duration
 from arena.league.protocol.forward import fetched_from
-from arena.league.protocol.rules import ForwardPlan
+from arena.league.protocol.rules import ALWAYS_OPEN, ForwardPlan, Plan
 from arena.league.protocol.state import Window
 
 MAX_DOWNLOAD_BYTES = 1 << 30
+_PUBLISHING = timedelta(minutes=15)  # just after the close, a service may still quote the session
 
 
-def is_automatic(source: str) -> bool:
-    """Say whether a source can be read unattended. Any other is a description for people."""
-    return source.startswith(("folder:", "fetch:", "http://", "https://"))
+def delay(plan: Plan) -> timedelta:
+    """Return how long after its close a season takes a bar from its source."""
+    remote = not plan.source.startswith("folder:") and plan.calendar != ALWAYS_OPEN
+    return min(_PUBLISHING, duration(plan.every) / 10) * remote
 
 
-def check(plan: ForwardPlan) -> None:
+def check(plan: Plan) -> None:
     """Refuse a source that could never deliver: an opening cannot be mended later."""
-    if is_automatic(plan.source) and not plan.bars:
+    if plan.is_automatic and isinstance(plan, ForwardPlan) and not plan.bars:
         raise ValueError("a source that is read unattended needs `bars` under [forward]")
     if plan.source.startswith("fetch:"):
         from arena.datasets.collect.fetching import COLLECTORS
 
         collector, _, name = plan.source.removeprefix("fetch:").partition(":")
         if collector not in COLLECTORS:
-            raise ValueError(f"forward.source: {unknown('collector', collector, list(COLLECTORS))}")
+            raise ValueError(f"source: {unknown('collector', collector, list(COLLECTORS))}")
         if not (name or plan.symbols):
             raise ValueError(f"the source fetch:{collector} needs `symbols` under [forward]")
 
 
 @contextmanager
-def taken(window: Window, league: Path) -> Iterator[str]:
+def taken(window: Window, league: Path, now: datetime) -> Iterator[str]:
     """Yield the path of a file with what the source has now.
 
     `{window}` stands for the window's name, and `$NAME` for an environment variable, which keeps
     an access key out of the public ledger.
     """
-    named = window.rules.forward.source
+    named = window.plan.source
     source = os.path.expandvars(named.replace("{window}", window.name))
     if source.startswith("folder:"):
         yield str(_newest_file(league / source.removeprefix("folder:"), window.name))
         return
-    if source.startswith("fetch:"):
-        yield str(_fetched(window, source.removeprefix("fetch:")))
-        return
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory(dir=private_folder("fetched")) as folder:
+        if source.startswith("fetch:"):
+            # Verifiers need a copy. Of a season, that is the bars as they were signed.
+            kept = Path(folder) if window.season else private_folder("fetched")
+            yield str(_fetched(window, source.removeprefix("fetch:"), kept, now))
+            return
         path = Path(folder, Path(urlsplit(named).path).name or "download")
         _download(source, path, named)
         yield str(path)
 
 
-def _fetched(window: Window, source: str) -> Path:
-    """Fetch the window's bars and their history, and keep the file: verifiers need a copy."""
+def _fetched(window: Window, source: str, folder: Path, now: datetime) -> Path:
+    """Fetch the window's bars and their history. A season's history is fetched only once."""
     from arena.datasets import frozen
     from arena.datasets.collect.collector import Request
     from arena.datasets.collect.fetching import collect
 
-    plan = window.rules.forward
+    plan = window.plan
     collector, _, name = source.partition(":")
-    names, every = (name,) if name else plan.symbols, duration(plan.every)
-    start, end = fetched_from(plan, window.bars[0], window.track_rules), window.bars[-1] + every
+    names, every = (name,) if name else (*window.symbols, *window.first_names), duration(plan.every)
+    last = (
+        max((bar for bar in window.bars if bar <= now), default=now)
+        if window.season
+        else window.bars[-1]
+    )
+    start, end = fetched_from(window), last + every
     # The league cuts off what is not over, by the host's clock.
-    table, provenance = collect(Request(collector, names, start, end, plan.every, "prices"), end)
-    path = private_folder("fetched") / f"{window.name}-{tables.digest(table)[:12]}.parquet"
+    request = Request(collector, names, start, end, plan.every, "prices")
+    table, provenance = collect(request, end, bool(window.season or window.amendments))
+    path = folder / f"{window.name}-{tables.digest(table)[:12]}.parquet"
     frozen.write(path, table, provenance)
     return path
 

@@ -2,7 +2,7 @@
 
 import secrets
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,7 @@ from arena.contest.track import Setting, Track
 from arena.core import tables
 from arena.core.dataset import NO_SUPPLEMENT, Dataset, Supplement
 from arena.core.models import Json
-from arena.league.host import sources
+from arena.league.host import exchanges, sources
 from arena.league.host.host import Batch, Host
 from arena.league.host.standings import sign_standings
 from arena.league.protocol import commitments, labels
@@ -63,7 +63,8 @@ def open_window(
             "with the prices"
         )
     if data is None:
-        sources.check(rules.forward)
+        sources.check(rules.season or rules.forward)
+    hours = {} if data is not None else _hours(rules, deadline)
     track = find_track(rules.track, method)
     track_rules = track.read_rules(rules.track_rules)
     if briefing and not track.briefs:
@@ -102,17 +103,30 @@ def open_window(
             method=method,
             rules=rules,
             evidence=evidence,
-            deadline=deadline,
             house=tuple(track.house(track_rules)),
             seed_commitment=commitments.seed_commitment(salt),
             data_commitment=commitment,
             source=source_of(dataset) if dataset else None,
             training=training,
             briefing=briefing,
-            **named,
+            **({"deadline": deadline} | hours | named),
         )
         batch.add(event)
     return Opening(host.state.windows[event.window], notes)
+
+
+def _hours(rules: Rules, deadline: datetime | None) -> Json:
+    """Return what the opening of a forward window logs from its calendar."""
+    if rules.season:
+        if deadline:
+            raise ValueError("a season takes entries to its end: set `join_by`, and not --deadline")
+        eve, sessions = exchanges.season_sessions(rules.season)
+        return {"eve": eve, "sessions": sessions, "deadline": sessions[-1].open}
+    if not rules.forward.calendar:
+        return {}
+    # Without a deadline they are logged at the close, which a misspelt calendar must not stop.
+    sessions = exchanges.forward_sessions(rules.forward, deadline or datetime.now(UTC))
+    return {"sessions": sessions} if deadline else {}
 
 
 def cancel_window(host: Host, name: str, reason: str) -> None:

@@ -11,11 +11,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime, timedelta
 from itertools import accumulate
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from arena.core.times import duration, from_micros
 from arena.league.protocol import events as ev
-from arena.league.protocol.calendar import bar_starts
 from arena.league.protocol.rules import Rules
 from arena.league.protocol.state import Logged, State, Window
 from arena.ledger import VerificationError, check_cosignature, parse_checkpoint
@@ -53,26 +52,34 @@ class Sighting(NamedTuple):
 def entries_claim(window: Window) -> Claim:
     """Return the claim that the terms and the field were fixed before the first bar."""
     fixed: list[Logged[ev.LeagueEvent]] = [window.opened]
-    fixed += [window.commitments[-1]] if window.commitments else []
+    # With no planned bars, one could start at any moment after the close.
+    cutoff = window.scheduled[0].open if window.scheduled else window.close
+    fixed += [each for each in window.commitments if not cutoff or each.time < cutoff][-1:]
     if window.closed and not window.terms.deadline:
         fixed.append(window.closed)  # Its time chooses the bars.
-    # With no calendar, a bar could start at any moment after the close.
-    cutoff, plan = window.close, window.rules.forward
-    if cutoff and plan.bars:
-        (cutoff,) = bar_starts(plan.model_copy(update={"bars": 1}), cutoff)
     return Claim(max(fixed, key=lambda logged: logged.seq), cutoff)
 
 
 def decision_claims(window: Window) -> list[Claim]:
-    """Return a claim for each bar with a live decision. Other bars have nothing to backdate."""
+    """Return a claim for each cutoff that a post, a seal or a season's later entry was made for.
+
+    Other bars have nothing to backdate.
+    """
     posts = (one.posted for each in window.decisions.values() for one in each.values())
-    latest = {post.event.bar: post for post in sorted(posts, key=lambda post: post.seq)}
-    return [Claim(latest[bar], bar) for bar in sorted(latest)]
+    pending: list[Logged[Any]] = [*posts, *window.seals.values()]
+    found = [Claim(each, window.cutoff_of(each.event.bar)) for each in pending]
+    found += [Claim(r.last_word, r.cutoff) for r in window.rounds if r.last_word]
+    for committed in window.commitments if window.season else ():
+        session = window.next_cutoff(committed.time)
+        if session and committed.time >= window.scheduled[0].open:
+            found.append(Claim(committed, session.open))
+    latest = {claim.cutoff: claim for claim in sorted(found, key=lambda claim: claim.size)}
+    return [latest[cutoff] for cutoff in sorted(filter(None, latest))]
 
 
 def grace(window: Window) -> timedelta:
     """Return how long after a cutoff a sighting still counts: a last post takes time to show."""
-    return min(duration(window.rules.forward.every) / 10, MAX_GRACE)
+    return min(duration(window.plan.every) / 10, MAX_GRACE)
 
 
 def attesting_rules(state: State, window: Window) -> Rules:

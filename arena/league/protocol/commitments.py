@@ -16,7 +16,7 @@ from nacl.signing import SigningKey, VerifyKey
 
 from arena.core.times import to_micros
 from arena.entries import Entry
-from arena.league.protocol.events import SignedByEntrant
+from arena.league.protocol.events import Posted, SignedByEntrant
 from arena.ledger import canonical_json
 
 SignedT = TypeVar("SignedT", bound=SignedByEntrant)
@@ -34,9 +34,16 @@ def entry_commitment(salt: str, league: str, window: str, entrant: str, entry: E
     return _salted(salt, "entry", league, window, entrant, entry.digest())
 
 
-def decision_commitment(salt: str, name: str, bar: datetime, weights: Mapping[str, float]) -> str:
-    floats = {symbol: float(weight) for symbol, weight in weights.items()}
-    return _salted(salt, "decision", name, to_micros(bar), floats)
+def decision_commitment(salt: str, name: str, bar: datetime, weights: Mapping[str, Any]) -> str:
+    return _salted(salt, "decision", name, to_micros(bar), as_posted(weights))
+
+
+def as_posted(weights: Mapping[str, Any]) -> Posted:
+    """Return each symbol's number, or its several numbers, as floats."""
+    return {
+        symbol: tuple(map(float, value)) if isinstance(value, list | tuple) else float(value)
+        for symbol, value in weights.items()
+    }
 
 
 def public_key(key: SigningKey) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 import pyarrow as pa
 
 from arena.contest.track import Run
+from arena.entries import Kind
 from arena.league.protocol import forward, judging
 from arena.league.protocol.order import publishes_data
 from arena.league.protocol.state import Window
@@ -32,14 +33,12 @@ def used_forward(
     window: Window, data: pa.Table, now: datetime, *, interim: bool, gaps: bool
 ) -> pa.Table:
     """Return a forward window's bars, with no more history than it shows."""
-    assert window.close
-    plan, close = window.rules.forward, window.close
-    planned = forward.cut(data, plan, close, now, interim=interim, gaps=gaps)
+    planned = forward.cut(data, window, now, interim=interim, gaps=gaps)
     used = used_data(window, planned)
     # A verifier cuts again, and must find every planned bar and the same first one to score.
     with suppress(ValueError):
-        again = forward.cut(used, plan, close, now, interim=interim, gaps=gaps)
-        starts = {forward.last_unscored(table, plan, close) for table in (planned, used)}
+        again = forward.cut(used, window, now, interim=interim, gaps=gaps)
+        starts = {forward.last_unscored(table, window) for table in (planned, used)}
         if again.num_rows == used.num_rows and len(starts) == 1:
             return used
     return planned
@@ -47,8 +46,12 @@ def used_forward(
 
 def public_run(window: Window, name: str, run: Run, material: Any) -> Run:
     """Return a run as it is recorded: where the data is private, with no remark to repeat it."""
-    private = not publishes_data(window, window.rounds[0].data.event.source)
-    if not private or run.trajectory is None or name not in window.entries:
+    committed = window.entries.get(name)
+    return remarks_withheld(window, committed.event.kind, run, material) if committed else run
+
+
+def remarks_withheld(window: Window, kind: Kind, run: Run, material: Any) -> Run:
+    source = (window.history or window.rounds[0].data).event.source
+    if publishes_data(window, source) or run.trajectory is None:
         return run
-    kind = window.entries[name].event.kind
     return replace(run, trajectory=window.track.without_remarks(run.trajectory, kind, material))

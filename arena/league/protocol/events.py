@@ -2,15 +2,17 @@
 
 import json
 import re
-from typing import Annotated, Any, ClassVar, Literal
+from datetime import datetime, timedelta
+from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import AfterValidator, Field, ValidationError
+from pydantic import AfterValidator, Field, ValidationError, model_validator
 
 from arena.contest.methods import NEWEST_METHOD
 from arena.core.models import Json, Model, UnknownKeyError, first_fault
-from arena.core.times import Instant
+from arena.core.times import Instant, instant
 from arena.entries import Kind
 from arena.entries.failures import Failure
+from arena.league.protocol.calendar import Session
 from arena.league.protocol.rules import Rules
 from arena.ledger.errors import NewerArenaError
 from arena.ledger.events import FORMAT
@@ -33,6 +35,10 @@ Signature = Annotated[str, Field(pattern=r"^[0-9a-f]{128}$")]
 BlobName = Annotated[str, Field(pattern=r"^[0-9a-f]{64}\.[a-z0-9]+$")]
 Reason = Annotated[str, Field(min_length=1, max_length=2_000)]
 WindowEvidence = Literal["forward", "sealed", "backtest"]
+Symbol = Annotated[str, Field(min_length=1, max_length=200)]
+Posted = dict[str, float | tuple[float, ...]]  # by symbol; the track says what the numbers mean
+Change = Literal["closed", "split", "accept", "delist", "rename", "add"]
+EVERY_SYMBOL = "all"
 
 
 class Artifact(Model):
@@ -69,6 +75,7 @@ class LeagueCreated(LeagueEvent):
     origin: str
     key: str
     rules: Rules
+    rehearsal: bool = False  # its clock was made up, and its prices were known
 
 
 class KeyRotated(LeagueEvent, extra="allow"):
@@ -100,6 +107,8 @@ class WindowOpened(WindowEvent):
     training: Artifact | None = None
     briefing: str = ""
     table_commitments: dict[Name, Hex32] = Field(default_factory=dict)
+    sessions: tuple[Session, ...] = ()  # from the calendar that the rules name
+    eve: Session | None = None  # the last bar of a season's history
 
 
 class SignedByEntrant(WindowEvent):
@@ -119,6 +128,7 @@ class EntryCommitted(SignedByEntrant):
 
 class WindowClosed(WindowEvent):
     type = "window_closed"
+    sessions: tuple[Session, ...] = ()  # where no deadline fixed them at the opening
 
 
 class EntryRevealed(WindowEvent):
@@ -136,36 +146,112 @@ class EntryRevealed(WindowEvent):
 
 class DecisionPosted(SignedByEntrant):
     type = "decision_posted"
-    bar: Instant  # its start, which is the cutoff
+    bar: Instant  # as in `Session.time`
 
 
 class DecisionOpened(WindowEvent):
     type = "decision_opened"
     name: Name
     bar: Instant
-    weights: dict[str, float]
+    weights: Posted
     salt: Hex32
 
 
-class DataRevealed(WindowEvent):
-    """Starts a round: trajectories, scores and a board on this data."""
+class DecisionSealed(WindowEvent):
+    """The salted digest of a model's trajectory for a bar of a season, before the cutoff."""
 
-    type = "data_revealed"
+    type = "decision_sealed"
+    name: Name
+    commitment: int  # the seq of the entry that was asked
+    bar: Instant
+    digest: Hex32
+
+
+class DataEvent(WindowEvent):
     source: Source
-    evidence: WindowEvidence
     data: Artifact
-    salt: Hex32 | None  # None while withheld, and in an interim round
-    interim: bool = False
-    gaps: Reason | None = None  # why scheduled bars are missing
     tables: dict[Name, Artifact] = Field(default_factory=dict)  # beside `data`, such as news
 
     def artifacts(self) -> list[Artifact]:
         return [self.data, *self.tables.values()]
 
 
+class HistoryRevealed(DataEvent):
+    """The bars that entries are shown before a season's first."""
+
+    type = "history_revealed"
+
+
+class DataRevealed(DataEvent):
+    """Starts a round: trajectories, scores and a board on this data."""
+
+    type = "data_revealed"
+    evidence: WindowEvidence
+    salt: Hex32 | None  # None while withheld, and in an interim round
+    interim: bool = False
+    gaps: Reason | None = None  # why scheduled bars are missing
+    # The rest are a season's, whose data is that of one bar.
+    bar: Instant | None = None
+    halted: tuple[str, ...] = ()  # the symbols that it has no price for
+    scales: dict[str, float] = Field(default_factory=dict)  # signed ÷ delivered, where that changed
+
+
 class DataCorrected(DataRevealed):
     type = "data_corrected"
     reason: Reason
+
+
+class RevisionNoticed(WindowEvent):
+    """A delivery gives other returns for signed bars, which stay as they are."""
+
+    type = "revision_noticed"
+    returns: tuple[tuple[str, Instant], ...] = Field(min_length=1)  # by symbol and bar
+
+
+class WindowStalled(WindowEvent):
+    """Why the host cannot go on. It stands until the next data, amendment or board."""
+
+    type = "window_stalled"
+    reason: Reason
+    remedies: tuple[Reason, ...] = ()  # each is options of `arena amend`
+
+
+class WindowAmended(WindowEvent):
+    """A fact about the data that the opening could not know."""
+
+    type = "window_amended"
+    change: Change
+    reason: Reason
+    symbol: Symbol | None = None
+    date: str | None = None  # a day, or one bar's time
+    ratio: float | None = Field(None, ge=1e-9, le=1e9)  # new shares for one old
+    price: float | None = Field(None, ge=0, le=1e15)  # paid for a share, as the source quotes it
+    new_symbol: Symbol | None = None
+
+    NEEDS: ClassVar[dict[Change, tuple[str, ...]]] = {
+        "closed": ("date",),
+        "split": ("symbol", "ratio", "date"),
+        "accept": ("symbol", "date"),
+        "delist": ("symbol",),
+        "rename": ("symbol", "new_symbol"),
+        "add": ("symbol",),
+    }
+
+    @model_validator(mode="after")
+    def _states_what_it_needs(self) -> Self:
+        stated = {key for key, value in vars(self).items() if value is not None}
+        free = {"window", "change", "reason", *(["price"] if self.change == "delist" else [])}
+        if stated - free != set(self.NEEDS[self.change]):
+            raise ValueError(f"{self.change} takes {', '.join(self.NEEDS[self.change])}, only")
+        if self.date is not None and self.date.startswith("+"):
+            raise ValueError("write the date in full, such as 2030-01-31")
+        if self.date is not None:
+            instant(self.date)
+        return self
+
+    def covers(self, bar: datetime) -> bool:
+        start = instant(self.date or "")
+        return start <= bar < start + timedelta(1) if len(self.date or "") <= 10 else bar == start
 
 
 class TrajectoryRecorded(WindowEvent):
@@ -174,6 +260,7 @@ class TrajectoryRecorded(WindowEvent):
     trajectory: Artifact | None
     failure: Failure | None
     trusted: bool  # it ran outside the sandbox
+    salt: Hex32 | None = None  # which opens a model's sealed decision
 
 
 class ScoreRecorded(WindowEvent):

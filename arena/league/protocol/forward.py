@@ -8,12 +8,13 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from arena.core.times import EPOCH, duration, from_micros, show, to_micros
-from arena.league.protocol.calendar import bar_starts
-from arena.league.protocol.rules import ForwardPlan
+from arena.league.protocol.calendar import DAY
+from arena.league.protocol.rules import ALWAYS_OPEN
+from arena.league.protocol.state import MAY_BE_LATE, Window
 
 _DAY = 86_400_000_000  # microseconds
 _LEAST_HISTORY = 252  # bars
-_MAY_BE_LATE = 4 * _DAY  # after a bar's end: a weekend and a holiday
+_OVERLAP = 20  # signed bars that a season fetches again, to chain to and to compare
 
 
 def has_bars(table: pa.Table) -> bool:
@@ -30,40 +31,41 @@ def since(table: pa.Table, time: datetime) -> pa.Table:
     return table.filter(_micros(table) >= to_micros(time)) if has_bars(table) else table
 
 
-def fetched_from(plan: ForwardPlan, first_bar: datetime, rules: object) -> datetime:
-    """Return when the history starts that a host fetches for a window with these track rules."""
-    warmup = max(getattr(rules, "warmup", 0), _LEAST_HISTORY)
-    reach = duration(plan.every) * warmup * (1.5 if plan.weekdays else 1)
-    return first_bar - min(reach, first_bar - EPOCH)
+def fetched_from(window: Window) -> datetime:
+    """Return when the history starts that a host fetches for a window."""
+    plan, every = window.plan, duration(window.plan.every)
+    first, bars = window.bars[0], max(getattr(window.track_rules, "warmup", 0), _LEAST_HISTORY)
+    if window.history and window.last_bar:
+        first, bars = window.last_bar, _OVERLAP
+    slack = 1.5 if window.rules.forward.weekdays else 1
+    if plan.calendar not in (None, ALWAYS_OPEN):
+        slack = 1.5 if every >= DAY else 6
+    return first - min(every * bars * slack, first - EPOCH)
 
 
 def cut(
-    table: pa.Table,
-    plan: ForwardPlan,
-    close: datetime,
-    now: datetime,
-    *,
-    interim: bool = False,
-    gaps: bool = False,
+    table: pa.Table, window: Window, now: datetime, *, interim: bool = False, gaps: bool = False
 ) -> pa.Table:
-    """Keep the planned symbols' history, and the bars that start after `close` and are over.
+    """Keep the planned symbols' history, and the bars that start after the close and are over.
 
     Raises:
         ValueError: If there is no such bar, or if a scheduled one is missing or not yet over.
     """
     if not has_bars(table):
         raise ValueError("a forward window needs bars with a time and a symbol")
-    table = _of_symbols(table, plan.symbols)
-    times, start, end = _micros(table), last_unscored(table, plan, close), to_micros(now)
+    plan, close = window.rules.forward, window.close
+    assert close
+    table = _of_symbols(table, window)
+    times, start, end = _micros(table), last_unscored(table, window), to_micros(now)
     if not (times > start).any():
         raise ValueError(
             f"the data has no bar that starts after the close ({show(close)}): give later data"
         )
     if plan.bars:
-        due = _scheduled(plan, close, now, interim)
+        due = _scheduled(window, now, interim)
         table = table.filter((times <= start) | np.isin(times, due))
         if not gaps:
-            _require_every_bar(table, due, to_micros(now - duration(plan.every)))
+            _require_every_bar(table, window, due, now)
         return table
     distinct = np.unique(times)
     length = _bar_length(distinct)
@@ -73,8 +75,12 @@ def cut(
     return table.filter(times + length <= end)
 
 
-def last_unscored(table: pa.Table, plan: ForwardPlan, close: datetime) -> int:
+def last_unscored(table: pa.Table, window: Window) -> int:
     """Return the time, in microseconds, up to which a bar may have started before the close."""
+    plan, close = window.rules.forward, window.close
+    assert close
+    if plan.calendar:
+        return to_micros(window.scheduled[0].time) - 1
     length = 0 if plan.bars else _bar_length(np.unique(_micros(table)))
     # With no calendar to say, a week or a month may be dated at its end.
     return to_micros(close) + (length + 3 * _DAY if length > 4 * _DAY else 0)
@@ -97,37 +103,38 @@ def _keys(table: pa.Table) -> Iterator[tuple[int, str]]:
     return zip(_micros(table).tolist(), table["symbol"].to_pylist(), strict=True)
 
 
-def _scheduled(
-    plan: ForwardPlan, close: datetime, now: datetime, interim: bool
-) -> NDArray[np.int64]:
-    starts, every = bar_starts(plan, close), duration(plan.every)
-    needed = starts[0 if interim else -1] + every
+def _scheduled(window: Window, now: datetime, interim: bool) -> NDArray[np.int64]:
+    sessions = list(window.sessions.values())
+    needed = sessions[0 if interim else -1].close
     if needed > now:
         raise ValueError(f"the scheduled bars are not over until {show(needed)}: advance then")
-    return np.array([to_micros(start) for start in starts if start + every <= now], np.int64)
+    return np.array([to_micros(each.time) for each in sessions if each.close <= now], np.int64)
 
 
-def _of_symbols(table: pa.Table, symbols: tuple[str, ...]) -> pa.Table:
-    if not symbols:
+def _of_symbols(table: pa.Table, window: Window) -> pa.Table:
+    if not window.plan.symbols:
         return table
     column = table["symbol"].to_numpy()
-    if missing := sorted(set(symbols) - set(column)):
+    if missing := sorted(set(window.plan.symbols) - set(column)):
         raise ValueError(f"the data has no {', '.join(missing)}, which the window names")
-    return table.filter(np.isin(column, symbols))
+    return table.filter(np.isin(column, window.symbols))
 
 
-def _require_every_bar(table: pa.Table, due: NDArray[np.int64], over: int) -> None:
-    """`over` is the start of a bar that would end just now."""
+def _require_every_bar(
+    table: pa.Table, window: Window, due: NDArray[np.int64], now: datetime
+) -> None:
+    over = to_micros(now - duration(window.plan.every) - MAY_BE_LATE)  # later bars may yet come
     times, symbols = _micros(table), table["symbol"].to_numpy()
     for symbol in sorted(set(symbols)) or ["every symbol"]:
         missing = np.setdiff1d(due, times[symbols == symbol])
         if len(missing):
             # A gap is declared for good, so it is never the advice for bars that may yet come.
-            late = missing[0] > max(times[symbols == symbol].max(initial=0), over - _MAY_BE_LATE)
+            late = missing[0] > max(times[symbols == symbol].max(initial=0), over)
             remedy = (
                 "the source may only be late, so wait and advance again"
                 if late
-                else "give complete data or, if they never traded, say why with --gaps REASON"
+                else "give complete data or, if they never traded, say why with --gaps REASON "
+                "or `arena amend`"
             )
             raise ValueError(
                 f"{len(missing)} scheduled bars of {symbol} are missing, the first at "

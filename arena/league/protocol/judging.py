@@ -1,6 +1,7 @@
 """From a round's data and trajectories to its signed scores. Host and verifier both use this."""
 
 import json
+from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
@@ -13,11 +14,11 @@ from arena.core import tables
 from arena.core.models import Json
 from arena.core.times import to_micros
 from arena.entries import Entry
-from arena.entries.failures import Failure
+from arena.entries.failures import EXPLANATIONS, Failure
 from arena.league.protocol import events as ev
 from arena.league.protocol import forward
 from arena.league.protocol.commitments import table_commitment
-from arena.league.protocol.state import Round, Window
+from arena.league.protocol.state import Round, Window, tie_of
 from arena.ledger import canonical_json
 from arena.scoring import places
 from arena.scoring.field import Competitor, Field, Scores
@@ -60,33 +61,40 @@ def setting(window: Window, data: pa.Table, salt: str | None) -> Setting[Any]:
     seed = derive_seed(bytes.fromhex(salt or ""), "window", *digests)
     scored_from = None
     if window.terms.evidence == "forward" and window.close:
-        last = forward.last_unscored(data, window.rules.forward, window.close)
-        scored_from = np.datetime64(last + 1, "us")
-    return Setting(data, window.track_rules, seed, scored_from, window.terms.briefing)
+        scored_from = np.datetime64(forward.last_unscored(data, window) + 1, "us")
+    blind = window.terms.method > 1 and bool(window.scheduled) and not window.plan.calendar
+    rules, briefing = window.track_rules, window.terms.briefing
+    return Setting(data, rules, seed, scored_from, briefing, opens_known=not blind)
 
 
 def logged_entries(window: Window, round_: Round) -> dict[str, Entry]:
     """Return the entries that the log spells out in full: all but entrants' files."""
     track, rules = window.track, window.track_rules
     agents = track.house(rules)
-    entries = {name: agents[own].entry for name, own in window.house.items()}
-    for name, logged in window.reveals.items():
-        kind = window.entries[name].event.kind
-        if kind == "live":
-            entries[name] = _live_entry(window, round_, name)
-        elif logged.event.spec is not None:
-            entries[name] = Entry(kind, logged.event.spec)
+    entries = {name: agents[own].entry for name, own in window.house_in(round_).items()}
+    for name, committed in window.field_in(round_).items():
+        kind, revealed = committed.event.kind, window.revealed.get(committed.seq)
+        if revealed and kind == "live":
+            entries[name] = (_post if window.season else _posts)(window, round_, name)
+        elif revealed and revealed.event.spec is not None:
+            entries[name] = Entry(kind, revealed.event.spec)
     return entries
 
 
-def _live_entry(window: Window, round_: Round, name: str) -> Entry:
+def _post(window: Window, round_: Round, name: str) -> Entry:
+    opened = round_.posts[name].opened if name in round_.posts else None
+    posted = json.dumps(opened and window.by_first_names(opened.event.weights), sort_keys=True)
+    return Entry("live", files={"posted.json": posted.encode()})
+
+
+def _posts(window: Window, round_: Round, name: str) -> Entry:
     """Gather a live entry's decisions. Null stands for a hash that was due, and never opened."""
     decisions = {
-        str(to_micros(bar)): d.opened.event.weights
+        str(to_micros(bar)): window.by_first_names(d.opened.event.weights)
         if d.opened and d.opened.seq < round_.data.seq
         else None
         for bar, d in window.decisions.get(name, {}).items()
-        if bar <= round_.data.time
+        if window.cutoff_of(bar) <= round_.data.time
     }
     return Entry("live", files={"decisions.json": canonical_json(decisions).encode()})
 
@@ -95,21 +103,24 @@ def competitors(
     window: Window, round_: Round, outcomes: Mapping[str, pa.Table]
 ) -> list[Competitor]:
     track, rules = window.track, window.track_rules
-    agents, house = track.house(rules), window.house
+    agents, entries, house = track.house(rules), window.field_in(round_), window.house_in(round_)
     return [
         Competitor(
             name,
             agents[house[name]].role if name in house else "entrant",
             (window.name,),
             {window.name: outcomes[name]} if name in outcomes else {},
-            _failures(round_, name),
-            1 if name in house else window.entries[name].event.trials,
+            _failures(window, round_, name),
+            1 if name in house else entries[name].event.trials,
         )
-        for name in sorted([*window.entries, *house])
+        for name in sorted([*entries, *house])
     ]
 
 
-def _failures(round_: Round, name: str) -> tuple[Failure, ...]:
+def _failures(window: Window, round_: Round, name: str) -> tuple[Failure, ...]:
+    if window.season:
+        # A miss only holds, as the entry was free to. But a host could pick what not to run.
+        return ("not_run",) if "not_run" in round_.tally.get(name, ()) else ()
     recorded = round_.trajectories.get(name)
     failure = recorded.event.failure if recorded else "unrevealed"
     return (failure,) if failure else ()
@@ -121,7 +132,7 @@ def field_of(window: Window, round_: Round, outcomes: Mapping[str, pa.Table]) ->
     return Field(
         everyone,
         revealed.evidence,
-        window.trials,
+        round_.trials,
         tradable=revealed.source.tradable,
         interim=revealed.interim,
     )
@@ -129,19 +140,22 @@ def field_of(window: Window, round_: Round, outcomes: Mapping[str, pa.Table]) ->
 
 def provenance(window: Window, round_: Round, name: str) -> Json:
     """Say what ties a trajectory to its entry, since a replay cannot."""
-    if name in window.entries:
-        kind = window.entries[name].event.kind
-        published = name in window.reveals and window.reveals[name].event.code is not None
-        public = kind == "builtin" or published
+    if committed := window.field_in(round_).get(name):
+        revealed = window.revealed.get(committed.seq)
+        tie = tie_of(committed.event, revealed.event if revealed else None)
     else:
         track, rules = window.track, window.track_rules
-        kind = track.house(rules)[window.house[name]].entry.kind
+        kind = track.house(rules)[window.house_in(round_)[name]].entry.kind
         public = kind == "builtin" and track.house_is_public(rules, round_.data.event.source.origin)
-    tie = "rerunnable" if public else "host-asserted"
-    recorded = round_.trajectories.get(name)
+        tie = "rerunnable" if public else "host-asserted"
+    if not window.season:
+        recorded = round_.trajectories.get(name)
+        return {"provenance": tie, "trusted": bool(recorded and recorded.event.trusted)}
+    tally = round_.tally.get(name, Counter())
     return {
-        "provenance": "entrant-signed" if kind == "live" else tie,
-        "trusted": bool(recorded and recorded.event.trusted),
+        "provenance": next((t for t in ("host-asserted", "entrant-signed") if t in tally), tie),
+        "trusted": "trusted" in tally,
+        "misses": sum(tally[failure] for failure in EXPLANATIONS),
     }
 
 
@@ -149,7 +163,7 @@ def judge(
     window: Window,
     round_: Round,
     outcomes: Mapping[str, pa.Table],
-    keep: Callable[[str | None, pa.Table], ev.Artifact],
+    keep: Callable[[str | None, pa.Table], ev.Artifact | None],
 ) -> list[ev.ScoreRecorded | ev.BoardPublished]:
     """Return a round's score events in board order, and then its board.
 
@@ -180,7 +194,7 @@ def judge(
     board = ev.BoardPublished(
         window=window.name,
         evidence=round_.data.event.evidence,
-        commitments=window.trials,
+        commitments=round_.trials,
         order=tuple(score.name for score in recorded),
         summary=summary,
         results=results,

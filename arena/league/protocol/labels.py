@@ -28,6 +28,8 @@ def seen_in(
     for window in state.windows.values():
         for artifact in _shown(window, before) if window.name != own else ():
             known = fetch(window, artifact)
+            if window.season and known is not None:
+                known = _season_so_far(window, fetch, before)
             # Another track's data may be of another kind altogether.
             alike = known is not None and known.column_names[:2] == data.column_names[:2]
             if alike and track.overlaps(data, known, rules):
@@ -41,10 +43,17 @@ def is_tradable(track: Track[Any, Any], rules: Any, data: pa.Table) -> bool:
     return not any(track.overlaps(data, known, rules) for known in untradable)
 
 
+def _season_so_far(window: Window, fetch: Fetch, before: int) -> pa.Table:
+    events = [each.data for each in window.rounds if each.data.event.bar and each.data.seq < before]
+    shown = [fetch(window, each.event.data) for each in [window.history, *events] if each]
+    closes = [table.select(["time", "symbol", "close"]) for table in shown if table is not None]
+    return pa.concat_tables(closes).drop_null()
+
+
 def _shown(window: Window, before: int) -> Iterator[ev.Artifact]:
     if window.terms.training and window.opened.seq < before:
         yield window.terms.training
     retired = window.retired is not None and window.retired.seq < before
     if retired or window.rules.reveal != "retire":
-        # The last round's data covers that of the interim ones.
+        # The last round's data covers that of the interim ones. A season's is read as one.
         yield from [r.data.event.data for r in window.rounds if r.data.seq < before][-1:]

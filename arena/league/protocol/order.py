@@ -3,18 +3,19 @@
 Each check yields its objections in order, and only the first is ever read.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from datetime import datetime
 
 from arena.core.times import duration, show
 from arena.entries import Entry
-from arena.league.protocol import commitments
+from arena.league.protocol import commitments, season_order
 from arena.league.protocol import events as ev
+from arena.league.protocol.calendar import spelt
+from arena.league.protocol.season_order import Objections
 from arena.league.protocol.state import State, Window, takes_live_entries
 from arena.ledger import VerificationError, canonical_json, parse_checkpoint
 from arena.tracks import find_track
 
-Objections = Iterator[str]
 UNSIGNED = "the entrant's signature is not valid for this league"
 
 
@@ -60,19 +61,23 @@ def _objections(state: State, time: datetime, event: ev.LeagueEvent) -> Objectio
 def _in_window(state: State, window: Window, time: datetime, event: ev.WindowEvent) -> Objections:
     if isinstance(event, ev.SignedByEntrant):
         yield from _authorship(state, window, event)
+    yield from season_order.objections(window, time, event)
     match event:
         case ev.EntryCommitted():
             yield from _commitment(window, time, event)
         case ev.WindowClosed():
-            yield from _closing(window, time)
+            yield from _closing(window, time, event)
         case ev.EntryRevealed():
             yield from _reveal(state, window, event)
         case ev.DecisionPosted():
             yield from _posting(window, time, event)
         case ev.DecisionOpened():
             yield from _decision(window, time, event)
+        case ev.HistoryRevealed():
+            yield from _disclosure(window, event)
+            yield from _table_names(window.terms, event.tables)
         case ev.DataRevealed():
-            yield from _start_of_round(window, time, event)
+            yield from () if window.season else _start_of_round(window, time, event)
             yield from _data(window, event)
             yield from _tables(window, event)
         case ev.TrajectoryRecorded() | ev.ScoreRecorded() | ev.BoardPublished():
@@ -109,6 +114,7 @@ def _opening(state: State, time: datetime, event: ev.WindowOpened) -> Objections
     if forward and event.table_commitments:
         yield "a forward window gets its tables with its data"
     yield from _table_names(event, event.table_commitments)
+    yield from season_order.opening(time, event)
 
 
 def _table_names(terms: ev.WindowOpened, names: Iterable[str]) -> Objections:
@@ -149,23 +155,27 @@ def _commitment(window: Window, time: datetime, event: ev.EntryCommitted) -> Obj
         yield "a live entry needs a forward window whose rules give the number of bars"
 
 
-def _closing(window: Window, time: datetime) -> Objections:
+def _closing(window: Window, time: datetime, event: ev.WindowClosed) -> Objections:
     if window.closed:
         yield f"window {window.name} is closed already"
     if window.terms.deadline and time < window.terms.deadline:
         yield f"window {window.name} is open until {show(window.terms.deadline)}"
+    terms = window.terms
+    due = terms.evidence == "forward" and not terms.deadline
+    yield from season_order.sessions(terms.rules.forward if due else None, time, event.sessions)
 
 
 def _reveal(state: State, window: Window, event: ev.EntryRevealed) -> Objections:
-    if event.name not in window.entries:
+    entries = window.playing
+    if event.name not in entries:
         yield f"{event.name} has no commitment in window {window.name}"
-    if not window.closed:
+    if not (window.closed or window.season):
         yield f"window {window.name} is still open"
-    if window.rounds:
+    if window.rounds and not window.season:
         yield f"too late: the data of window {window.name} is revealed"
-    if event.name in window.reveals:
+    if entries[event.name].seq in window.revealed:
         yield f"{event.name} is revealed already"
-    committed = window.entries[event.name].event
+    committed = entries[event.name].event
     if committed.kind == "code":
         public = window.rules.open_code
         if (bool(event.code), bool(event.salt), event.spec) != (public, public, None):
@@ -188,10 +198,12 @@ def _posting(window: Window, time: datetime, event: ev.DecisionPosted) -> Object
     committed = window.entries.get(event.name)
     if committed is None or committed.event.kind != "live":
         yield f"{event.name} is not a live entry of window {window.name}: commit `live:` first"
-    if event.bar not in window.bars:
-        yield f"no bar of window {window.name} is known to start at {show(event.bar)}"
-    if time >= event.bar:
-        yield f"too late: the cutoff for that bar was {show(event.bar)}"
+    if event.bar not in window.decision_bars:
+        coming = window.next_cutoff(time)
+        hint = f": the next is {spelt(coming.time)}" if coming else ""
+        yield f"no bar of window {window.name} is known to start at {show(event.bar)}{hint}"
+    if time >= (cutoff := window.sessions[event.bar].open):
+        yield f"too late: the cutoff for that bar was {show(cutoff)}"
 
 
 def _decision(window: Window, time: datetime, event: ev.DecisionOpened) -> Objections:
@@ -201,7 +213,7 @@ def _decision(window: Window, time: datetime, event: ev.DecisionOpened) -> Objec
         yield f"{event.name} has no unopened decision for that bar"
     elif digest != decision.posted.event.digest:
         yield "the weights do not match the hash that was posted"
-    if time < event.bar:
+    if time < window.cutoff_of(event.bar):
         yield "a decision stays hidden until its cutoff"
 
 
@@ -235,16 +247,14 @@ def _labels(event: ev.DataRevealed) -> tuple[ev.Source, str]:
 
 def _data(window: Window, event: ev.DataRevealed) -> Objections:
     terms = window.terms
-    if event.evidence != terms.evidence and (terms.evidence, event.evidence) != _UNSEALED:
-        yield f"a {terms.evidence} window cannot give {event.evidence} evidence"
+    if event.evidence != window.evidence and (window.evidence, event.evidence) != _UNSEALED:
+        yield f"a {window.evidence} window cannot give {event.evidence} evidence"
     # Standings never look for overlap in generated data, and only sealed data is checked as new.
     if event.source.origin == "generated" and event.evidence != "sealed":
         yield "generated data gives sealed evidence, and no other"
     if terms.source and event.source != terms.source:
         yield "the data's source is not the one named at the opening"
-    public = publishes_data(window, event.source) and not window.withheld
-    if any(bool(artifact.blob) != public for artifact in event.artifacts()):
-        yield "the data is published when the rules say so, and only then"
+    yield from _disclosure(window, event)
     if (event.salt is None) != (window.withheld or event.interim):
         yield "the salt is revealed with the final data, unless results are withheld"
     if event.salt and commitments.seed_commitment(event.salt) != terms.seed_commitment:
@@ -254,10 +264,19 @@ def _data(window: Window, event: ev.DataRevealed) -> Objections:
         yield f"the data does not match the commitment of window {window.name}"
 
 
+def _disclosure(window: Window, event: ev.DataEvent) -> Objections:
+    if event.source.origin == "generated" and window.terms.evidence == "forward":
+        yield "a forward window needs real bars, not generated ones"
+    public = publishes_data(window, event.source) and not window.withheld
+    if any(bool(artifact.blob) != public for artifact in event.artifacts()):
+        yield "the data is published when the rules say so, and only then"
+
+
 def _tables(window: Window, event: ev.DataRevealed) -> Objections:
     yield from _table_names(window.terms, event.tables)
     if isinstance(event, ev.DataCorrected):
-        if window.final and {*event.tables} != {*window.final.data.event.tables}:
+        kept = window.final.data.event.tables if window.final and not window.season else {}
+        if {*event.tables} != {*kept}:
             yield "a correction changes values only, and neither adds a table nor drops one"
     elif window.terms.evidence != "forward":
         salted = {name: _salted(event, table) for name, table in event.tables.items()}
@@ -287,27 +306,25 @@ def _result(
     for artifact in event.artifacts():
         if bool(artifact.blob) == window.withheld:
             yield "results are public at once, unless the rules withhold them"
-    house = window.house
+    entries, house = window.field_in(round_), window.house_in(round_)
+    running = {*(entries if window.season else window.reveals), *house} if round_.decides else ()
     if isinstance(event, ev.TrajectoryRecorded):
-        if event.name in round_.trajectories or not (
-            event.name in window.reveals or event.name in house
-        ):
+        if event.name in round_.trajectories or event.name not in running:
             yield f"{event.name} is not waiting to be run"
         if (event.trajectory is None) == (event.failure is None):
             yield "a run has either a trajectory or a failure"
-        if event.failure == "not_run" and (
-            event.name in house or window.entries[event.name].event.kind in ("builtin", "live")
-        ):
+        kind = entries[event.name].event.kind if event.name in entries else "builtin"
+        if event.failure == "not_run" and kind in ("builtin", *["live"] * (not window.season)):
             yield f"{event.name} needs nothing but arena to be run"
-    elif len(round_.trajectories) < len(window.reveals) + len(house):
+    elif len(round_.trajectories) < len(running):
         yield "some entries have not been run"
     elif isinstance(event, ev.ScoreRecorded):
-        if event.name in round_.scores or not (event.name in window.entries or event.name in house):
+        if event.name in round_.scores or not (event.name in entries or event.name in house):
             yield f"{event.name} is not waiting to be scored"
-    elif not sorted(event.order) == sorted(round_.scores) == sorted([*window.entries, *house]):
+    elif not sorted(event.order) == sorted(round_.scores) == sorted([*entries, *house]):
         yield "a board lists every entry and house agent, each with its score"
-    elif event.commitments != window.trials:
-        yield f"it counts {event.commitments} commitments, and the log has {window.trials}"
+    elif event.commitments != round_.trials:
+        yield f"it counts {event.commitments} commitments, and the log has {round_.trials}"
 
 
 def _retirement(window: Window, event: ev.WindowRetired) -> Objections:

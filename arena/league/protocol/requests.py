@@ -50,7 +50,7 @@ class Reveal(Model, defer_build=False):
 class Post(Model, defer_build=False):
     event: ev.DecisionPosted
     salt: ev.Hex32
-    weights: dict[str, float]
+    weights: ev.Posted
 
 
 Request = Commit | Reveal | Post

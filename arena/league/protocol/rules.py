@@ -20,16 +20,55 @@ if TYPE_CHECKING:
     from arena.contest.track import Track
 
 MAX_RULES_BYTES = 256 << 10
+MAX_SESSIONS = 20_000
+ALWAYS_OPEN = "24/7"
 _URL = r"^https?://\S+$"
 
 
-class ForwardPlan(Model):
-    """What a forward window will be scored on. Without `bars`, the host picks the span later."""
+class Plan(Model):
+    """Bars that do not exist yet, and where they will come from."""
 
     source: str = Field("", max_length=2_000)
     symbols: tuple[str, ...] = ()
-    bars: int | None = Field(None, ge=1, le=100_000)
     every: Duration = "1d"
+    calendar: str | None = None  # an exchange's, or ALWAYS_OPEN
+
+    @property
+    def is_automatic(self) -> bool:
+        """Say whether the source can be read unattended. Any other is a description for people."""
+        return self.source.startswith(("folder:", "fetch:", "http://", "https://"))
+
+    @model_validator(mode="after")
+    def _suits_its_calendar(self) -> Self:
+        every, day = duration(self.every), timedelta(1)
+        if self.calendar and not (timedelta(0) < every <= day or every == 7 * day):
+            raise ValueError("with a calendar, `every` is 1d, 1w or a part of a day, such as 1h")
+        return self
+
+
+class SeasonPlan(Plan):
+    """One window that is played bar by bar, from the session of `first` to that of `last`."""
+
+    calendar: str
+    symbols: tuple[str, ...] = Field(min_length=1)
+    first: date
+    last: date
+    join_by: date | None = None  # the last day on which a new name may enter, in UTC
+    final_after: Duration = "4h"  # from a bar's close until what its delivery lacks is not coming
+
+    @model_validator(mode="after")
+    def _has_a_span(self) -> Self:
+        if not date(1971, 1, 1) <= self.first <= self.last <= date(2200, 1, 1):
+            raise ValueError("`first` and `last` must be in order, and from 1971 to 2199")
+        if len(set(self.symbols)) < len(self.symbols):
+            raise ValueError("`symbols` names one twice")
+        return self
+
+
+class ForwardPlan(Plan):
+    """What a forward window will be scored on. Without `bars`, the host picks the span later."""
+
+    bars: int | None = Field(None, ge=1, le=100_000)
     weekdays: bool = False
     holidays: tuple[date, ...] = ()
     interim: Duration | None = None  # the least time between interim boards
@@ -42,6 +81,8 @@ class ForwardPlan(Model):
             raise ValueError("`bars` times `every` must be under 100 years")
         if self.interim and not self.bars:
             raise ValueError("`interim` needs `bars`, to know when the window is over")
+        if self.calendar and not 0 < (self.bars or 0) <= MAX_SESSIONS:
+            raise ValueError(f"`calendar` needs `bars`, up to {MAX_SESSIONS:,}")
         return self
 
 
@@ -98,11 +139,20 @@ class Rules(Model):
     reveal: Literal["score", "retire"] = "score"
     reveal_within: Duration = "1d"
     forward: ForwardPlan = ForwardPlan()
+    season: SeasonPlan | None = None
     schedule: Schedule | None = None
     intake: Intake = Intake()
     witnesses: tuple[NamedWitness, ...] = Field((), max_length=32)
     timestamp_url: str | None = Field(None, pattern=_URL, max_length=2_000)  # RFC 3161
     track_rules: Json = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _suit_a_season(self) -> Self:
+        if self.season and (self.schedule or self.forward != ForwardPlan()):
+            raise ValueError("[season] takes the place of [forward] and [schedule]: keep one kind")
+        if self.season and self.reveal == "retire":
+            raise ValueError("a season has a public board for each bar: leave out `reveal`")
+        return self
 
     @classmethod
     def from_flat(cls, values: Json, where: str) -> Self:
@@ -116,6 +166,8 @@ class Rules(Model):
             if key not in known:
                 raise ValueError(f"{where}: {unknown('key', key, known)}")
         played = model.parse({key: values[key] for key in values if key not in own}, where)
+        if rules.season:
+            find_track(rules.track).check_season(played)
         resolved = played.model_dump(mode="json", by_alias=True)
         return rules.model_copy(update={"track_rules": resolved})
 

@@ -84,7 +84,7 @@ class Pool:
         pooled: dict[str, Competitor] = {}
         for index, (window, round_) in enumerate(self.members):
             shown = {own: name for name, own in house_names(window.terms.house, entrants).items()}
-            renamed = {name: shown[own] for name, own in window.house.items()}
+            renamed = {name: shown[own] for name, own in window.house_in(round_).items()}
             for one in judging.competitors(window, round_, outcomes(window, round_)):
                 name = renamed.get(one.name, one.name)
                 so_far = pooled.get(name) or Competitor(name, one.role, names[index:], {})

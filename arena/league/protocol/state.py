@@ -1,19 +1,23 @@
 """What a league's events add up to. The fold reads no clock, disk or random source."""
 
+from bisect import bisect_right
+from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar
 
-from arena.contest.track import Track, house_names
+from arena.contest.track import HOUSE_SUFFIX, Track, house_names
 from arena.core.models import Json, unknown
+from arena.core.times import duration
 from arena.league.protocol import events as ev
-from arena.league.protocol.calendar import bar_starts
-from arena.league.protocol.rules import Rules
+from arena.league.protocol.calendar import Session, bar_starts
+from arena.league.protocol.rules import Plan, Rules, SeasonPlan
 from arena.tracks import find_track
 
 EventT = TypeVar("EventT", bound=ev.LeagueEvent, covariant=True)
+MAY_BE_LATE = timedelta(days=4)  # after a forward window's bar: a weekend and a holiday
 PoolKey = tuple[str, ev.WindowEvidence]  # a track, and a kind of evidence
 
 
@@ -39,31 +43,54 @@ class Deferring:
 
 
 @dataclass
-class Round(Deferring):
-    """One scoring of a window: an interim one, the final one, or that of a correction."""
-
-    LARGE = ("trajectories", "scores")
-
-    data: Logged[ev.DataRevealed]
-    trajectories: dict[str, Logged[ev.TrajectoryRecorded]] = field(default_factory=dict)
-    scores: dict[str, Logged[ev.ScoreRecorded]] = field(default_factory=dict)
-    board: Logged[ev.BoardPublished] | None = None
-
-
-@dataclass
 class Decision:
     """A live entry's latest word on one bar."""
 
     posted: Logged[ev.DecisionPosted]
-    posts: int  # for this bar, replaced ones too
+    digests: tuple[str, ...]  # of its posts for this bar, replaced ones too
     opened: Logged[ev.DecisionOpened] | None = None
 
 
 @dataclass
+class Round(Deferring):
+    """One scoring of a window: an interim one, the final one, or that of a correction.
+
+    A season has one for each bar, in which all entries share one trajectory and one outcome table.
+    """
+
+    LARGE = ("trajectories", "scores", "posts", "seals", "tally")
+
+    data: Logged[ev.DataRevealed]
+    trials: int
+    trajectories: dict[str, Logged[ev.TrajectoryRecorded]] = field(default_factory=dict)
+    scores: dict[str, Logged[ev.ScoreRecorded]] = field(default_factory=dict)
+    board: Logged[ev.BoardPublished] | None = None
+    # The rest are a season's.
+    cutoff: datetime | None = None  # of its latest bar
+    decides: bool = True  # entries are run in it
+    posts: dict[str, Decision] = field(default_factory=dict)
+    seals: dict[int, Logged[ev.DecisionSealed]] = field(default_factory=dict)  # by commitment
+    last_word: Logged[Any] | None = None  # the latest of those posts and seals
+    decisions: ev.Artifact | None = None
+    outcomes: ev.Artifact | None = None
+    # By entrant, on how many bars so far it had each failure and provenance, or was `trusted`.
+    tally: dict[str, Counter[str]] = field(default_factory=dict)
+
+
+class Amendment(NamedTuple):
+    logged: Logged[ev.WindowAmended]
+    after: datetime | None  # the last bar that was signed by then
+
+
+@dataclass
 class Window(Deferring):
-    LARGE = ("commitments", "entries", "signed", "made", "reveals", "decisions")
+    LARGE = (
+        *("commitments", "entries", "signed", "made", "reveals", "revealed"),
+        *("decisions", "seals", "scales", "revised"),
+    )
 
     opened: Logged[ev.WindowOpened]
+    rehearsal: bool = False
     commitments: list[Logged[ev.EntryCommitted]] = field(default_factory=list)  # replaced ones too
     entries: dict[str, Logged[ev.EntryCommitted]] = field(default_factory=dict)  # those that stand
     signed: dict[str, int] = field(default_factory=dict)  # the seq of each digest that came in
@@ -71,9 +98,18 @@ class Window(Deferring):
     commitment_count: int = 0  # these two spare `status` the LARGE fields
     entry_count: int = 0
     closed: Logged[ev.WindowClosed] | None = None
-    trials: int = 0  # the league's commitments when this window closed
+    trials: int = 0  # the league's commitments when this window closed, or at a season's last bar
     reveals: dict[str, Logged[ev.EntryRevealed]] = field(default_factory=dict)
+    revealed: dict[int, Logged[ev.EntryRevealed]] = field(default_factory=dict)  # by commitment
+    # In a season, these two hold only what no round has taken yet.
     decisions: dict[str, dict[datetime, Decision]] = field(default_factory=dict)
+    seals: dict[tuple[datetime, int], Logged[ev.DecisionSealed]] = field(default_factory=dict)
+    history: Logged[ev.HistoryRevealed] | None = None
+    last_bar: datetime | None = None  # the latest that is signed
+    scales: dict[str, float] = field(default_factory=dict)
+    revised: set[tuple[str, datetime]] = field(default_factory=set)  # and not corrected since
+    amendments: list[Amendment] = field(default_factory=list)
+    stalled: Logged[ev.WindowStalled] | None = None
     rounds: list[Round] = field(default_factory=list)
     retired: Logged[ev.WindowRetired] | None = None
     cancelled: Logged[ev.WindowCancelled] | None = None
@@ -105,18 +141,128 @@ class Window(Deferring):
         return self.terms.deadline or (self.closed.time if self.closed else None)
 
     @property
-    def bars(self) -> list[datetime]:
-        """The starts of a forward window's scheduled bars, once they are known."""
-        return self._bars if self.close and self.terms.evidence == "forward" else []
-
-    @cached_property
-    def _bars(self) -> list[datetime]:
-        assert self.close
-        return bar_starts(self.rules.forward, self.close)
+    def season(self) -> SeasonPlan | None:
+        return self.rules.season if self.terms.evidence == "forward" else None
 
     @property
-    def house(self) -> dict[str, str]:
-        return house_names(self.terms.house, self.entries)
+    def plan(self) -> Plan:
+        return self.season or self.rules.forward
+
+    @property
+    def evidence(self) -> ev.WindowEvidence:
+        """The best that it can give. A host who picks the bars later could pick them to suit."""
+        if self.rehearsal:
+            return "backtest"
+        plan, terms = self.rules.forward, self.terms
+        loose = terms.method > 1 and not (self.season or (plan.symbols and plan.bars))
+        return "sealed" if loose and terms.evidence == "forward" else terms.evidence
+
+    @cached_property
+    def scheduled(self) -> tuple[Session, ...]:
+        """A forward window's bars as they were planned, once they are known."""
+        plan, close = self.rules.forward, self.close
+        if not close or self.terms.evidence != "forward":
+            return ()
+        if self.plan.calendar:
+            return self.terms.sessions or (self.closed.event.sessions if self.closed else ())
+        every = duration(plan.every)
+        return tuple(Session(start, start, start + every) for start in bar_starts(plan, close))
+
+    @cached_property
+    def sessions(self) -> dict[datetime, Session]:
+        """Those of them on which the market was not closed after all, by bar."""
+        return {each.time: each for each in self.scheduled if not self.was_closed(each.time)}
+
+    @cached_property
+    def bars(self) -> list[datetime]:
+        return list(self.sessions)
+
+    @cached_property
+    def decision_bars(self) -> list[datetime]:
+        if not self.season:
+            return self.bars
+        chosen = self.track.decision_bars(self.track_rules, len(self.scheduled))
+        return [bar for index in chosen if (bar := self.scheduled[index].time) in self.sessions]
+
+    def reschedule(self) -> None:
+        for name in ("scheduled", "sessions", "bars", "decision_bars"):
+            vars(self).pop(name, None)
+
+    def was_closed(self, bar: datetime) -> bool:
+        return any(
+            logged.event.covers(bar) and not (after and bar <= after)
+            for logged, after in self.amended("closed")
+        )
+
+    def amended(self, change: ev.Change) -> list[Amendment]:
+        return [each for each in self.amendments if each.logged.event.change == change]
+
+    @property
+    def symbols(self) -> list[str]:
+        """Those that the opening named or an amendment added, each under its first name."""
+        return [*self.plan.symbols, *(str(a.logged.event.symbol) for a in self.amended("add"))]
+
+    @property
+    def first_names(self) -> dict[str, str]:
+        """Map each name that a symbol took on later to its first."""
+        names: dict[str, str] = {}
+        for event in (each.logged.event for each in self.amended("rename")):
+            names[str(event.new_symbol)] = names.get(str(event.symbol), str(event.symbol))
+        return names
+
+    def by_first_names(self, posted: ev.Posted) -> ev.Posted:
+        names = self.first_names
+        return {names.get(symbol, symbol): value for symbol, value in posted.items()}
+
+    @property
+    def unsigned(self) -> Session | None:
+        """The first bar that is not signed yet."""
+        index = bisect_right(self.bars, self.last_bar) if self.last_bar else 0
+        return self.sessions[self.bars[index]] if index < len(self.bars) else None
+
+    @property
+    def awaited(self) -> Session | None:
+        """The bar whose prices it needs next: in a forward window, the last of all."""
+        if not self.season:
+            return self.sessions[self.bars[-1]] if self.bars else None
+        return self.unsigned if self.history else self.terms.eve
+
+    def is_overdue(self, session: Session, now: datetime) -> bool:
+        """Say whether what a delivery lacks of a bar can no longer be just late."""
+        return now >= session.close + (
+            duration(self.season.final_after) if self.season else MAY_BE_LATE
+        )
+
+    def next_cutoff(self, now: datetime) -> Session | None:
+        """Return the next bar that can still be decided."""
+        bars = self.decision_bars
+        index = bisect_right(bars, now, key=lambda bar: self.sessions[bar].open)
+        return self.sessions[bars[index]] if index < len(bars) else None
+
+    def cutoff_of(self, bar: datetime) -> datetime:
+        """Return a scheduled bar's cutoff, even if its market was closed."""
+        index = bisect_right(self.scheduled, bar, key=lambda session: session.time)
+        return self.scheduled[index - 1].open
+
+    def field_in(self, round_: Round) -> dict[str, Logged[ev.EntryCommitted]]:
+        """Return the commitments that stand in a round: in a season, those before its cutoff."""
+        if not self.season:
+            return self.entries
+        cutoff = round_.cutoff or self.opened.time
+        return {each.event.name: each for each in self.commitments if each.time < cutoff}
+
+    @property
+    def playing(self) -> dict[str, Logged[ev.EntryCommitted]]:
+        """The commitments that stand in the latest round, or else now."""
+        return self.field_in(self.rounds[-1]) if self.rounds else self.entries
+
+    def house_in(self, round_: Round) -> dict[str, str]:
+        return house_names(self.terms.house, self.field_in(round_))
+
+    def accounts(self, round_: Round) -> dict[str, str]:
+        """Map each name in a season's round to that in its tables, which no late entry can take."""
+        house = {name: own + HOUSE_SUFFIX for name, own in self.house_in(round_).items()}
+        return {name: name for name in self.field_in(round_)} | house
 
     @property
     def published(self) -> list[Round]:
@@ -125,7 +271,8 @@ class Window(Deferring):
     @property
     def final(self) -> Round | None:
         """The latest round that has a board and is not interim."""
-        return next((r for r in reversed(self.published) if not r.data.event.interim), None)
+        latest = next((round_ for round_ in reversed(self.rounds) if round_.board), None)
+        return None if latest is None or latest.data.event.interim else latest
 
     @property
     def running(self) -> Round | None:
@@ -135,7 +282,9 @@ class Window(Deferring):
     def unrun(self) -> list[str]:
         """The revealed entries that the running round has no record of yet."""
         round_ = self.running
-        return [name for name in self.reveals if name not in round_.trajectories] if round_ else []
+        if not (round_ and round_.decides):
+            return []
+        return [name for name in self.reveals if name not in round_.trajectories]
 
     @property
     def withheld(self) -> bool:
@@ -147,13 +296,13 @@ class Window(Deferring):
 
     def takes_entries(self, now: datetime) -> bool:
         deadline = self.terms.deadline
-        return not (self.closed or self.cancelled or (deadline and now >= deadline))
+        return not (self.closed or self.finished or (deadline and now >= deadline))
 
     def stage(self, now: datetime) -> str:
         stages = {
             "cancelled": self.cancelled,
             "retired": self.retired,
-            "running": self.running,
+            "running": self.running and not self.takes_entries(now),
             "scored": self.final,
             "open": self.takes_entries(now),
         }
@@ -258,8 +407,8 @@ class State(Deferring):
         elif isinstance(event, ev.StandingsPublished):
             self.standings[event.track, event.evidence].published.append(logged)
         elif isinstance(event, ev.WindowOpened):
-            window = self.windows[event.window] = Window(logged)
-            self._fix_standings(window, event.evidence)
+            window = self.windows[event.window] = Window(logged, self.created.event.rehearsal)
+            self._fix_standings(window, window.evidence)
             for (track, _), commitment in self.carried.items():
                 if track == window.rules.track and self._may_carry(commitment.event, window):
                     self._enter(window, commitment)
@@ -280,26 +429,47 @@ class State(Deferring):
                     self.carried[window.rules.track, event.name] = logged
             case ev.WindowClosed():
                 window.closed, window.trials = logged, self.trials
+                window.reschedule()
                 if window.terms.method == 1:
                     window.trials += self.carries
             case ev.EntryRevealed():
                 window.reveals[event.name] = logged
+                window.revealed[window.playing[event.name].seq] = logged
             case ev.DecisionPosted():
                 bars = window.decisions.setdefault(event.name, {})
-                earlier = bars[event.bar].posts if event.bar in bars else 0
-                bars[event.bar] = Decision(logged, earlier + 1)
+                earlier = bars[event.bar].digests if event.bar in bars else ()
+                bars[event.bar] = Decision(logged, (*earlier, event.digest))
                 window.signed[event.digest] = logged.seq
             case ev.DecisionOpened():
                 window.decisions[event.name][event.bar].opened = logged
+            case ev.DecisionSealed():
+                window.seals[event.bar, event.commitment] = logged
+            case ev.HistoryRevealed():
+                assert window.terms.eve
+                window.history, window.last_bar = logged, window.terms.eve.time
+                window.stalled = None
+            case ev.RevisionNoticed():
+                window.revised.update(event.returns)
+            case ev.WindowStalled():
+                window.stalled = logged
+            case ev.WindowAmended():
+                window.amendments.append(Amendment(logged, window.last_bar))
+                window.stalled = None
+                window.reschedule()
             case ev.DataRevealed():
-                window.rounds.append(Round(logged))
+                window.trials = self.trials if window.season else window.trials
+                _start_round(window, logged)
                 self._fix_standings(window, event.evidence)  # a sealed one may now be a backtest
             case ev.TrajectoryRecorded():
                 window.rounds[-1].trajectories[event.name] = logged
+                if window.season:
+                    _tally(window, event)
             case ev.ScoreRecorded():
                 window.rounds[-1].scores[event.name] = logged
+                if window.season and event.outcome:
+                    window.rounds[-1].outcomes = event.outcome
             case ev.BoardPublished():
-                window.rounds[-1].board = logged
+                window.rounds[-1].board, window.stalled = logged, None
             case ev.WindowRetired():
                 window.retired = logged
             case ev.WindowCancelled():
@@ -312,7 +482,7 @@ class State(Deferring):
 
     def _release_standings(self, window: Window) -> None:
         """An opening that is taken back before anything rests on it fixes nothing."""
-        key = window.rules.track, window.terms.evidence
+        key = window.rules.track, window.evidence
         like = [w for w in self.windows.values() if w.rules.track == window.rules.track]
         unused = not (window.commitment_count or window.rounds) and like[-1] is window
         alone = not any(r.data.event.evidence == key[1] for w in like for r in w.rounds)
@@ -331,8 +501,60 @@ class State(Deferring):
         window.commitment_count, window.entry_count = len(window.commitments), len(window.entries)
 
 
+def _start_round(window: Window, logged: Logged[ev.DataRevealed]) -> None:
+    event, round_ = logged.event, Round(logged, window.trials)
+    earlier = window.rounds[-1] if window.rounds else None
+    window.rounds.append(round_)
+    window.stalled = None
+    if isinstance(event, ev.DataCorrected):
+        window.revised = set()
+    if not window.season:
+        over = (bar for bar, each in window.sessions.items() if each.close <= logged.time)
+        window.last_bar = max(over, default=None)
+        return
+    window.scales.update(event.scales)
+    round_.decides = event.bar in window.decision_bars
+    if earlier:
+        round_.cutoff = earlier.cutoff
+        round_.tally = {name: counts.copy() for name, counts in earlier.tally.items()}
+    if event.bar:
+        window.last_bar, round_.cutoff = event.bar, window.sessions[event.bar].open
+    if event.bar and round_.decides:
+        _take_decisions(window, round_, event.bar)
+
+
+def _take_decisions(window: Window, round_: Round, bar: datetime) -> None:
+    """Hand a round the latest word of each entry, which may have been for a day that was closed."""
+    for name, pending in window.decisions.items():
+        for due in sorted(each for each in pending if each <= bar):
+            round_.posts[name] = pending.pop(due)
+            for digest in round_.posts[name].digests:
+                del window.signed[digest]  # past the cutoff, no repeat could be taken anyway
+    for due, commitment in sorted(key for key in window.seals if key[0] <= bar):
+        round_.seals[commitment] = window.seals.pop((due, commitment))
+    words: list[Logged[Any]] = [*round_.seals.values(), *(d.posted for d in round_.posts.values())]
+    round_.last_word = max(words, key=lambda each: each.seq, default=None)
+
+
+def _tally(window: Window, event: ev.TrajectoryRecorded) -> None:
+    round_ = window.rounds[-1]
+    round_.decisions = round_.decisions or event.trajectory
+    if committed := window.field_in(round_).get(event.name):
+        marks = [tie_of(committed.event, window.reveals[event.name].event), event.failure]
+        marks.append("trusted" if event.trusted else None)
+        round_.tally.setdefault(event.name, Counter()).update(filter(None, marks))
+
+
+def tie_of(committed: ev.EntryCommitted, revealed: ev.EntryRevealed | None) -> str:
+    """Say what ties an entrant's trajectory to the entry, since a replay cannot."""
+    if committed.kind == "live":
+        return "entrant-signed"
+    public = committed.kind == "builtin" or (revealed and revealed.code)
+    return "rerunnable" if public else "host-asserted"
+
+
 def takes_live_entries(terms: ev.WindowOpened) -> bool:
-    return terms.evidence == "forward" and terms.rules.forward.bars is not None
+    return terms.evidence == "forward" and bool(terms.rules.season or terms.rules.forward.bars)
 
 
 def the_window(names: list[str], what: str) -> str:

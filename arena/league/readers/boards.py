@@ -8,9 +8,10 @@ from arena.league.protocol import judging
 from arena.league.protocol.claims import timely_witnesses
 from arena.league.protocol.standings import Pool, pools
 from arena.league.protocol.state import Member, Round, State, Window
-from arena.league.readers import copies
+from arena.league.readers import copies, notes
 from arena.league.readers.reader import LeagueReader
 from arena.scoring.field import Scores
+from arena.sim.wording import counted
 
 
 def board(league: LeagueReader, window: str | None = None, version: int | None = None) -> Board:
@@ -42,7 +43,7 @@ def board(league: LeagueReader, window: str | None = None, version: int | None =
         published.evidence,
         copies.flagged(present(track, rules, field, scores), flags),
         scores.summary,
-        title=f"Window {chosen.name} on {revealed.source.name}",
+        title=f"Window {chosen.name} {notes.subject(chosen, round_)}",
         data=revealed.source.name,
         windows=(chosen.name,),
         interim=revealed.interim,
@@ -107,7 +108,7 @@ def _left_out(state: State, group: Sequence[Member]) -> Iterator[str]:
     latest, last_round = group[-1]
     pooled = {window.name for window, _ in group}
     for window in state.windows.values():
-        evidence = (window.final.data.event if window.final else window.terms).evidence
+        evidence = (window.final.data.event if window.final else window).evidence
         alike = (window.rules.track, evidence) == (
             latest.rules.track,
             last_round.data.event.evidence,
@@ -134,6 +135,7 @@ def _caveats(state: State, window: Window, round_: Round) -> Iterator[str]:
     revealed = round_.data.event
     if window.cancelled:
         yield f"This window was cancelled: {window.cancelled.event.reason}"
+    yield from notes.of_round(window, round_)
     if revealed.interim:
         yield "Interim: the window is still running, and this board decides nothing."
     if round_ is not window.published[-1]:
@@ -152,6 +154,8 @@ def _doubts(state: State, window: Window, round_: Round) -> Iterator[str]:
     revealed, plan = round_.data.event, window.rules.forward
     if revealed.source.origin == "generated":
         yield "The market is synthetic: skill here says nothing about real prices."
+    elif revealed.evidence == "sealed" and window.terms.evidence == "forward":
+        yield "The opening did not fix both symbols and span: the host chose after the close."
     elif revealed.evidence == "sealed":
         yield "Sealed on the host's word that the data was private."
     if revealed.evidence == "forward":
@@ -162,13 +166,18 @@ def _doubts(state: State, window: Window, round_: Round) -> Iterator[str]:
             )
         else:
             yield "Forward by the host's clock."
-        if not (plan.symbols and plan.bars):
+        if not (window.season or (plan.symbols and plan.bars)):
             yield "The opening did not fix both symbols and span: the host chose after the close."
-    if unrun := [
-        name for name, run in round_.trajectories.items() if run.event.failure == "not_run"
-    ]:
+    if window.rehearsal:
+        yield "A rehearsal on past prices, with a made-up clock: it decides nothing."
+    unrun = [name for name, run in round_.trajectories.items() if run.event.failure == "not_run"]
+    if unrun := unrun or [name for name, tally in round_.tally.items() if "not_run" in tally]:
         yield f"In window {window.name} the host gave up running {', '.join(unrun)}."
     if revealed.gaps:
         yield f"Scheduled bars of window {window.name} are missing: {revealed.gaps}"
-    if isinstance(revealed, ev.DataCorrected):
-        yield f"The data of window {window.name} was corrected: {revealed.reason}"
+    earlier = [r for r in window.rounds if r.data.seq < round_.data.seq] if window.season else []
+    for event in (each.data.event for each in (*earlier, round_)):
+        if isinstance(event, ev.DataCorrected):
+            yield f"The data of window {window.name} was corrected: {event.reason}"
+    if count := sum(each.logged.seq < round_.data.seq for each in window.amendments):
+        yield f"Window {window.name} has {counted(count, 'amendment')}, which `arena status` lists."

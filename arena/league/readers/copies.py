@@ -93,6 +93,7 @@ def _may_share_bars(window: Window, round_: Round, other: Window, final: Round) 
     return (
         other.opened.seq < window.opened.seq
         and other.rules.track == window.rules.track
+        and not other.season
         and ours.source.origin != "generated"
         and (ours.source.name == theirs.source.name or ours.data.digest == theirs.data.digest)
         and not over

@@ -19,6 +19,8 @@ from arena.ledger.errors import NewerArenaError
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from arena.league.protocol.play import Record
+
 SNAPSHOT_EVERY = 1_000  # events
 
 
@@ -32,6 +34,7 @@ class LeagueReader:
         self.folder = Path(folder)
         self.log = Reader(self.folder)
         self._state: State | None = None
+        self.records: dict[str, Record] = {}  # by window: a season's outcomes, as last read
 
     @property
     def state(self) -> State:
@@ -80,8 +83,30 @@ class LeagueReader:
         return from_parquet(self.log.read_blob(blob)) if blob else None
 
     def outcomes(self, window: Window, round_: Round) -> "dict[str, pa.Table]":
+        if window.season:
+            from arena.league.protocol.play import Record
+
+            record = self.records.setdefault(window.name, Record())
+            rounds = [each for each in window.rounds if each.data.seq <= round_.data.seq]
+            record.read(rounds, self.public_table)
+            return record.outcomes(window, round_)
         found = {name: self.table(window, s.event.outcome) for name, s in round_.scores.items()}
         return {name: table for name, table in found.items() if table is not None}
+
+    def trajectories(self, window: Window, round_: Round) -> "Iterator[tuple[str, pa.Table]]":
+        """Yield the public trajectories behind a board: in a season, one for each entry and bar."""
+        if not window.season:
+            for name, logged in round_.trajectories.items():
+                if (table := self.table(window, logged.event.trajectory)) is not None:
+                    yield name, table
+            return
+        from arena.league.protocol.play import split
+
+        names = {account: name for name, account in window.accounts(round_).items()}
+        for each in window.rounds:
+            if each.decisions and each.data.seq <= round_.data.seq:
+                for account, table in split(self.public_table(each.decisions)).items():
+                    yield names[account], table
 
     def now(self) -> datetime:
         return from_micros(time_ns() // 1000)

@@ -11,6 +11,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import fields
 from functools import cache, partial
+from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -115,10 +116,11 @@ def _path(log: Reader) -> Path:
 def _stamp(log: Reader, size: int, index: bytes) -> tuple[list[str], str]:
     """Tie an index to its last event, and to the code that folded it."""
     last = [event.hash for event in log.events(size - 1, size)]
-    return last, blake3(index, key=_code()).hexdigest()
+    return last, blake3(index, key=code_digest("league")).hexdigest()
 
 
 @cache
-def _code() -> bytes:
-    paths = sorted(Path(__file__).parents[1].rglob("*.py"))
+def code_digest(*packages: str) -> bytes:
+    folders = (Path(str(import_module(f"arena.{name}").__file__)).parent for name in packages)
+    paths = [path for folder in folders for path in sorted(folder.rglob("*.py"))]
     return blake3(b"".join(path.read_bytes() for path in paths)).digest()

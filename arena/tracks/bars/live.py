@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
@@ -12,8 +13,10 @@ from arena.tracks.bars.material import Material
 from arena.tracks.bars.trajectory import Recording
 
 
-def check_weights(weights: Mapping[str, float], risk: Risk) -> None:
+def check_weights(weights: Mapping[str, Any], risk: Risk) -> None:
     """Refuse a post now, while its owner can mend it, that would later fail the entry."""
+    if any(isinstance(weight, tuple) for weight in weights.values()):
+        raise ValueError("this track takes one weight for each symbol")
     if reason := risk.objection(weights):
         raise ValueError(
             f"the window's limits would block these weights: {reason}. Post others. A weight is "

@@ -53,24 +53,14 @@ class Material:
 
     @cached_property
     def market_ratios(self) -> MarketRatios:
-        tape = self.venue.tape
-        returns = np.array([tape.total_return(symbol)[self.start + 1 :] for symbol in tape.symbols])
-        return MarketRatios.of(returns, self.market_return)
+        return market_ratios(self.venue.tape, self.market_return)
 
     def simulator(self, entries: int = 1) -> Simulator:
         return Simulator(self.venue, self.rules.seeds, entries, self.start)
 
     def stage(self, name: str) -> Stage:
-        """Return what the entry called `name` is shown. Its seeds say nothing of the window's."""
-        derived = (derive_seed(self.seed, "entry", name, run) for run in range(self.rules.seeds))
-        seeds = [int.from_bytes(seed[:4], "big") for seed in derived]
-        deny = list(self.venue.risk.deny)
-        if not self.rules.mask:
-            # The whole list, or it would give away which of them are going to be listed.
-            spelling = {symbol.casefold(): symbol for symbol in deny}
-            deny = [spelling.get(symbol.casefold(), symbol) for symbol in self.rules.risk.deny]
-        risk = asdict(self.venue.risk) | {"deny": deny}
-        return Stage(self.shown, seeds, risk, self.briefing, self.timeline)
+        shown = stage(name, self.shown, self.rules, self.venue.risk, self.seed, self.briefing)
+        return replace(shown, timeline=self.timeline)
 
     def brief(self, name: str) -> house.Brief:
         """Return what the built-in agent called `name` plans from."""
@@ -89,11 +79,12 @@ def prepare(
     method: int = NEWEST_METHOD,
     *,
     tables: Mapping[str, pa.Table] | None = None,
+    opens_known: bool = True,
 ) -> Material:
     """Raise ValueError if the data has too few bars to score, or does not suit the rules."""
     scored = scored_bars(market, rules, scored_from)
     _check_size(scored, market, rules, least=2 if scored_from is None else 1)
-    _check_magnitudes(market)
+    check_magnitudes(market)
     shown_from = _first_shown(scored, rules)
     start = scored.start - shown_from - 1
     real = market.between(shown_from, scored.stop)
@@ -102,7 +93,7 @@ def prepare(
     traded, symbols = (
         anonymise(real, derive_seed(seed, "mask")) if rules.mask else (real, real.symbols)
     )
-    tape = Tape.of(traded, method)
+    tape = Tape.of(traded if opens_known else replace(traded, open=None), method)
     aliases = dict(zip(symbols, traded.symbols, strict=True))
     denied = {symbol.casefold() for symbol in rules.risk.deny}
     risk = replace(rules.risk, deny=tuple(aliases[s] for s in symbols if s.casefold() in denied))
@@ -121,7 +112,7 @@ def prepare(
         symbols=symbols,
         start=start,
         periods_per_year=market.periods_per_year,
-        cash_return=_cash_return(rules.cash, real, tape, aliases)[start + 1 :],
+        cash_return=cash_return(rules.cash, real, tape, aliases)[start + 1 :],
         market_return=benchmark.returns[:, 0],
         market_exposure=benchmark.net_exposure[:, 0],
         seed=seed,
@@ -129,6 +120,27 @@ def prepare(
         assumed=assumptions(venue, symbols, start + 1) if method > 1 else {},
         timeline=timeline.masked(real.symbols, symbols, disguised) if rules.mask else timeline,
     )
+
+
+def stage(
+    name: str, shown: Market, rules: BarsRules, enforced: Risk, seed: bytes, briefing: str
+) -> Stage:
+    """Return what the entry called `name` is shown. Its seeds say nothing of the window's."""
+    derived = (derive_seed(seed, "entry", name, run) for run in range(rules.seeds))
+    seeds = [int.from_bytes(each[:4], "big") for each in derived]
+    deny = list(enforced.deny)
+    if not rules.mask:
+        # The whole list, or it would give away which of them are going to be listed.
+        spelling = {symbol.casefold(): symbol for symbol in deny}
+        deny = [spelling.get(symbol.casefold(), symbol) for symbol in rules.risk.deny]
+    risk = asdict(enforced) | {"deny": deny}
+    return Stage(shown, seeds, risk, briefing)
+
+
+def market_ratios(tape: Tape, market_return: Floats) -> MarketRatios:
+    """Measure the last bars of a tape, which `market_return` is for."""
+    returns = [tape.total_return(symbol)[-len(market_return) :] for symbol in tape.symbols]
+    return MarketRatios.of(np.array(returns), market_return)
 
 
 def used(market: Market, rules: BarsRules, scored_from: np.datetime64 | None = None) -> Market:
@@ -193,7 +205,7 @@ def _check_size(scored: range, market: Market, rules: BarsRules, least: int) -> 
         )
 
 
-def _check_magnitudes(market: Market) -> None:
+def check_magnitudes(market: Market) -> None:
     for name, grid in market.grids.items():
         size = np.abs(grid)
         if (absurd := (size > LARGEST) | ((size > 0) & (size < 1 / LARGEST))).any():
@@ -204,7 +216,7 @@ def _check_magnitudes(market: Market) -> None:
             )
 
 
-def _cash_return(cash: float | str, market: Market, tape: Tape, aliases: dict[str, str]) -> Floats:
+def cash_return(cash: float | str, market: Market, tape: Tape, aliases: dict[str, str]) -> Floats:
     if not isinstance(cash, str):
         return cash * tape.years
     if cash in aliases:

@@ -65,7 +65,7 @@ def _outcome(history: History, runs: slice, trajectory: pa.Table, material: Mate
         to_arrow(history.orders[:, runs].T.ravel()),
         _earning_confidence(trajectory, material),
         whole(trajectory["cost"]),
-        _violation_names(history.violations[:, runs].T.ravel()),
+        violation_names(history.violations[:, runs].T.ravel()),
     ]
     schema = OUTCOME.with_metadata(
         {"periods_per_year": repr(float(material.periods_per_year))} | material.assumed
@@ -82,7 +82,7 @@ def _earning_confidence(trajectory: pa.Table, material: Material) -> pa.Array:
     return to_arrow(np.where(decision >= 0, moved, np.nan).ravel())
 
 
-def _violation_names(codes: NDArray[np.int8]) -> pa.Array:
+def violation_names(codes: NDArray[np.int8]) -> pa.Array:
     if not codes.any():
         return pa.nulls(len(codes), pa.string())
     names = pa.concat_arrays([pa.nulls(1, pa.string()), strings(VIOLATIONS[1:])])

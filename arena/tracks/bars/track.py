@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
@@ -26,6 +26,7 @@ from arena.tracks.bars.material import Material, prepare, scored_bars, used, use
 from arena.tracks.bars.replay import replay
 from arena.tracks.bars.rules import BarsRules
 from arena.tracks.bars.running import run_agent, run_built_in
+from arena.tracks.bars.season import BarsSeason, check_rules
 from arena.tracks.bars.trajectory import blanked, long_form
 from arena.tracks.trading import TradingTrack
 
@@ -50,6 +51,7 @@ class BarsTrack(TradingTrack[BarsRules, Material]):
     briefs = True
     generators = GENERATED
     tables = TABLES
+    outcome_order = ("seed",)
     columns = (
         *TradingTrack.columns,
         Column("spent", "Spent", ",.6g", "On a model's calls: dollars, or tokens with no price."),
@@ -79,16 +81,25 @@ class BarsTrack(TradingTrack[BarsRules, Material]):
             raise ValueError(unknown("built-in agent", entry.spec, [*house.REFERENCES, "random"]))
 
     def prepare(self, setting: Setting[BarsRules]) -> Material:
-        market = Market.from_table(setting.data)
         return prepare(
-            market,
+            Market.from_table(setting.data),
             setting.rules,
             setting.seed,
             setting.scored_from,
             setting.briefing,
             self.method,
             tables=setting.tables,
+            opens_known=setting.opens_known,
         )
+
+    def check_season(self, rules: BarsRules) -> None:
+        check_rules(rules)
+
+    def season(self, setting: Setting[BarsRules]) -> BarsSeason:
+        return BarsSeason(setting)
+
+    def history_bars(self, rules: BarsRules) -> int:
+        return max(rules.warmup, 1)
 
     def used(self, setting: Setting[BarsRules]) -> pa.Table:
         return used(Market.from_table(setting.data), setting.rules, setting.scored_from).to_table()
@@ -100,7 +111,7 @@ class BarsTrack(TradingTrack[BarsRules, Material]):
     def without_remarks(self, trajectory: pa.Table, kind: Kind, material: Material) -> pa.Table:
         return blanked(trajectory, _REMARKS.get(kind, ()))
 
-    def admit_weights(self, weights: Mapping[str, float], rules: BarsRules) -> None:
+    def admit_weights(self, weights: Mapping[str, Any], rules: BarsRules) -> None:
         check_weights(weights, rules.risk)
 
     def run(self, name: str, entry: Entry, material: Material, conditions: Conditions) -> Run:
@@ -155,7 +166,7 @@ class BarsTrack(TradingTrack[BarsRules, Material]):
         return [read_dataset(info.name) for info in bundled(self.method)]
 
     def decisions(self, trajectory: pa.Table) -> pa.Table:
-        return long_form(trajectory)
+        return trajectory if "symbol" in trajectory.column_names else long_form(trajectory)
 
 
 def read_dataset(source: str, options: "ReadOptions | None" = None) -> Dataset:

@@ -1,0 +1,178 @@
+"""Which of a delivery's bars the host signs, and what it logs when it cannot."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+
+from arena.core.dataset import Dataset
+from arena.league.host.host import Host
+from arena.league.protocol import deliveries, disclosure, forward
+from arena.league.protocol import events as ev
+from arena.league.protocol.calendar import Session, spelt
+from arena.league.protocol.deliveries import Stall, tick_of, time_of
+from arena.league.protocol.state import Window
+from arena.sim.market import Market
+from arena.sim.wording import listed
+
+MOST_REVISIONS = 2_000  # in one event
+_LARGEST = 1e30
+
+
+@dataclass(frozen=True)
+class Delivery:
+    """Prices as they arrived."""
+
+    window: Window
+    dataset: Dataset
+    written: datetime | None = None  # when its file last changed
+    unattended: bool = False  # taken from the source, and not handed in by the host
+
+    @cached_property
+    def market(self) -> Market:
+        if self.dataset.origin == "generated":
+            raise ValueError("a forward window needs real bars, not generated ones")
+        return deliveries.as_planned(Market.from_table(self.dataset.table), self.window)
+
+    def is_final(self, session: Session, now: datetime) -> bool:
+        """Say whether what it lacks of a bar is not just late."""
+        later = self.market.times[-1] > tick_of(session.time)
+        return bool(later) or self.window.is_overdue(session, now)
+
+    def require(
+        self, market: Market, session: Session, now: datetime, halted: set[str]
+    ) -> list[str]:
+        """Raise Stall unless `market` ends on a whole bar. Return the symbols halted on it."""
+        window, bar, final = self.window, spelt(session.time), self.is_final(session, now)
+        if self.written and session.open <= self.written < session.close:
+            reason = f"The data was saved while the bar {bar} was still trading."
+            raise Stall(reason, patient=not final)
+        if market.times[-1] != tick_of(session.time) or np.isnan(market.close[-1]).all():
+            raise _no_bar(session, patient=not final)
+        missing = deliveries.unpriced(market, window, -1)
+        new = [
+            s
+            for s in missing
+            if not (s in halted or deliveries.is_accepted(window, s, session.time))
+        ]
+        if new and not final:
+            reason = f"The data has no price yet for {listed(new)} on {bar}."
+            raise Stall(reason, [deliveries.accepting(new, session.time)], patient=True)
+        return missing
+
+
+def history(delivery: Delivery, now: datetime) -> Market:
+    """Return the bars that a season's entries are shown first."""
+    window, eve = delivery.window, delivery.window.terms.eve
+    assert eve
+    given = delivery.market
+    times = given.times[given.times <= tick_of(eve.time)]
+    times = times[[not window.was_closed(time_of(each)) for each in times]] if len(times) else times
+    market = deliveries.amended(given.on(times, sorted(window.plan.symbols)), window)
+    priced = ~np.isnan(market.close)
+    if not priced.any():
+        reason = f"The data has no price of the season's symbols up to {spelt(eve.time)}."
+        raise Stall(reason, patient=not delivery.is_final(eve, now))
+    market = market.on(market.times[priced.any(axis=1)], market.symbols)
+    market = market.between(-window.track.history_bars(window.track_rules), None)
+    if not window.was_closed(eve.time):
+        delivery.require(market, eve, now, set())
+    absent = {
+        symbol
+        for symbol, seen in zip(market.symbols, list(priced.any(axis=0)), strict=True)
+        if not seen
+    }
+    for symbol in deliveries.unpriced(market, window, -1):
+        if symbol in absent and not deliveries.is_accepted(window, symbol, eve.time):
+            remedies = [
+                deliveries.accepting([symbol], eve.time),
+                {"change": "delist", "symbol": symbol},
+            ]
+            raise Stall(f"The data has no {symbol} at all: it may be spelt otherwise.", remedies)
+    check(market, window, len(market.times))
+    return market
+
+
+def next_bar(
+    delivery: Delivery, signed: Market, session: Session, now: datetime
+) -> tuple[Market, dict[str, float], list[str]]:
+    """Return a season's next bar, the scales that change with it, and the symbols that it lacks."""
+    window = delivery.window
+    bar, scales = deliveries.chained(signed, delivery.market, window, session)
+    earlier = next((r.data.event.halted for r in reversed(window.rounds) if r.data.event.bar), ())
+    whole = signed.followed_by(bar)
+    halted = delivery.require(whole, session, now, set(earlier))
+    check(whole, window, 1)
+    return bar, scales, halted
+
+
+def forward_bars(
+    delivery: Delivery, now: datetime, interim: bool, gaps: str | None
+) -> tuple[pa.Table, str | None]:
+    """Return a forward window's bars, amended and checked, and why any are missing."""
+    window, table = delivery.window, delivery.dataset.table
+    if window.terms.method == 1 or not deliveries.is_market(table):
+        return disclosure.used_forward(window, table, now, interim=interim, gaps=bool(gaps)), gaps
+    table = deliveries.as_amended(table, window)
+    excused = bool(gaps or delivery.unattended or window.amendments)
+    market = Market.from_table(forward.cut(table, window, now, interim=interim, gaps=excused))
+    gaps = gaps or _halts(delivery, market, now)
+    used = disclosure.used_forward(window, table, now, interim=interim, gaps=bool(gaps))
+    if delivery.dataset.tradable:
+        check(shown := Market.from_table(used), window, len(shown.times))
+    return used, gaps
+
+
+def _halts(delivery: Delivery, market: Market, now: datetime) -> str | None:
+    """Say which prices are missing. A host who hands the data in is asked about each."""
+    window, halted = delivery.window, set[str]()
+    sessions = [session for session in window.sessions.values() if session.close <= now]
+    for session in sessions:
+        so_far = market.between(
+            0, int(np.searchsorted(market.times, tick_of(session.time), "right"))
+        )
+        if not len(so_far.times):
+            raise _no_bar(session, patient=False)
+        missing = delivery.require(so_far, session, now, halted)
+        doubted = [s for s in missing if not deliveries.is_accepted(window, s, session.time)]
+        if doubted and not delivery.unattended:
+            remedies = [
+                deliveries.accepting(doubted, session.time),
+                {"change": "delist", "symbol": doubted[0]},
+            ]
+            reason = f"The data has no price for {listed(doubted)} on {spelt(session.time)}."
+            raise Stall(f"{reason} If it never traded, --gaps REASON says why.", remedies)
+        halted |= {
+            s for s, gap in zip(market.symbols, np.isnan(so_far.close[-1]), strict=True) if gap
+        }
+    return f"{listed(sorted(halted))} did not trade on every bar" if halted else None
+
+
+def notice_revisions(host: Host, window: Window, signed: Market, delivery: Delivery) -> None:
+    found = deliveries.revisions(signed, delivery.market, window)
+    if new := [each for each in found if each not in window.revised][:MOST_REVISIONS]:
+        with host.writing() as batch:
+            batch.add(ev.RevisionNoticed(window=window.name, returns=tuple(new)))
+
+
+def log_stall(host: Host, name: str, stall: Stall) -> None:
+    """Have `status` and the site say why a window waits, unless they do, or that may yet pass."""
+    with suppress(ValueError, OSError), host.writing() as batch:  # the cause may stop this too
+        stalled = batch.state.windows[name].stalled
+        if not stall.patient and (stalled and stalled.event.reason) != stall.reason:
+            batch.add(ev.WindowStalled(window=name, reason=stall.reason, remedies=stall.options))
+
+
+def _no_bar(session: Session, patient: bool) -> Stall:
+    bar = spelt(session.time)
+    return Stall(f"The data has no bar for {bar}.", [{"change": "closed", "date": bar}], patient)
+
+
+def check(market: Market, window: Window, new: int) -> None:
+    sizes = np.abs([*market.grids.values()])
+    if ((sizes > _LARGEST) | ((sizes > 0) & (sizes < 1 / _LARGEST))).any():
+        raise Stall(f"The data has a value outside {1 / _LARGEST:g} to {_LARGEST:g}.")
+    deliveries.check_moves(market, window, new)

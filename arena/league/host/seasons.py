@@ -1,0 +1,222 @@
+"""A season on the host's side: a round for each bar that has closed, from where the last ended."""
+
+import pickle
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import cache, partial
+from pathlib import Path
+
+import pyarrow as pa
+
+from arena.core import tables
+from arena.core.home import private_folder
+from arena.core.models import Json
+from arena.league.host import bars, intake, turns
+from arena.league.host.bars import Delivery
+from arena.league.host.host import Batch, Host
+from arena.league.host.turns import Runners
+from arena.league.host.windows import source_of
+from arena.league.protocol import deliveries, judging
+from arena.league.protocol import events as ev
+from arena.league.protocol.calendar import Session, spelt
+from arena.league.protocol.deliveries import Stall, as_signed
+from arena.league.protocol.order import publishes_data
+from arena.league.protocol.play import Play, play_round
+from arena.league.protocol.state import Window
+from arena.league.readers.snapshots import code_digest
+from arena.ledger.files import write_file
+from arena.sim.market import Market
+
+
+@dataclass
+class SeasonHost:
+    """One go at a season, under the vault's lock."""
+
+    host: Host
+    window: Window
+    runners: Runners
+    trust: Collection[str] = ()
+    give_up: Collection[str] = ()
+    scored: bool = False
+
+    def advance(self, deliver: Callable[[], Delivery] | None, now: datetime) -> None:
+        """Sign and score every bar that `deliver` has and that closed by `now`. Then ask models."""
+        window = self.window
+        try:
+            self._finish()
+            if deliver:
+                self._take(cache(deliver), now)
+        except Stall as stall:
+            bars.log_stall(self.host, window.name, stall)
+        finally:
+            self._save()
+        if not window.finished and window.rounds and not window.unsigned:
+            self._start(None, {}, as_signed(self._play().market.between(0, 0)), {})
+        if turns.models_due(window, self.host.now()):
+            turns.ask_models(self.host, window, self._play().season, self.runners)
+
+    def correct(self, delivery: Delivery, reason: str) -> None:
+        """Replay every account, with its decisions as they were, on a delivery's values."""
+        self._finish()
+        window, signed = self.window, self._play().market
+        corrected, scales = deliveries.rechained(signed, delivery.market, window)
+        table, before = as_signed(corrected), window.rounds[-1].data.event
+        if not tables.first_difference(table, as_signed(signed)):
+            raise ValueError("that data is the same as the window's: there is nothing to correct")
+        bars.check(corrected, window, new=0)
+        fields = {"reason": reason.strip(), "scales": scales, "interim": before.interim}
+        with self.host.writing() as batch:
+            fields |= self._data(batch, before.source, table, {}) | self._terms(before.interim)
+            batch.add(ev.DataCorrected.parse(fields, "refused"))
+        self._finish()
+        self._save()
+
+    def _take(self, deliver: Callable[[], Delivery], now: datetime) -> None:
+        host, window, eve = self.host, self.window, self.window.terms.eve
+        assert eve
+        if not window.history:
+            if now < eve.close:
+                return
+            history, named = bars.history(deliver(), now), self._arrived(deliver(), None, eve)
+            play = Play(window, Market.from_table(as_signed(history)), named)
+            with host.writing() as batch:
+                fields = self._data(batch, self._source(deliver()), as_signed(history), named)
+                batch.add(ev.HistoryRevealed.parse(fields, "refused"))
+            host.plays[window.name] = play
+        elif window.rounds:
+            bars.notice_revisions(host, window, self._play().market, deliver())
+        while (session := window.unsigned) and session.close <= now:
+            bar, scales, halted = bars.next_bar(deliver(), self._play().market, session, now)
+            last = window.sessions.get(window.last_bar or eve.time, eve)
+            facts: Json = {"bar": session.time, "scales": scales, "halted": halted}
+            self._start(deliver(), facts, as_signed(bar), self._arrived(deliver(), last, session))
+
+    def _start(
+        self, delivery: Delivery | None, facts: Json, data: pa.Table, named: dict[str, pa.Table]
+    ) -> None:
+        host, window = self.host, self.window
+        interim = facts.get("bar", window.bars[-1]) != window.bars[-1]
+        with host.writing() as batch:
+            intake.catch_up(host, batch, window)
+            if "bar" in facts:
+                self._require_opened(facts["bar"])
+            fields = self._data(batch, self._source(delivery), data, named) | self._terms(interim)
+            batch.add(
+                ev.DataRevealed.parse(fields | {k: v for k, v in facts.items() if v}, "refused")
+            )
+            for committed in window.field_in(window.rounds[-1]).values():
+                if committed.seq not in window.revealed:
+                    intake.reveal_held(host, batch, window, committed.event)
+        self._finish()
+
+    def _finish(self) -> None:
+        host, window, round_ = self.host, self.window, self.window.running
+        if round_ is None:
+            return
+        play = self._play()
+        if round_.decides and not round_.trajectories:
+            turns.record_decisions(
+                host, window, play.season, self.runners, self.trust, self.give_up
+            )
+        del host.plays[window.name]  # It is half a bar ahead of the log, until the board is in.
+        play, added = play_round(play, window, partial(host.stored, window))
+        draft = Batch(host.state, host.now())
+        shared = None if added is None else host.store(draft, window, added)
+        events = judging.judge(
+            window, round_, play.record.outcomes(window, round_), lambda *_: shared
+        )
+        with host.writing() as batch:
+            batch.blobs = draft.blobs
+            for event in events:
+                batch.add(event)
+        host.plays[window.name], host.records[window.name] = play, play.record.copy()
+        self.scored = True
+
+    def _require_opened(self, bar: datetime) -> None:
+        for name, posts in self.window.decisions.items():
+            lost = [due for due, post in posts.items() if due <= bar and not post.opened]
+            if lost and name not in self.give_up:
+                raise ValueError(
+                    f"what {name} posted for {spelt(lost[0])} is not in {self.host.vault.folder}: "
+                    f"restore $ARENA_HOME from a backup, or go on without it with --give-up {name}"
+                )
+
+    def _source(self, delivery: Delivery | None) -> ev.Source:
+        """Once any bar is private or untradable, so is the season that they add up to."""
+        window = self.window
+        last = window.rounds[-1].data if window.rounds else window.history
+        if not (last and delivery):
+            return source_of(delivery.dataset) if delivery else window.rounds[-1].data.event.source
+        before, now = last.event.source, delivery.dataset
+        origin = "fetched" if before.origin == "fetched" else now.origin
+        return source_of(replace(now, origin=origin, tradable=before.tradable and now.tradable))
+
+    def _data(
+        self, batch: Batch, source: ev.Source, data: pa.Table, named: dict[str, pa.Table]
+    ) -> Json:
+        public = publishes_data(self.window, source)
+        store = partial(self.host.store, batch, self.window, public=public)
+        stored = {"tables": {name: store(table) for name, table in named.items()}} if named else {}
+        return {"window": self.window.name, "source": source, "data": store(data), **stored}
+
+    def _terms(self, interim: bool) -> Json:
+        salt = None if interim else self.host.salt(self.window)
+        return {"evidence": self.window.evidence, "interim": interim, "salt": salt}
+
+    def _arrived(
+        self, delivery: Delivery, last: Session | None, session: Session
+    ) -> dict[str, pa.Table]:
+        arrived, after = self.window.track.arrived, last.close if last else None
+        return {
+            name: arrived(t, after, session.close) for name, t in delivery.dataset.tables.items()
+        }
+
+    def _play(self) -> Play:
+        """Return the season after its last board: from memory, the cache, or else from the log."""
+        host, window = self.host, self.window
+        rounds = window.rounds[: -1 if window.running else None]
+        play = host.plays.get(window.name)
+        if play is None or play.record.rounds != len(rounds):
+            play = self._cached(len(rounds)) or Play.through(
+                window, rounds, partial(host.stored, window)
+            )
+        host.plays[window.name] = play
+        return play
+
+    def _cached(self, rounds: int) -> Play | None:
+        with suppress(OSError, EOFError, pickle.PickleError), self._cache().open("rb") as file:
+            if pickle.load(file) == self._stamp(rounds):
+                play: Play = pickle.load(file)
+                return play
+        return None
+
+    def _save(self) -> None:
+        window, play = self.window, self.host.plays.get(self.window.name)
+        if not (play and self.scored):
+            return
+        source = window.rounds[-1].data.event.source
+        if not publishes_data(
+            window, source
+        ):  # No vendor's file has the bars as they were chained.
+            copy = (
+                private_folder("fetched")
+                / f"{window.name}-{window.terms.seed_commitment[:12]}.parquet"
+            )
+            write_file(copy, tables.to_parquet(as_signed(play.market)), 0o600)
+        with suppress(OSError):
+            content = pickle.dumps(self._stamp(play.record.rounds)) + pickle.dumps(play, 5)
+            write_file(self._cache(), content, 0o600)
+
+    def _cache(self) -> Path:
+        return private_folder("cache") / f"season-{self.window.terms.seed_commitment[:32]}"
+
+    def _stamp(self, rounds: int) -> object:
+        board = self.window.rounds[rounds - 1].board if rounds else None
+        last = (
+            [event.hash for event in self.host.log.events(board.seq, board.seq + 1)]
+            if board
+            else []
+        )
+        return last, code_digest("league", "contest", "tracks", "sim", "scoring")

@@ -1,0 +1,353 @@
+"""From prices as a vendor delivers them to bars that can be signed, or else to a `Stall`."""
+
+import shlex
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from datetime import datetime
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from arena.core.models import Json
+from arena.core.times import duration, from_micros, instant, to_micros
+from arena.league.protocol import events as ev
+from arena.league.protocol.calendar import DAY, WEEK, Session, bar_of, spelt
+from arena.league.protocol.state import Window
+from arena.sim.bars.tape import carry_forward
+from arena.sim.market import FIELDS, Grid, Market
+from arena.sim.splits import HISTORY, find_splits
+from arena.sim.wording import listed
+
+PRICES = ("close", "open", "high", "low", "dividend")
+SAME_RETURN = 2e-4  # beyond what rounding to a tick explains
+_GAPS = 8  # the latest between bars, which show their frequency
+
+
+class Stall(ValueError):
+    """A bar cannot be signed. Any one of the `remedies`, which are amendments, would settle it.
+
+    A `patient` one may end by itself, since its delivery need not be final yet.
+    """
+
+    def __init__(self, reason: str, remedies: Sequence[Json] = (), patient: bool = False) -> None:
+        self.reason, self.remedies, self.patient = reason, remedies, patient
+        self.options = tuple(map(options_of, remedies))
+        commands = " or ".join(f"`arena amend DIR {o} --reason TEXT`" for o in self.options)
+        remedy = f"Give other data{f', or run {commands}' if commands else ''}."
+        # An amendment is for good, so it is never the advice for what may yet come.
+        late = "The source may only be late, so wait and advance again."
+        super().__init__(f"{reason} {late if patient else remedy}")
+
+
+def options_of(amendment: Mapping[str, object]) -> str:
+    """Return the options of `arena amend` that make an amendment."""
+    stated = (amendment.get(key) for key in ("symbol", "new_symbol", "ratio", "date"))
+    price = amendment.get("price")
+    words = [f"--{amendment['change']}", *filter(None, stated)]
+    words += [] if price is None else ["--price", price]
+    return shlex.join(f"{word:.12g}" if isinstance(word, float) else str(word) for word in words)
+
+
+def amendment_of(options: str) -> Json:
+    """Undo `options_of`, for an amendment with no price."""
+    flag, *values = shlex.split(options)
+    change: Any = flag.removeprefix("--")
+    return {"change": change, **dict(zip(ev.WindowAmended.NEEDS[change], values, strict=True))}
+
+
+def is_market(table: pa.Table) -> bool:
+    return table.column_names[:3] == ["time", "symbol", "close"] and set(
+        table.column_names[2:]
+    ) <= {*FIELDS}
+
+
+def as_amended(table: pa.Table, window: Window) -> pa.Table:
+    """Return a forward window's whole delivery as its plan and its amendments have it."""
+    market = amended(as_planned(Market.from_table(table), window), window)
+    return market.to_table().replace_schema_metadata(table.schema.metadata)
+
+
+def tick_of(time: datetime) -> np.datetime64:
+    return np.datetime64(to_micros(time), "us")
+
+
+def time_of(tick: np.datetime64) -> datetime:
+    return from_micros(int(tick.astype("M8[us]").astype(np.int64)))
+
+
+def as_planned(delivery: Market, window: Window) -> Market:
+    """Return a delivery under the window's names for its symbols and, with a calendar, its weeks.
+
+    Raises:
+        Stall: If its bars are of another frequency.
+    """
+    every, gaps = duration(window.plan.every), np.diff(delivery.times[-_GAPS - 1 :])
+    gap = gaps.min().item() if len(gaps) else every
+    # A week may be dated at a day before a holiday, and three bars may just straddle holidays.
+    finer = gap < (every / 2 if every >= WEEK else every * 0.8)
+    if window.scheduled and (finer or (len(gaps) > 2 and gap >= 2 * every)):
+        apart = f"{gap / DAY:g} days" if gap >= DAY else f"{gap.total_seconds() / 60:g} minutes"
+        raise Stall(f"The data's bars are {apart} apart, and the rules say {window.plan.every}.")
+    if every == WEEK and window.plan.calendar:
+        delivery = _by_monday(delivery, window)
+    names = window.first_names
+    for new in names.keys() & set(delivery.symbols):
+        delivery = _renamed(delivery, new, names[new])
+    return delivery
+
+
+def _by_monday(delivery: Market, window: Window) -> Market:
+    times = list(map(time_of, delivery.times))
+    mondays = [bar_of(time, window.plan.every) for time in times]
+    if any(time.weekday() > 4 for time in times) or len(set(mondays)) < len(mondays):
+        raise Stall("The data's weeks must each be dated once, on one of their own weekdays.")
+    return replace(delivery, times=np.array(list(map(tick_of, mondays))))
+
+
+def _renamed(market: Market, new: str, first: str) -> Market:
+    """Where both names have a price the new one's counts, as the old may have gone to another."""
+    renamed = market.on(market.times, sorted({*market.symbols, first} - {new}))
+    source, target = market.symbols.index(new), renamed.symbols.index(first)
+    rows = np.logical_or.accumulate(~np.isnan(market.close[:, source]))
+    for name, grid in renamed.grids.items():
+        grid[rows, target] = market.grids[name][rows, source]
+    return renamed
+
+
+def amended(market: Market, window: Window) -> Market:
+    """Return a copy of planned bars, with the window's splits, additions and delistings made."""
+    absent = np.full_like(market.close, np.nan)
+    grids = {"delisting_return": absent} | {n: grid.copy() for n, grid in market.grids.items()}
+    close, names = grids["close"], window.first_names
+    columns = {symbol: column for column, symbol in enumerate(market.symbols)}
+    for logged, after in window.amendments:
+        event, symbol = logged.event, logged.event.symbol or ""
+        if (column := columns.get(names.get(symbol, symbol))) is None:
+            continue
+        priced = ~np.isnan(close[:, column])
+        if event.change == "split":
+            _split(grids, column, market.times >= tick_of(instant(event.date or "")), event)
+        elif event.change in ("add", "delist"):
+            # Only what came after the amendment, or had no price anyway, is the host's to change.
+            coming = next((s.time for s in window.sessions.values() if s.open > logged.time), None)
+            later = market.times >= tick_of(coming) if coming else np.zeros_like(priced)
+            if event.change == "delist":
+                later = _delist(market, window, grids, column, priced & ~later, after, event)
+            for name in grids.keys() - {"delisting_return"}:
+                grids[name][later if event.change == "delist" else ~later, column] = np.nan
+    return _informative(market.with_bars(market.times, grids))
+
+
+def _split(
+    grids: dict[str, Grid], column: int, later: NDArray[np.bool_], event: ev.WindowAmended
+) -> None:
+    """Adjust the earlier bars, unless the vendor has done so since: it only ever shrinks a move."""
+    assert event.ratio
+    close = grids["close"][:, column]
+    before, after = (close[rows & (close > 0)] for rows in (~later, later))
+    if len(before) and len(after):
+        raw, adjusted = after[0] / before[-1], after[0] * event.ratio / before[-1]
+        if max(adjusted, 1 / adjusted) < max(raw, 1 / raw):
+            for name in grids.keys() & PRICES:
+                grids[name][~later, column] /= event.ratio
+            if "volume" in grids:
+                grids["volume"][~later, column] *= event.ratio
+
+
+def _delist(
+    market: Market,
+    window: Window,
+    grids: dict[str, Grid],
+    column: int,
+    priced: NDArray[np.bool_],
+    signed: datetime | None,
+    event: ev.WindowAmended,
+) -> NDArray[np.bool_]:
+    """Pay holders out on the first unsigned bar after the last price, and mark those from there."""
+    if not priced.any():
+        return np.ones_like(priced)
+    last = np.flatnonzero(priced)[-1]
+    done = max(market.times[last], tick_of(signed) if signed else market.times[last])
+    gone = market.times > done
+    due = np.flatnonzero(gone & np.isin(market.times, list(map(tick_of, window.bars))))
+    if len(due):
+        paid = grids["close"][last, column] if event.price is None else event.price
+        grids["delisting_return"][due[0], column] = paid / grids["close"][last, column] - 1
+    return gone
+
+
+def chained(
+    signed: Market, delivery: Market, window: Window, session: Session
+) -> tuple[Market, dict[str, float]]:
+    """Return a season's next bar at the level of its signed ones, and the scales that changed.
+
+    A symbol's scale is its last signed close over the delivery's close for that same bar.
+    """
+    symbols = sorted(window.symbols)
+    known = signed.on(signed.times, symbols)
+    given = delivery.on(np.append(signed.times, tick_of(session.time)), symbols)
+    priced = ~np.isnan(known.close)
+    last = len(priced) - 1 - priced[::-1].argmax(axis=0), np.arange(len(symbols))
+    level, old = known.close[last], np.array([window.scales.get(s, 1.0) for s in symbols])
+    given.close[:-1][~priced] = np.nan
+    given.close[last] = np.where(np.isnan(given.close[last]), level / old, given.close[last])
+    given = amended(given, window)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        scale = level / given.close[last]
+    scale = np.where(
+        (scale > 0) & np.isfinite(scale) & ~np.isclose(scale, old, 1e-12, 0), scale, old
+    )
+    bar = scaled(given.between(-1, None), scale)
+    for grid in bar.grids.values():
+        grid[:, _ended(known)] = np.nan
+    changed = {symbols[column]: float(scale[column]) for column in np.flatnonzero(scale != old)}
+    return bar, changed
+
+
+def scaled(market: Market, scale: Grid) -> Market:
+    """Return the same returns and traded values at other prices."""
+    grids = {name: grid * scale if name in PRICES else grid for name, grid in market.grids.items()}
+    if market.volume is not None:
+        grids["volume"] = market.volume / scale
+    return market.with_bars(market.times, grids)
+
+
+def rechained(signed: Market, delivery: Market, window: Window) -> tuple[Market, dict[str, float]]:
+    """Return a season's bars with a delivery's values, and the scales that this changes."""
+    given = amended(delivery.on(signed.times, signed.symbols), window)
+    shared = (signed.close > 0) & (given.close > 0)
+    scored = signed.times >= tick_of(window.terms.eve.time if window.terms.eve else window.bars[0])
+    lacking = ((signed.close > 0) & ~shared)[scored].any(axis=0) & shared.any(axis=0)
+    if lacking.any() or not shared.any():
+        raise ValueError("a correction changes values only: give every bar that the window had")
+    scale = np.array([window.scales.get(symbol, 1.0) for symbol in signed.symbols])
+    for column in np.flatnonzero(shared.any(axis=0)):
+        rows = shared[:, column]
+        ratios = np.sort(signed.close[rows, column] / given.close[rows, column])
+        scale[column] = ratios[len(ratios) // 2]  # which leaves most values just as they are
+    new = replace(scaled(given, scale), delisting_return=None).grids
+    grids = {
+        name: np.where(shared, new.get(name, grid), grid) for name, grid in signed.grids.items()
+    }
+    scales = dict(zip(signed.symbols, scale.tolist(), strict=True))
+    changed = {s: value for s, value in scales.items() if value != window.scales.get(s, 1.0)}
+    return signed.with_bars(signed.times, grids), changed
+
+
+def check_moves(market: Market, window: Window, new: int) -> None:
+    """Raise Stall for the first of the last `new` bars that looks wrong and is not accepted."""
+    recent = market.between(max(len(market.times) - new - HISTORY - 1, 0), None)
+    start = max(len(recent.times) - new, 1)
+    doubts = [*_repeats(recent, window, start), *_splits(recent, window, start)]
+    if doubts:
+        raise min(doubts, key=lambda doubt: doubt[0])[1]
+
+
+def _splits(market: Market, window: Window, start: int) -> Iterator[tuple[datetime, Stall]]:
+    for split in find_splits(market, start):
+        symbol, bar, ratio = split.symbol, time_of(split.time), split.ratio
+        if not is_accepted(window, symbol, bar):
+            like = f"a split ({ratio.numerator}-for-{ratio.denominator}) or a change of unit"
+            move, where = split.after / split.before - 1, {"symbol": symbol, "date": spelt(bar)}
+            remedies: list[Json] = [
+                {"change": "split", "ratio": float(ratio), **where},
+                {"change": "accept", **where},
+            ]
+            reason = f"{symbol} moves {move:+.0%} on {spelt(bar)}, which looks like {like}."
+            yield bar, Stall(reason, remedies)
+
+
+def _repeats(market: Market, window: Window, start: int) -> Iterator[tuple[datetime, Stall]]:
+    """One price may stand still. All of them do not, nor does a row with its volume."""
+    now, before = market.between(start, None), market.between(start - 1, -1)
+    same = now.close > 0
+    for name in now.grids.keys() & {"close", "open", "high", "low", "volume"}:
+        same &= np.isclose(now.grids[name], before.grids[name], 1e-12, 0, equal_nan=True)
+    traded = same & (now.volume > 0) if now.volume is not None else np.zeros_like(same)
+    everything = (same == (now.close > 0)).all(axis=1) & (same.sum(axis=1) > 1)
+    for row in np.flatnonzero(everything | traded.any(axis=1)):
+        bar, which = time_of(now.times[row]), same[row] if everything[row] else traded[row]
+        doubted = [s for s in _named(now, which) if not is_accepted(window, s, bar)]
+        if doubted and bar in window.sessions:
+            remedies = [{"change": "closed", "date": spelt(bar)}] * int(everything[row])
+            reason = f"On {spelt(bar)} the data repeats the bar before, for {listed(doubted)}."
+            yield bar, Stall(reason, [*remedies, accepting(doubted, bar)])
+
+
+def accepting(symbols: Sequence[str], bar: datetime) -> Json:
+    symbol = symbols[0] if len(symbols) == 1 else ev.EVERY_SYMBOL
+    return {"change": "accept", "symbol": symbol, "date": spelt(bar)}
+
+
+def is_accepted(window: Window, symbol: str, bar: datetime) -> bool:
+    names = window.first_names
+    return any(
+        names.get(str(event.symbol), event.symbol) in (symbol, ev.EVERY_SYMBOL)
+        and event.covers(bar)
+        for event in (each.logged.event for each in window.amended("accept"))
+    )
+
+
+def unpriced(market: Market, window: Window, row: int) -> list[str]:
+    """Name the symbols that should have a price on a bar, and have none."""
+    bar, names = time_of(market.times[row]), window.first_names
+    cutoff = window.sessions[bar].open if bar in window.sessions else window.opened.time
+    excused = {a.logged.event.symbol for a in window.amended("add") if a.logged.time >= cutoff}
+    excused |= {names.get(s := str(a.logged.event.symbol), s) for a in window.amended("delist")}
+    so_far = market.between(0, row % len(market.times) + 1)
+    trading = _named(market, ~np.isnan(market.close[row]) | _ended(so_far))
+    return sorted(set(window.symbols or market.symbols) - set(trading) - excused)
+
+
+def revisions(signed: Market, delivery: Market, window: Window) -> list[tuple[str, datetime]]:
+    """Return the symbols and scored bars on which a delivery's return is not the signed one."""
+    first = max(int(np.searchsorted(signed.times, tick_of(window.scheduled[0].time))) - 1, 0)
+    signed = signed.between(first, None)
+    given = amended(delivery.on(signed.times, signed.symbols), window)
+    shared = (signed.close > 0) & (given.close > 0)
+
+    def growth(market: Market) -> Grid:
+        close = np.where(shared, market.close, np.nan)
+        paid = 0 if market.dividend is None else np.nan_to_num(market.dividend[1:])
+        return (close[1:] + paid) / carry_forward(close)[:-1]
+
+    gap = np.abs(growth(given) / growth(signed) - 1)
+    rounding = 2 * _tick(given.close) / given.close[1:]
+    rows, columns = np.nonzero(gap > SAME_RETURN + rounding)
+    return [
+        (signed.symbols[column], time_of(signed.times[row + 1]))
+        for row, column in zip(rows.tolist(), columns.tolist(), strict=True)
+    ]
+
+
+def _tick(close: Grid) -> Grid:
+    """Return what each symbol's closes are rounded to, if to two, three or four decimals."""
+    tick = np.zeros(close.shape[1])
+    for step in (1e-4, 1e-3, 1e-2):
+        off = np.abs(close / step - np.rint(close / step)) > 1e-4
+        tick = np.where(off.any(axis=0), tick, step)
+    return tick
+
+
+def _ended(market: Market) -> NDArray[np.bool_]:
+    if market.delisting_return is None:
+        return np.zeros(len(market.symbols), bool)
+    return np.asarray((~np.isnan(market.delisting_return)).any(axis=0))
+
+
+def _named(market: Market, chosen: Iterable[bool]) -> list[str]:
+    return [symbol for symbol, taken in zip(market.symbols, chosen, strict=True) if taken]
+
+
+def _informative(market: Market) -> Market:
+    grids = {
+        n: grid for n, grid in market.grids.items() if n == "close" or not np.isnan(grid).all()
+    }
+    return market.with_bars(market.times, grids)
+
+
+def as_signed(market: Market) -> pa.Table:
+    """Return the one table that stands for these bars, whatever they were cut from."""
+    return _informative(market).to_table()

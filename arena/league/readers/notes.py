@@ -1,0 +1,46 @@
+"""What happened to a window's data along the way, in words."""
+
+from collections.abc import Iterator
+
+from arena.core.models import Json
+from arena.league.protocol.calendar import spelt
+from arena.league.protocol.state import Amendment, Round, Window
+from arena.sim.wording import listed
+
+_WORDS = {
+    "closed": "The market was closed on {date}.",
+    "split": "Each share of {symbol} became {ratio:g} on {date}.",
+    "accept": "The data for {symbol} on {date} is right as it was delivered.",
+    "delist": "{symbol} is delisted, and its holders are paid {paid}.",
+    "rename": "{symbol} is now called {new_symbol}. Entries still see its first name.",
+    "add": "{symbol} can be traded from the next cutoff on.",
+}
+
+
+def subject(window: Window, round_: Round) -> str:
+    """Say what a round was scored on: its data, or how far its season had come."""
+    if not window.season:
+        return f"on {round_.data.event.source.name}"
+    played = [
+        bar for bar, each in window.sessions.items() if round_.cutoff and each.open <= round_.cutoff
+    ]
+    return f"after {spelt(played[-1])}, bar {len(played):,} of {len(window.bars):,}"
+
+
+def amendment(window: Window, amended: Amendment) -> Json:
+    logged, event = amended.logged, amended.logged.event
+    paid = "its last price" if event.price is None else f"{event.price:g} a share"
+    text = _WORDS[event.change].format(**vars(event), paid=paid)
+    if event.date and any(event.covers(s.time) and s.open <= logged.time for s in window.scheduled):
+        text += " That was logged after the bar's cutoff."
+    stated = event.model_dump(mode="json", exclude={"window"}, exclude_none=True)
+    return {"seq": logged.seq, "time": logged.time.isoformat(), **stated, "text": text}
+
+
+def of_round(window: Window, round_: Round) -> Iterator[str]:
+    if halted := round_.data.event.halted:
+        yield f"Halted on this bar, for want of a price: {listed(halted)}."
+    if window.revised and round_ is window.rounds[-1]:
+        which = listed([f"{symbol} on {spelt(bar)}" for symbol, bar in sorted(window.revised)])
+        then = "The signed bars stay, unless the host runs `arena correct`."
+        yield f"The source has changed past returns: {which}.{f' {then}' * bool(window.season)}"
