@@ -55,8 +55,9 @@ def always_cache(monkeypatch):
                 vars(part).pop(name, None)
         return state
 
-    def write_unsynced(path, content, _):
+    def write_unsynced(path, content, mode):
         path.unlink(missing_ok=True)
+        path.touch(mode)
         path.write_bytes(content)
 
     monkeypatch.setattr(snapshots, "write_file", write_unsynced)
