@@ -3,18 +3,24 @@
 from importlib.resources import files
 from pathlib import Path
 
-from arena.agents.manifest import MANIFEST
+# A file, or a folder of them.
+EXAMPLES = {
+    "python": "trend.py",
+    "javascript": "trend-js",
+    "lightgbm": "ml",
+    "prompt": "model.toml",
+}
 
 
 def write_example(name: Path, language: str) -> Path:
-    """Write `NAME.py`, or a folder `NAME` of JavaScript, and return its path."""
-    examples = files("arena.leagues") / "entries"
-    if language == "python":
-        path = name if name.suffix == ".py" else Path(f"{name}.py")
-        contents = {path: examples / "trend.py"}
+    """Write a file or a folder called `name`, and return its path."""
+    example = files("arena.leagues") / "entries" / EXAMPLES[language]
+    if suffix := Path(example.name).suffix:
+        path = name if name.suffix == suffix else Path(f"{name}{suffix}")
+        contents = {path: example}
     else:
         path = name.with_suffix("") if name.suffix == ".js" else name
-        contents = {path / file: examples / "trend-js" / file for file in (MANIFEST, "agent.js")}
+        contents = {path / file.name: file for file in example.iterdir() if file.is_file()}
     if path.exists():
         raise ValueError(f"{path} already exists: choose another name")
     for file, example in contents.items():

@@ -72,6 +72,10 @@ def _of_file(name: str) -> Manifest:
         return Manifest(main=name)
     if suffix in (".js", ".mjs", ".cjs"):
         return Manifest.parse({"command": ["node", f"./{name}"]}, name)
+    if suffix == ".toml":
+        raise ValueError(
+            f'{name} is no model\'s entry: write model = "PROVIDER/MODEL", and no `provider`'
+        )
     raise ValueError(
         f"{name} is neither Python nor JavaScript: put it in a folder, "
         f'with an {MANIFEST} that says command = "..."'

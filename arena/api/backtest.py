@@ -181,5 +181,5 @@ def stress_rows(boards: Mapping[str, Board]) -> list[Json]:
 
 def _short_name(reference: str, entry: Entry) -> str:
     if entry.kind != "code":
-        return entry.spec
+        return Path(reference).stem if entry.files else entry.spec
     return Path(entry.spec).stem if entry.spec else Path(reference).resolve().name

@@ -66,7 +66,7 @@ def dry_run(
     track = find_track(rules.track, method)
     played = track.read_rules(rules.track_rules)
     if entry.kind in ("llm", "live") or not track.runs_code:
-        raise ValueError("a dry run is for code; for a model, see `arena exam run --help`")
+        raise ValueError("a dry run is for code; for a model, see `arena run` or `arena exam run`")
     check_no_secrets(entry)
     track.admit(entry, played)
     if league:

@@ -82,5 +82,5 @@ def run_contest(
 
 def _calls_of(model: Entry, dataset: Dataset, seed: bytes) -> Path:
     """Return where a model's calls wait until all runs have ended, so none is paid for twice."""
-    contest = repr((model.spec, dataset.name, seed))
+    contest = repr((model.digest(), dataset.name, seed))
     return private_folder("calls") / blake3(contest.encode()).hexdigest(16)

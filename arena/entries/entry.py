@@ -9,6 +9,7 @@ from typing import IO, Literal, Self, cast, get_args
 
 from blake3 import blake3
 
+from arena.core.user_files import parse_toml, read_bytes
 from arena.entries.contents import (
     PIECE,
     Archive,
@@ -33,7 +34,8 @@ class Entry:
     """What an entrant hands in.
 
     For code, `spec` is the name of the only file, or empty for a folder. For the other kinds it
-    is what follows the colon: `momentum` in `builtin:momentum`.
+    is what follows the colon: `momentum` in `builtin:momentum`. A model may have one file, with
+    its own prompt.
     """
 
     kind: Kind
@@ -61,6 +63,11 @@ class Entry:
         path = Path(reference)
         if not path.exists():
             raise ValueError(f"no entry at {path}: give a file, a folder or builtin:NAME")
+        if path.suffix.lower() == ".toml" and path.is_file():
+            stated = parse_toml(content := read_bytes(path, PIECE), str(path))
+            # One that names its `provider` apart is for an exam, which reads it as a file.
+            if isinstance(stated.get("model"), str) and "provider" not in stated:
+                return cls("llm", stated["model"].removeprefix("llm:"), {path.name: content})
         root, paths = (path, list(_files_in(path))) if path.is_dir() else (path.parent, [path])
         if not paths:
             raise ValueError(f"the entry's folder {path} has no files")

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 from pydantic import AfterValidator, Field
 
 from arena.llm.endpoints import Endpoint, Generation, Price
-from arena.llm.providers import Provider, prefix_of
+from arena.llm.providers import Api, Provider, prefix_of, shipped_api
 
 if TYPE_CHECKING:
     from arena.llm.client import Client
@@ -41,6 +41,10 @@ class Access(Generation):
                 f"the rules cap spending, and give no price for {reference}: choose from "
                 f"{', '.join(self.prices) or 'none'}, or have the host add it to [llm.prices]"
             )
+
+    def api_of(self, reference: str) -> Api:
+        provider = reference.partition("/")[0]
+        return self.gateways[provider].api if provider in self.gateways else shipped_api(provider)
 
     def client(self, reference: str) -> "Client":
         """Return a client for one entry in one window.

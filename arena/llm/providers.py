@@ -78,7 +78,7 @@ class Provider(Model):
         values = {
             "base_url": address,
             "api_key_env": f"{prefix}_API_KEY",
-            "api": "anthropic" if prefix == "ANTHROPIC" else "openai",
+            "api": shipped_api(name),
         }
         if prefix == "LOCAL" and not variable("LOCAL_API_KEY"):
             del values["api_key_env"]
@@ -137,6 +137,10 @@ def prefix_of(name: str) -> str:
     if name.lower() not in SHIPPED:
         raise ValueError(unknown("provider", name, list(SHIPPED)))
     return SHIPPED[name.lower()][0]
+
+
+def shipped_api(name: str) -> Api:
+    return "anthropic" if name.lower() == "anthropic" else "openai"
 
 
 def catalogue() -> list[Json]:

@@ -1,155 +1,198 @@
 """A language model as a trader of bars. The host makes its calls, so it needs no sandbox."""
 
-import json
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel
 
 from arena.agents.protocol import Decisions, Holdings, Stage
-from arena.agents.stated import Listings, invalid, rationale
-from arena.core.models import Json
-from arena.entries.failures import EntryFailedError
+from arena.agents.stated import Listings, invalid
+from arena.entries import Entry
+from arena.entries.failures import EntryFailedError, Failure
+from arena.llm import faults
 from arena.llm.access import TraderRules, raise_if_outage
 from arena.llm.calls import Call, answer
-from arena.llm.client import Client
+from arena.llm.own_prompt import OwnPrompt
 from arena.llm.reading import as_number, read_object, visible
 from arena.llm.replies import Prompt, Reply, Usage
-from arena.sim.arrays import Floats
-from arena.sim.calendar import iso
+from arena.llm.trading_prompts import FORMAT, Prompter
 
-ATTEMPTS = 3  # at one decision, before nonsense fails the run
-_FORMAT = '{"weights": {"<symbol>": <number>}, "confidence": <0 to 1>, "rationale": "<a sentence>"}'
+ATTEMPTS = 3  # at one decision, before nonsense fails it
+MAX_WORDS = 2_000  # characters that are kept of its reasoning, and of its notes
 
 
-@contextmanager
-def open_trader(
-    reference: str, stage: Stage, rules: TraderRules, scratch: Path | None = None
-) -> Iterator["Trader"]:
-    """Connect to `PROVIDER/MODEL`. Calls are kept in `scratch`, so that a retry repeats none."""
-    with rules.client(reference) as client:
-        yield Trader(client, stage, rules, scratch)
+class Answer(BaseModel):
+    weights: dict[str, float]  # by real names
+    confidence: float | None
+    rationale: str | None
+    spent: float = 0  # dollars, or tokens where there is no price
+
+
+class Memory(BaseModel):
+    """What is carried to the next board or bar, so that none is asked about or paid for twice."""
+
+    answers: dict[int, Answer] = {}  # by the real time of the last bar seen, in microseconds
+    failure: tuple[Failure, str] | None = None  # of the bar after those
+    notes: str = ""
+    calls: list[Usage] = []
+    stated_calls: int = 0  # those whose cost is in an answer
+
+
+@dataclass(frozen=True)
+class Unmasked:
+    """A stage's real times and symbols. A mask changes from one board to the next."""
+
+    times: NDArray[np.datetime64]
+    symbols: tuple[str, ...]
 
 
 def ask_once(
-    reference: str,
+    entry: Entry,
     stage: Stage,
     holdings: Holdings,
     rules: TraderRules,
     scratch: Path | None,
     memory: bytes,
 ) -> tuple[Decisions | EntryFailedError, bytes, str]:
-    """Ask about a season's last bar. Return the answer, the model's memory and its log.
-
-    The memory is JSON. It holds what was `spent` so far, since the cap is for the whole season.
-    """
-    kept = json.loads(memory or b'{"spent": 0}')
-    left = None if rules.max_cost is None else max(rules.max_cost - kept["spent"], 0)
-    rules = rules.model_copy(update={"every": 1, "max_cost": left})
+    """Ask about a season's last bar. Return the answer, the model's memory and its log."""
     result: Decisions | EntryFailedError
-    with open_trader(reference, stage, rules, scratch) as trader:
+    with Trader(entry, stage, rules, scratch, memory, each_bar=True) as trader:
         try:
             result = trader.decide(len(stage.market.times) - 1, holdings)
         except EntryFailedError as error:
             result = error
-    kept["spent"] += trader.usage.cost or 0
-    return result, json.dumps(kept).encode(), trader.log
+    return result, trader.memory, trader.log
 
 
-class Trader:
-    """Asks once for all seeds, since they see the same bars and each call costs money."""
+class Trader(ExitStack):
+    """Asks once for all seeds, since they see the same bars and each call costs money.
+
+    Args:
+        scratch: Where calls are kept, so that a retry after an outage repeats none.
+        memory: From an earlier trader of the same entry and window.
+        each_bar: As in a season, where a failure costs only its bar.
+    """
 
     def __init__(
-        self, client: Client, stage: Stage, rules: TraderRules, scratch: Path | None
+        self,
+        entry: Entry,
+        stage: Stage,
+        rules: TraderRules,
+        scratch: Path | None = None,
+        memory: bytes = b"",
+        real: Unmasked | None = None,
+        *,
+        each_bar: bool = False,
     ) -> None:
-        self._client, self._stage, self._rules, self._scratch = client, stage, rules, scratch
+        super().__init__()
+        self._stage, self._scratch, self._each_bar = stage, scratch, each_bar
+        self._own, self._memory = OwnPrompt.of(entry), Memory.model_validate_json(memory or b"{}")
+        rules = self._own.applied_to(rules, rules.api_of(entry.spec))
+        self._rules = rules.model_copy(update={"every": 1}) if each_bar else rules
+        self._reference, self._prompter = entry.spec, Prompter(stage, self._rules, self._own)
+        real = real or Unmasked(stage.market.times, stage.market.symbols)
+        self._times, self._symbols = real.times.astype("M8[us]").view(np.int64), real.symbols
         self._listings = Listings(stage.market)
-        self._due = 0
-        self._usages: list[Usage] = []
+        # The first bar since its last answer, or 0 if it has given none.
+        self._unseen = int(self._times.searchsorted(max(self._memory.answers, default=0), "right"))
+
+    def __enter__(self) -> Self:
+        self._client = self.enter_context(self._rules.client(self._reference))
+        if budget := self._client.budget:
+            for usage in self._memory.calls:
+                budget.charge(usage)
+        return self
 
     @property
-    def usage(self) -> Usage:
-        return Usage.total(self._usages)
+    def memory(self) -> bytes:
+        return self._memory.model_dump_json().encode()
 
     @property
     def log(self) -> str:
-        total = self.usage
+        total, unknown = Usage.total(self._memory.calls), self._prompter.unknown_features
         cost = "an unknown cost" if total.cost is None else f"${total.cost:.4f}"
-        return f"{len(self._usages):,} calls used {total.tokens:,} tokens, at {cost}."
-
-    def decide(self, bar: int, holdings: Holdings) -> Decisions:
-        runs, symbols = shape = holdings.weights.shape
-        self._listings.advance(bar)
-        if bar < self._due:
-            return Decisions(np.zeros(shape), held=np.ones((runs, symbols), bool))
-        self._due, earlier_calls = bar + self._rules.every, len(self._usages)
-        weights, stated = self._consult(bar, self._prompt(bar, holdings.weights[0]))
-        usage = Usage.total(self._usages[earlier_calls:])
-        spent = usage.tokens if usage.cost is None else usage.cost
-        confidence = as_number(stated.get("confidence"))
-        sure = np.nan if confidence is None or not 0 <= confidence <= 1 else confidence
-        return Decisions(
-            np.tile(weights, (runs, 1)),
-            confidence=np.full(runs, sure),
-            cost=np.full(runs, spent / runs),  # a board adds up the seeds' shares
-            rationale=[rationale(str(stated.get("rationale") or ""))] * runs,
+        lacking = f" There is no feature {', '.join(unknown)}." if unknown else ""
+        return (
+            f"{len(self._memory.calls):,} calls used {total.tokens:,} tokens, at {cost}.{lacking}"
         )
 
-    def _consult(self, bar: int, prompt: Prompt) -> tuple[Floats, Json]:
+    def decide(self, bar: int, holdings: Holdings) -> Decisions:
+        runs, _ = shape = holdings.weights.shape
+        self._listings.advance(bar)
+        answers, time = self._memory.answers, self._times.item(bar)
+        if self._each_bar or not answers or bar + 1 >= self._unseen + self._rules.every:
+            given = self._ask(bar, holdings)
+            if self._each_bar:
+                answers.clear()
+            answers[time], self._unseen = given, bar + 1
+        if time not in answers:
+            return Decisions(np.zeros(shape), held=np.ones(shape, bool))
+        given = answers[time]
+        return Decisions(
+            np.tile([given.weights.get(symbol, 0.0) for symbol in self._symbols], (runs, 1)),
+            confidence=np.full(runs, np.nan if given.confidence is None else given.confidence),
+            cost=np.full(runs, given.spent / runs),  # a board adds up the seeds' shares
+            rationale=[given.rationale] * runs,
+        )
+
+    def _ask(self, bar: int, holdings: Holdings) -> Answer:
+        memory, columns = self._memory, self._listings.columns
+        if memory.failure and not self._each_bar:
+            raise EntryFailedError(*memory.failure)
+        news_from = self._unseen if memory.answers else max(0, bar + 1 - self._rules.every)
+        prompt = self._prompter.prompt(bar, columns, holdings.weights[0], news_from, memory.notes)
+        try:
+            given = self._consult(bar, prompt)
+        except EntryFailedError as error:
+            memory.failure = error.failure, error.detail
+            raise
+        usage = Usage.total(memory.calls[memory.stated_calls :])
+        given.spent = usage.tokens if usage.cost is None else usage.cost
+        memory.stated_calls = len(memory.calls)
+        return given
+
+    def _consult(self, bar: int, prompt: Prompt) -> Answer:
+        chosen = [key for key in ("temperature", "effort") if getattr(self._own, key) is not None]
         for _ in range(ATTEMPTS):
             reply = answer(Call.kept_in(self._scratch, self._client, prompt, str(bar)))
-            raise_if_outage(reply)
+            if not any(faults.refuses(setting, reply.error) for setting in chosen):
+                raise_if_outage(reply)
             if reply.error:
                 raise EntryFailedError("timed_out" if reply.timed_out else "crashed", reply.error)
-            self._usages.append(reply.usage)
+            self._memory.calls.append(reply.usage)
             try:
                 return self._read(reply)
             except ValueError as error:
                 fault = str(error)
-            prompt = prompt.followed_by(reply.text, f"{fault} Reply with JSON alone: {_FORMAT}")
+            prompt = prompt.followed_by(reply.text, f"{fault} Reply with JSON alone: {FORMAT}")
         raise invalid(f"{fault} The last of {ATTEMPTS} answers began: {reply.text[:200]!r}")
 
-    def _read(self, reply: Reply) -> tuple[Floats, Json]:
+    def _read(self, reply: Reply) -> Answer:
         if reply.status != "ok":
             raise ValueError(f"The answer was {reply.status}.")
         stated = read_object(visible(reply.text)) or {}
         if not isinstance(stated.get("weights"), dict):
             raise ValueError("The answer has no object named weights.")
-        symbols = self._stage.market.symbols
-        columns = {symbols[column]: column for column in self._listings.columns}
-        weights = np.zeros(len(symbols))
+        shown = self._stage.market.symbols
+        listed = {shown[column]: self._symbols[column] for column in self._listings.columns}
+        weights = {}
         for symbol, weight in stated["weights"].items():
-            column, number = columns.get(symbol, columns.get(symbol.upper())), as_number(weight)
-            if column is None or number is None:
+            real, number = listed.get(symbol, listed.get(symbol.upper())), as_number(weight)
+            if real is None or number is None:
                 raise ValueError(f"{symbol[:40]!a} is not a listed symbol with a number.")
-            weights[column] = number
-        return weights, stated
+            weights[real] = number
+        self._memory.notes = _words(stated.get("notes")) or self._memory.notes
+        sure = as_number(stated.get("confidence"))
+        return Answer(
+            weights=weights,
+            confidence=sure if sure is not None and 0 <= sure <= 1 else None,
+            rationale=_words(stated.get("rationale") or stated.get("reasoning")),
+        )
 
-    def _prompt(self, bar: int, weights: Floats) -> Prompt:
-        stage, columns = self._stage, self._listings.columns
-        market, shown = stage.market, slice(max(0, bar + 1 - self._rules.history), bar + 1)
-        names = [market.symbols[column] for column in columns]
-        lines = [
-            ",".join([time, *("" if np.isnan(close) else f"{close:.6g}" for close in closes)])
-            for time, closes in zip(
-                iso(market.times[shown]), market.close[shown, columns], strict=True
-            )
-        ]
-        held = {
-            name: round(float(w), 3) for name, w in zip(names, weights[columns], strict=True) if w
-        }
-        system = (
-            "You manage a portfolio, and are judged on its risk-adjusted return beyond the "
-            "market's, after trading costs. Give target weights as fractions of equity. A negative "
-            "weight is short, a symbol left out is sold, and the rest is cash. Orders fill on the "
-            f"next bar, and you next decide in {self._rules.every} bars. Breaking a limit "
-            f"disqualifies you. Limits: {json.dumps(stage.risk)}"
-        )
-        parts = (
-            stage.briefing,
-            "\n".join(["Closing prices up to now:", ",".join(["time", *names]), *lines]),
-            f"Your weights now: {json.dumps(held)}",
-            f"Reply with JSON alone: {_FORMAT}",
-        )
-        return Prompt("\n\n".join(filter(None, parts)), system)
+
+def _words(stated: object) -> str | None:
+    return str(stated or "")[:MAX_WORDS].encode(errors="replace").decode() or None

@@ -18,6 +18,7 @@ from arena.league.readers.reader import LeagueReader
 from arena.league.readers.status import status
 from arena.scoring.display import EVIDENCE
 from arena.site.addresses import Listing, entry_page, row_page, window_page
+from arena.site.reasoning import Decision, models_decisions
 from arena.site.views import BoardView, Result
 from arena.site.windows import flat_rules, timeline
 from arena.tracks import find_track
@@ -40,6 +41,7 @@ class _Entry:
     featured: Result | None = None
     chart: Markup = field(default_factory=Markup)
     caveats: list[str] = field(default_factory=list)
+    decisions: list[Decision] = field(default_factory=list)  # of a language model
 
 
 def site_files(league: LeagueReader) -> Files:
@@ -99,12 +101,14 @@ class _Site:
         view = BoardView(board, window.rules.track, window.name + marks, home, window.trials)
         self.summaries[window.name]["certified"] = [row["name"] for row in view.certified]
         self.summaries[window.name]["leader"] = view.leader and view.leader["name"]
+        decisions = models_decisions(self.league, window)
         for row in board.rows:
             entry, result = self._entry(row), view.result(row)
             entry.results.append(result)
             if not entry.featured:
                 entry.featured, entry.chart = result, view.chart_of(row)
                 entry.caveats = list(board.caveats)
+                entry.decisions = decisions.get(row["name"], [])
         return view
 
     def _entry(self, row: Json) -> _Entry:

@@ -64,7 +64,7 @@ class Rerun:
                 raise ValueError(f"{name} does not decide as recorded: {found}")
             self.report.rerun += 1
             return
-        if logged_entry or not track.runs_code:
+        if logged_entry or not track.runs_code or _is_model(window, name):
             self.report.unchecked.append(MODELS)
             return
         entry = self.code(state, window, name)
@@ -109,6 +109,10 @@ class Rerun:
             if opens(state, committed, entry, envelope.salt):
                 return entry
         return self.published(state, window, name)
+
+
+def _is_model(window: Window, name: str) -> bool:
+    return name in window.entries and window.entries[name].event.kind == "llm"
 
 
 def difference(claimed: Run, again: Run) -> str | None:

@@ -107,10 +107,10 @@ class Seasons:
             recorded, entry = logged.event, entries.get(name)
             claimed = Run(decided.get(accounts[name]), recorded.failure)
             with blaming(logged):
-                if entry is None:
-                    self._rerun_code(state, window, season, field[name], recorded, claimed)
-                elif entry.kind == "llm":
+                if name in field and field[name].event.kind == "llm":
                     self._check_seal(round_.seals.get(field[name].seq), recorded, claimed)
+                elif entry is None:
+                    self._rerun_code(state, window, season, field[name], recorded, claimed)
                 elif recorded.failure != "not_run":
                     again = season.decide(accounts[name], entry, Conditions())
                     if found := rerun.difference(claimed, again):

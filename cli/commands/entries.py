@@ -22,8 +22,8 @@ _LOG_LINES = 40
 @click.argument("name", type=click.Path(path_type=Path))
 @click.option(
     "--language",
-    type=click.Choice(["python", "javascript"], case_sensitive=False),
-    help="Python, unless NAME ends in .js.",
+    type=click.Choice(["python", "javascript", "lightgbm", "prompt"], case_sensitive=False),
+    help="Python, unless NAME ends in .js or .toml.",
 )
 @json_option
 def new(name: Path, language: str | None, as_json: bool) -> None:
@@ -33,16 +33,23 @@ def new(name: Path, language: str | None, as_json: bool) -> None:
     Examples:
       arena new trend                         writes trend.py
       arena new trend --language javascript   writes the folder trend
+      arena new trees --language lightgbm     writes a folder to train in
+      arena new oracle.toml                   writes a language model's entry
     """
     from arena.agents.examples import write_example
 
-    language = language or ("javascript" if name.suffix == ".js" else "python")
+    language = language or {".js": "javascript", ".toml": "prompt"}.get(name.suffix, "python")
     path = write_example(name, language)
     if as_json:
         print_json({"path": path, "language": language})
         return
     say(f"Wrote {path}.")
-    say_next(f"edit it, then arena try {shlex.quote(str(path))}")
+    quoted = shlex.quote(str(path))
+    steps = {
+        "lightgbm": f"python {quoted}/train.py TRAINING_FILE, then arena try {quoted} DIR|URL",
+        "prompt": f"edit it, then arena run {quoted}",
+    }
+    say_next(steps.get(language, f"edit it, then arena try {quoted}"))
 
 
 @click.command("try")

@@ -3,10 +3,14 @@
 import statistics
 import time
 
+import pytest
+
 from arena.agents.launch import open_agent
 from arena.agents.limits import Limits
+from arena.agents.packages import pin, prepare
 from tests.arena.agents.support import flat, folder, make_stage, play, script
 from tests.benchmarks.harness import Figure, seconds
+from tests.wheels import offer, only_index
 
 SYMBOLS = 20
 EQUAL = script("def decide(obs): return dict.fromkeys(obs.symbols, 0.05)")
@@ -35,7 +39,23 @@ def microseconds(entry, bars, seeds):
     return times
 
 
-def measure(_):
+def packages_cost(place):
+    """Return the time to start in a built environment, over that without one."""
+    with pytest.MonkeyPatch.context() as patch:
+        only_index(place / "index", patch)
+        offer(place / "index", "empty", "1", "")
+        pinned = Limits(pins=pin(["empty"]))
+        prepare(["empty"], pinned)
+    stage = make_stage(bars=1)
+
+    def start(limits):
+        with open_agent(EQUAL, stage, limits) as agent:
+            agent.decide(0, flat(stage))
+
+    return seconds(lambda: start(pinned), 7) / seconds(lambda: start(Limits()), 7)
+
+
+def measure(place):
     note = f"{SYMBOLS} symbols, both sides of the wire"
     times = microseconds(EQUAL, 101_000, seeds=8)
     mean = statistics.fmean(times[1:])
@@ -54,3 +74,5 @@ def measure(_):
     yield Figure("JavaScript entry, one decision of 8 seeds", lines, "µs", note=note)
     start = seconds(lambda: play(EQUAL, make_stage(bars=1, seeds=8)))
     yield Figure("Start and end a sandboxed Python entry", start, "s", note="with numpy")
+    cost = packages_cost(place)
+    yield Figure("The same in a built environment, over that", cost, "×", at_most=1.1)

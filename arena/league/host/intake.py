@@ -148,7 +148,8 @@ def _keep_entry(
     entry = envelope.entry()
     if not opens(host.state, committed, entry, envelope.salt):
         raise ValueError(f"that is not the entry that {committed.name} committed to")
-    if entry.kind != "code" and (entry.files or len(entry.spec) > 200):
+    takes_files = entry.kind == "llm" and window.terms.method > 1
+    if entry.kind != "code" and (len(entry.spec) > 200 or (entry.files and not takes_files)):
         raise ValueError(f"a {entry.kind} entry is only a short name")
     if committed.held or window.rules.open_code:
         check_no_secrets(entry)
@@ -196,7 +197,7 @@ def _take_reveal(host: Host, batch: Batch, request: Reveal) -> int | None:
 def _reveal(batch: Batch, window: Window, name: str, entry: Entry, envelope: Envelope) -> None:
     salt = envelope.salt
     shown: Json = {"salt": None, "spec": None, "code": None}
-    if entry.kind != "code":
+    if entry.kind != "code" and not entry.files:
         shown |= {"salt": salt, "spec": entry.spec}
     elif window.rules.open_code:
         shown |= {"salt": salt, "code": batch.publish(envelope.file or entry.to_zip(), "zip")}

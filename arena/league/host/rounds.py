@@ -96,7 +96,9 @@ def finish_round(host: Host, window: Window, trust: Collection[str], workers: Wo
         if name not in round_.trajectories:
             entry = logged.get(name) or intake.held_entry(host, window.entries[name].event)
             (scratch / name).mkdir(parents=True, exist_ok=True)
-            tasks[name] = entry, Conditions(entry.kind == "code" and name in trust, scratch / name)
+            memory = entry.kind == "llm" and host.vault.get(_memory_name(window, name))
+            trusted = entry.kind == "code" and name in trust
+            tasks[name] = entry, Conditions(trusted, scratch / name, memory or b"")
     for name, run in workers.run(track, material, tasks):
         public = disclosure.public_run(window, name, run, material)
         with host.writing() as batch:
@@ -122,7 +124,14 @@ def give_up(host: Host, window: Window, names: Collection[str]) -> None:
             _record(host, batch, window, name, Run(None, "not_run"), trusted=False)
 
 
+def _memory_name(window: Window, name: str) -> str:
+    """A model's answers are kept from board to board, since it may since have learnt what came."""
+    return f"answers/{window.terms.seed_commitment}/{name}"
+
+
 def _record(host: Host, batch: Batch, window: Window, name: str, run: Run, trusted: bool) -> None:
+    if run.memory and window.terms.evidence == "forward":
+        batch.secrets[_memory_name(window, name)] = run.memory
     if run.log:
         batch.secrets[intake.log_name(window, name)] = run.log.encode(errors="replace")
     trajectory = None if run.trajectory is None else host.store(batch, window, run.trajectory)

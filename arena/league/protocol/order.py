@@ -176,7 +176,8 @@ def _reveal(state: State, window: Window, event: ev.EntryRevealed) -> Objections
     if entries[event.name].seq in window.revealed:
         yield f"{event.name} is revealed already"
     committed = entries[event.name].event
-    if committed.kind == "code":
+    own_prompt = committed.kind == "llm" and event.spec is None and window.terms.method > 1
+    if committed.kind == "code" or own_prompt:
         public = window.rules.open_code
         if (bool(event.code), bool(event.salt), event.spec) != (public, public, None):
             yield "code and its salt are published under the rule open_code, and only then"

@@ -549,7 +549,9 @@ def tie_of(committed: ev.EntryCommitted, revealed: ev.EntryRevealed | None) -> s
     """Say what ties an entrant's trajectory to the entry, since a replay cannot."""
     if committed.kind == "live":
         return "entrant-signed"
-    public = committed.kind == "builtin" or (revealed and revealed.code)
+    public = committed.kind == "builtin" or (
+        committed.kind == "code" and revealed and revealed.code
+    )
     return "rerunnable" if public else "host-asserted"
 
 

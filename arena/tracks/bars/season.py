@@ -91,7 +91,7 @@ class BarsSeason(Season):
             from arena.llm.trader import ask_once
 
             rules, scratch = self._rules.llm, conditions.scratch
-            answer = ask_once(entry.spec, stage, account, rules, scratch, memory)
+            answer = ask_once(entry, stage, account, rules, scratch, memory)
         else:
             how: Any = {"trusted": conditions.trusted, "memory": memory, "kept": conditions.kept}
             answer = ask(entry, stage, account, self._rules.limits, **how)

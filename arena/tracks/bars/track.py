@@ -76,7 +76,9 @@ class BarsTrack(TradingTrack[BarsRules, Material]):
             if entry.spec:
                 raise ValueError("a live entry is written `live:`, with nothing after the colon")
         elif entry.kind == "llm":
-            rules.llm.check(entry.spec)
+            from arena.llm.own_prompt import OwnPrompt
+
+            OwnPrompt.of(entry).check(rules.llm)
         elif entry.spec not in house.BUILT_IN:
             raise ValueError(unknown("built-in agent", entry.spec, [*house.REFERENCES, "random"]))
 
@@ -118,10 +120,12 @@ class BarsTrack(TradingTrack[BarsRules, Material]):
         if entry.kind == "live":
             return run_live(entry, material)
         if entry.kind == "llm":
-            from arena.llm.trader import open_trader
+            from arena.llm.trader import Trader, Unmasked
 
             stage, rules = material.stage(name), material.rules.llm
-            return run_agent(open_trader(entry.spec, stage, rules, conditions.scratch), material)
+            real = Unmasked(material.times, material.symbols)
+            trader = Trader(entry, stage, rules, conditions.scratch, conditions.memory, real)
+            return replace(run_agent(trader, material), memory=trader.memory)
         if entry.kind != "code":
             self.admit(entry, material.rules)
             return run_built_in(name, entry.spec, material)

@@ -31,7 +31,7 @@ class Candidate(Model):
 
 
 def read_candidate(entry: Entry) -> Candidate:
-    if entry.kind == "llm":
+    if entry.kind == "llm" and not entry.files:
         provider, _, model = entry.spec.partition("/")
         return Candidate.parse({"provider": provider, "model": model}, f"llm:{entry.spec}")
     suffix = PurePosixPath(entry.spec).suffix.lower()

@@ -68,6 +68,8 @@ class PortfolioTrack(TradingTrack[PortfolioRules, Material]):
 
             main_file(entry)
         elif entry.kind == "llm":
+            if entry.files:
+                raise ValueError(f"every model gets the same prompts here: enter llm:{entry.spec}")
             rules.llm.check(entry.spec)
         elif entry.kind == "builtin":
             check_built_in(entry.spec)

@@ -10,7 +10,7 @@ from arena.entries import Entry
 from arena.league.host.advance import advance
 from arena.league.host.windows import open_window
 from arena.league.readers.boards import board
-from arena.llm.trader import TraderRules, open_trader
+from arena.llm.trader import Trader, TraderRules
 from arena.tools.canary import canary_in_file
 from arena.tracks.book.tasks import Task
 from tests.arena.agents.support import make_stage
@@ -122,7 +122,7 @@ def test_a_model_is_told_the_same_briefing(monkeypatch):
     stage = make_stage(briefing=TOLD)
     with ModelServer(lambda request: '{"weights": {}}') as server:
         monkeypatch.setenv("LOCAL_BASE_URL", server.url)
-        with open_trader("local/any", stage, TraderRules(providers=["local"])) as trader:
+        with Trader(Entry("llm", "local/any"), stage, TraderRules(providers=["local"])) as trader:
             nothing = np.zeros((len(stage.seeds), len(stage.market.symbols)))
             trader.decide(3, SimpleNamespace(weights=nothing))
     assert server.requests[0].prompt.startswith(TOLD)
