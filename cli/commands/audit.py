@@ -77,7 +77,9 @@ def _calibrate(fields: int, seed: int, as_json: bool) -> None:
     error = max(each.error for each in (*found.false_certification, *found.power))
     say(f"\nThe largest standard error is {100 * error:.1f} points.")
     for each in found.missed:
-        shares = f"{each.certified:.1%}, and the target is {each.target:.0%}"
+        shares = (
+            f"{each.certified:.1%} ± {100 * each.error:.1f}, and the target is {each.target:.0%}"
+        )
         say(f"Missed: {each.returns} on {each.bars:,} bars has {shares}.", fg="yellow")
     if not found.missed:
         say("Every target is met.", fg="green")
