@@ -4,11 +4,11 @@ import os
 import threading
 import time
 from collections.abc import Callable, Hashable, Iterator, Mapping
-from concurrent.futures import BrokenExecutor, Executor, as_completed
+from concurrent.futures import BrokenExecutor, Executor, ThreadPoolExecutor, as_completed
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, TypeVar
 
 import pyarrow as pa
@@ -60,16 +60,20 @@ class Workers:
             # Built-in agents are done sooner than a worker starts.
             quick = {name: left[name] for name in left if entries[name][0].kind != "code"}
             slow = {name: left[name] for name in left if name not in quick}
-            for tasks, workers in ((quick, Workers(jobs=1)), (slow, self)):
-                for name, result in workers._attempt(tasks):
-                    try:
-                        run = result()
-                    except (OSError, BrokenExecutor) as fault:
-                        faults[name] = fault
-                        continue
-                    del left[name]
-                    self.progress(len(entries) - len(left), len(entries))
-                    yield name, run
+            models = {
+                name: (entries[name][0].spec, quick.pop(name))
+                for name in left
+                if self.pool and entries[name][0].kind == "llm"
+            }
+            for name, result in chain(quick.items(), _side_by_side(models), self._attempt(slow)):
+                try:
+                    run = result()
+                except (OSError, BrokenExecutor) as fault:
+                    faults[name] = fault
+                    continue
+                del left[name]
+                self.progress(len(entries) - len(left), len(entries))
+                yield name, run
         if left:
             raise OSError(
                 f"could not run {', '.join(left)}, through no fault of the entry: "
@@ -146,6 +150,23 @@ class KeptProcesses(ExitStack):
 def _close_all(kept: Mapping[str, Any]) -> None:
     for process in kept.values():
         process.close()
+
+
+def _side_by_side(
+    tasks: Mapping[str, tuple[str, Callable[[], T]]],
+) -> Iterator[tuple[str, Callable[[], T]]]:
+    """Ask different models at once, so that a slow one makes no other miss a cutoff.
+
+    Entries of one model take turns: in its server's queue, they would be timed out for waiting.
+    """
+    lanes = {model: ThreadPoolExecutor(1) for model, _ in tasks.values()}
+    try:
+        names = {lanes[model].submit(task): name for name, (model, task) in tasks.items()}
+        for future in as_completed(names):
+            yield names[future], future.result
+    finally:
+        for lane in lanes.values():
+            lane.shutdown(wait=False, cancel_futures=True)
 
 
 def _end_with(host: int) -> None:

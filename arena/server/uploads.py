@@ -10,31 +10,38 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 
 AT_ONCE = 16  # with the rule `entry_mb`, it bounds the disk that strangers can take
-SILENT_SECONDS = 60
+FROM_ONE_ADDRESS = 4
+GRACE_SECONDS, LEAST_BYTES_A_SECOND = 60, 20_000  # or a trickle would hold a place for ever
 
 
 class Uploads:
     def __init__(self, folder: Path) -> None:
-        self._folder, self._places = folder, asyncio.Semaphore(AT_ONCE)
+        self._folder, self._senders = folder, list[str]()
 
     @asynccontextmanager
     async def received(self, request: Request) -> AsyncIterator[Path]:
         """Yield a private file with the request's body, which is deleted afterwards."""
-        if self._places.locked():
+        sender = request.client.host if request.client else ""
+        if len(self._senders) >= AT_ONCE or self._senders.count(sender) >= FROM_ONE_ADDRESS:
             raise HTTPException(
-                429, "many entries are being sent: try again", {"retry-after": "10"}
+                429, "many entries are being sent: try again", {"retry-after": "20"}
             )
-        async with self._places:
+        self._senders.append(sender)
+        try:
             with tempfile.TemporaryDirectory(prefix=".upload-", dir=self._folder) as folder:
                 await _save(request, path := Path(folder, "entry.zip"))
                 yield path
+        finally:
+            self._senders.remove(sender)
 
 
 async def _save(request: Request, path: Path) -> None:
-    body = request.stream()
+    start = asyncio.get_running_loop().time() + GRACE_SECONDS
     try:
-        with path.open("wb") as file:
-            while piece := await asyncio.wait_for(anext(body), SILENT_SECONDS):
-                file.write(piece)
+        async with asyncio.timeout_at(start) as limit:
+            with path.open("wb") as file:
+                async for piece in request.stream():
+                    file.write(piece)
+                    limit.reschedule(start + file.tell() / LEAST_BYTES_A_SECOND)
     except (TimeoutError, ClientDisconnect):
         raise HTTPException(408, "the entry did not arrive whole: send it again") from None

@@ -60,8 +60,9 @@ def commit(
 ) -> None:
     """Commit an entry to the open window, for a receipt.
 
-    ENTRY is a Python file, a folder, builtin:NAME, llm:PROVIDER/MODEL, or live: for weights that
-    you post bar by bar. Every commitment counts as a trial, even one that you replace.
+    ENTRY is a Python file, a folder, builtin:NAME, llm:PROVIDER/MODEL, a model's TOML file, or
+    live: for weights that you post bar by bar. Every commitment counts as a trial, even one that
+    you replace.
 
     Example: arena commit my-league agent.py --name ada --trials 12
     """

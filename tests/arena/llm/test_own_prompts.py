@@ -1,6 +1,7 @@
 """A model's own file, its memory, and what a league shows of it."""
 
 import json
+import threading
 from datetime import timedelta
 from pathlib import Path
 
@@ -121,6 +122,19 @@ def test_a_season_asks_once_before_each_cutoff_within_one_cap(server, clock, tmp
         True,
         False,
     )
+
+
+def test_no_model_waits_for_another_and_an_outage_is_tried_again(server, clock, tmp_path):
+    season = Season(tmp_path, clock, wave(), llm={"providers": ["local"], "max_retries": 0})
+    for name in "mn":
+        season.league.commit(f"llm:local/{name}", name)
+    answer, both = server.script, threading.Barrier(2, timeout=20)
+    server.script = in_turn(failure(400, "Your account is in arrears."))
+    with pytest.raises(OSError, match="through no fault of the entry"):
+        season.play("2030-01-06", 25)
+    server.script = lambda request: [both.wait(), answer(request)][1]
+    season.play("2030-01-06", 26)
+    assert len(season.window.seals) == 2
 
 
 @pytest.mark.model

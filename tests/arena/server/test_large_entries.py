@@ -1,7 +1,10 @@
 """An entry with a trained model, from the entrant's folder to a verifier's sandbox."""
 
+import json
 import os
 import tracemalloc
+from contextlib import closing
+from http.client import HTTPConnection
 from pathlib import Path
 
 import httpx
@@ -75,6 +78,21 @@ def test_it_is_never_held_in_memory(folder, tmp_path, monkeypatch):
     report = arena_json("verify", "league", "--rerun")
     assert report["rerun"] == report["replayed"]
     assert {Path(name).suffix for name in read} == {".parquet"}
+
+
+def test_an_upload_that_stalls_is_ended_and_leaves_nothing(tmp_path, monkeypatch):
+    monkeypatch.setattr("arena.server.uploads.GRACE_SECONDS", 0.05)
+    monkeypatch.setattr("arena.server.uploads.FROM_ONE_ADDRESS", 1)
+    request = json.dumps(
+        {"window": "w1", "name": "a", "envelope": {"salt": "0" * 64, "archive": ""}}
+    )
+    with in_a_thread(create_app(new_league(tmp_path / "league").folder)) as url:
+        for _ in range(2):
+            with closing(HTTPConnection(url.removeprefix("http://"), timeout=30)) as connection:
+                headers = {"arena-request": request, "content-length": "1000"}
+                connection.request("POST", "/api/reveals/zip", b"PK", headers)
+                assert connection.getresponse().status == 408
+    assert not list(home().rglob(".upload-*"))
 
 
 def test_its_digest_is_that_of_the_same_files_in_memory(folder):
