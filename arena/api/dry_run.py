@@ -1,15 +1,16 @@
 """Run an entry twice on stand-in data, as a league would, and report what its owner should know."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from arena.agents import packages
 from arena.agents.limits import MB, Limits
 from arena.agents.sandbox import usage
-from arena.api.league import League
+from arena.api import training
 from arena.contest.methods import NEWEST_METHOD
 from arena.contest.track import Conditions, Run, Setting, Track
 from arena.core.dataset import NO_SUPPLEMENT, Dataset, Supplement
@@ -20,6 +21,9 @@ from arena.entries.entry import check_size
 from arena.entries.failures import Failure
 from arena.entries.secrets import check_no_secrets
 from arena.league.protocol.rules import Rules
+from arena.sim.buffers import to_arrow
+from arena.sim.market import Market
+from arena.sim.panel.timeline import FEATURES, table_of
 from arena.tracks import find_track
 
 _GENERATED = {"book": "core"}  # what each track calls its generated data, if not `synthetic`
@@ -48,6 +52,18 @@ class DryRun:
     log: str
 
 
+@dataclass(frozen=True)
+class _Terms:
+    """What a league's window tells of the run to come."""
+
+    rules: Rules
+    method: int = NEWEST_METHOD
+    briefing: str = ""
+    generated: str | None = None  # the name of its data, if that is
+    training: Dataset | None = None
+    features: Sequence[str] = ()
+
+
 def dry_run(
     entry: Entry,
     league: str | None = None,
@@ -60,7 +76,8 @@ def dry_run(
 
     Without `window`, they are those of the latest window that is open, or else of the latest.
     """
-    rules, method, briefing, source = _terms(league, window)
+    terms = _terms(league, window, train=not data)
+    rules, method, briefing = terms.rules, terms.method, terms.briefing
     if rules.packages and not (rules.pins or trusted):  # no window has opened
         rules = rules.with_pins(packages.pin(rules.packages))
     track = find_track(rules.track, method)
@@ -77,9 +94,14 @@ def dry_run(
         packages.prepare(rules.packages, played.limits)
     if data:
         dataset = data if isinstance(data, Dataset) else track.load(data, played, _SEED)
+    elif terms.training:
+        played, dataset = _for_other_dates(played), terms.training
     else:
+        source = terms.generated or _GENERATED.get(rules.track, "synthetic")
         played, dataset = _stand_in(track, played, source, rules.forward.symbols)
     dataset = supplement.added_to(dataset)
+    if terms.features and FEATURES not in dataset.tables:
+        dataset = _with_noise(dataset, terms.features)
     material = track.prepare(Setting(dataset.table, played, _SEED, None, briefing, dataset.tables))
 
     with usage.collect() as usages:
@@ -103,30 +125,39 @@ def dry_run(
     )
 
 
-def _terms(place: str | None, name: str | None) -> tuple[Rules, int, str, str]:
-    """Return the rules, method and briefing, and the generated data most like the league's."""
-    rules, method, briefing, source = Rules(), NEWEST_METHOD, "", None
-    if place is not None:
-        with League(place).reading(blobs=False) as league:
-            state, now = league.state, league.now()
-        windows = [state.window(name)] if name else list(state.windows.values())
-        rules = state.rules
-        if fitting := [each for each in windows if each.takes_entries(now)] or windows:
-            window = fitting[-1]
-            rules, briefing, source = window.rules, window.terms.briefing, window.terms.source
-            method = window.terms.method
-    if source and source.origin == "generated":
-        return rules, method, briefing, source.name
-    return rules, method, briefing, _GENERATED.get(rules.track, "synthetic")
+def _terms(place: str | None, name: str | None, train: bool) -> _Terms:
+    if place is None:
+        return _Terms(Rules())
+    with training.reading(place) as league:
+        if (window := training.window_to_enter(league, name)) is None:
+            return _Terms(league.state.rules)
+        public, terms = training.published(league, window) if train else None, window.terms
+    generated = terms.source.name if terms.source and terms.source.origin == "generated" else None
+    return _Terms(window.rules, terms.method, terms.briefing, generated, public, terms.features)
+
+
+def _for_other_dates(rules: Model) -> Any:
+    values = rules.model_dump(by_alias=True)
+    values = {key: value for key, value in values.items() if key not in ("start", "end")}
+    return rules.parse(values, "the league's rules")
+
+
+def _with_noise(dataset: Dataset, features: Sequence[str]) -> Dataset:
+    """Give each of a league's features random values, which change a dozen times."""
+    market = Market.from_table(dataset.table)
+    times = market.times.view(np.int64)[:: len(market.times) // 12 + 1]
+    rows, symbols = np.divmod(np.arange(len(times) * len(market.symbols)), len(market.symbols))
+    noise = np.random.default_rng(0).standard_normal((len(features), len(rows)))
+    columns = dict(zip(features, map(to_arrow, noise), strict=True))
+    table = table_of(times[rows], market.symbols, symbols, columns)
+    return replace(dataset, tables={**dataset.tables, FEATURES: table})
 
 
 def _stand_in(
     track: Track[Any, Any], rules: Model, source: str, symbols: Sequence[str]
 ) -> tuple[Any, Dataset]:
     """Generate data, with the league's own symbols if it names them."""
-    values = rules.model_dump(by_alias=True)
-    # These rules point into the real data.
-    values = {key: value for key, value in values.items() if key not in ("start", "end")}
+    values = _for_other_dates(rules).model_dump(by_alias=True)
     if isinstance(values.get("cash"), str) and values["cash"] not in symbols:
         del values["cash"]
     names = sorted(set(symbols)) if "synthetic" in values else []

@@ -88,6 +88,7 @@ class League:
         *,
         features: Tables = None,
         news: Tables = None,
+        training: Data = None,
         sealed: bool = False,
         deadline: Time | None = None,
         window: str | None = None,
@@ -108,6 +109,7 @@ class League:
             self._host,
             _unread(data, options),
             supplement=_unread_tables(features, news, options),
+            training=None if training is None else as_data(training, options),
             sealed=sealed,
             deadline=as_time(deadline),
             name=window,
@@ -295,6 +297,15 @@ class League:
         return entrant.post(
             self._client, name, weights, bar=as_time(bar), window=window, key=self._key
         )
+
+    def training(self, *, window: str | None = None) -> "dict[str, pa.Table]":
+        """Return a window's training data: `prices`, any `features` and `news`, and `frame`.
+
+        `frame` has the columns of `obs.frame()`, with each feature as it was known on that bar.
+        """
+        from arena.api.training import download
+
+        return download(self.address, window)
 
     def entry_log(self, name: str, *, window: str | None = None) -> str:
         """Return what one's own entry printed."""

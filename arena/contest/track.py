@@ -183,6 +183,10 @@ class Track(ABC, Generic[RulesT, MaterialT]):
         """Return as much of the named tables as entries are shown, where there are any."""
         return setting.tables
 
+    def secret_from(self, setting: Setting[RulesT]) -> np.datetime64:
+        """Return the time of the first bar that training data may not have."""
+        return np.datetime64(setting.data["time"].to_numpy().min())
+
     def without_remarks(self, trajectory: pa.Table, kind: Kind, material: MaterialT) -> pa.Table:
         """Drop what an entry said beyond its decisions, which could repeat private data.
 

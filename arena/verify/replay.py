@@ -63,9 +63,9 @@ class Replay:
         track, rules = window.track, window.track_rules
         if window.terms.house != tuple(track.house(rules)):
             raise ValueError("its house agents are not those of its rules")
-        training = window.terms.training
-        if training and tables.digest(self.league.table(window, training)) != training.digest:
-            raise ValueError("its training data does not match its digest")
+        for training in window.terms.artifacts():
+            if tables.digest(self.league.public_table(training)) != training.digest:
+                raise ValueError("its training data does not match its digest")
 
     def _check_round(self, state: State, window: Window, round_: Round) -> None:
         salt = _salt(window, round_)

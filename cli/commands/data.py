@@ -115,7 +115,7 @@ def _print_facts(facts: dict[str, Any]) -> None:
 
 
 @data.command()
-@click.argument("collector", metavar="yahoo|binance|ecb|fred|edgar|kaggle")
+@click.argument("collector", metavar="yahoo|binance|ecb|fred|edgar|kaggle|training")
 @click.argument("file", type=click.Path(path_type=Path))
 @click.argument("names", nargs=-1)
 @click.option(
@@ -144,16 +144,20 @@ def _print_facts(facts: dict[str, Any]) -> None:
 @reading_options("table")
 @json_option
 def fetch(file: Path, skip_missing: bool, force: bool, as_json: bool, **asked: Any) -> None:
-    """Download prices, macro series or documents.
+    """Download prices, macro series, documents or training data.
 
-    They are frozen in FILE, with their source and a checksum.
+    They are frozen in FILE, with their source and a checksum. For `training`, FILE is a folder,
+    and NAMES are a league's folder or URL and perhaps a window.
 
     \b
     Examples:
       arena data fetch yahoo prices.parquet SPY TLT GLD
       arena data fetch binance btc.parquet BTCUSDT --every 1h --start 2024-01-01
       arena data fetch fred macro.parquet
+      arena data fetch training train https://example.org/league
     """
+    if asked["collector"] == "training":
+        return _fetch_training(file, asked["names"], as_json)
     from arena.datasets.collect import fetching
     from arena.datasets.collect.collector import Request
 
@@ -169,6 +173,22 @@ def fetch(file: Path, skip_missing: bool, force: bool, as_json: bool, **asked: A
     for name, reason in facts["skipped"].items():
         say(f"Skipped {name}: {reason}.", fg="yellow")
     return say_next(_READ_WITH[facts["content"]].format(shlex.quote(str(file))))
+
+
+def _fetch_training(folder: Path, names: tuple[str, ...], as_json: bool) -> None:
+    from arena.api.training import download, save
+
+    if len(names) not in (1, 2):
+        raise ValueError("write it as: arena data fetch training FOLDER DIR|URL [WINDOW]")
+    named = download(names[0], names[1] if names[1:] else None)
+    files = dict(zip(named, save(named, folder), strict=True))
+    if as_json:
+        return print_json({"written": files, "features": named["frame"].column_names[7:]})
+    for name, path in files.items():
+        say(f"Wrote {path}: {named[name].num_rows:,} rows.")
+    flags = {"prices": "--data", "features": "--features", "news": "--news"}
+    given = (f"{flags[name]} {shlex.quote(str(files[name]))}" for name in flags if name in files)
+    return say_next(f"train on frame.parquet, then arena run ENTRY {' '.join(given)}")
 
 
 @data.command("universe")

@@ -55,6 +55,9 @@ def init(
 @folder_argument
 @click.option("--data", metavar="FILE|NAME", help="What it is scored on. Without it: forward.")
 @supplement_options
+@click.option(
+    "--training", metavar="FILE|NAME", help="Prices to publish, up to the first scored bar."
+)
 @click.option("--sealed", is_flag=True, help="Declare that no entrant can have seen the data.")
 @click.option("--deadline", metavar="TIME", help="When entries close: 2030-01-31T16:00Z, or +2h.")
 @click.option("--window", metavar="NAME", help="Its name.  [default: w1, w2, ...]")

@@ -62,7 +62,8 @@ class Features:
 
     def market_wide(self) -> list[str]:
         """Return the features that no row states for a single symbol."""
-        own = self.columns != ALL
+        if (own := self.columns != ALL).all():
+            return []
         return [name for name, values in self.values.items() if np.isnan(values[own]).all()]
 
     def runs(self, start: int, stop: int) -> Iterator[tuple[slice, slice | Rows]]:
@@ -295,6 +296,12 @@ def merged(tables: Sequence[pa.Table]) -> pa.Table:
     columns = {name: whole(table[name]) for name in table.column_names}
     times, symbols = to_numpy(columns.pop("available_at"), np.int64), columns.pop("symbol")
     return table_of(times, *distinct(symbols), columns)
+
+
+def updated(older: pa.Table, newer: pa.Table) -> pa.Table:
+    """Return `newer`, after the rows of `older` that are earlier than all of its own."""
+    before, after = (to_numpy(whole(each["available_at"]), np.int64) for each in (older, newer))
+    return merged([older.slice(0, before.searchsorted(after[0])), newer]) if len(after) else older
 
 
 def _last_of_each(rows: Rows, columns: Rows) -> Rows:

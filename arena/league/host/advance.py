@@ -20,6 +20,7 @@ from arena.league.host.host import Host
 from arena.league.host.seasons import SeasonHost
 from arena.league.host.standings import sign_standings
 from arena.league.host.turns import Runners
+from arena.league.host.supplements import with_kept
 from arena.league.host.windows import load, open_window
 from arena.league.protocol.calendar import open_slots
 from arena.league.protocol.deliveries import Stall, is_market

@@ -19,15 +19,23 @@ from arena.core.models import Json
 from arena.league.host import exchanges, sources
 from arena.league.host.host import Batch, Host
 from arena.league.host.standings import sign_standings
+from arena.league.host.supplements import keep_supplement
+from arena.league.host.training import training_part
 from arena.league.protocol import commitments, labels
 from arena.league.protocol import events as ev
 from arena.league.protocol.order import withheld_digests
 from arena.league.protocol.rules import Rules
 from arena.league.protocol.state import State, Window
 from arena.sim.market import Market
+from arena.sim.panel.timeline import FEATURES
 from arena.sim.splits import described
 from arena.stats.draws import derive_seed
 from arena.tracks import find_track
+
+_LATER_TABLES = (
+    "The files of features and news were read as they are now. Give later ones to `arena advance` "
+    "with the prices, or deliver them beside those from the source."
+)
 
 
 @dataclass(frozen=True)
@@ -41,6 +49,7 @@ def open_window(
     data: str | Dataset | None = None,
     *,
     supplement: Supplement = NO_SUPPLEMENT,
+    training: str | Dataset | None = None,
     sealed: bool = False,
     deadline: datetime | None = None,
     name: str | None = None,
@@ -57,11 +66,6 @@ def open_window(
         ev.check_name(name)
     if sealed and data is None:
         raise ValueError("--sealed describes the data: give --data too, or leave both out")
-    if supplement.tables and data is None:
-        raise ValueError(
-            "without --data the features and news are still to come: give them to `arena advance` "
-            "with the prices"
-        )
     if data is None:
         sources.check(rules.season or rules.forward)
     hours = {} if data is not None else _hours(rules, deadline)
@@ -70,7 +74,9 @@ def open_window(
     if briefing and not track.briefs:
         raise ValueError(f"entries on the {rules.track} track are told no briefing: leave it out")
     dataset = None if data is None else supplement.added_to(load(track, track_rules, data, salt))
-    bars = rules.forward.bars
+    if unread := [each for each in supplement.tables if method == 1 or each not in track.tables]:
+        raise ValueError(f"the {rules.track} track takes no --{unread[0]}: leave that out")
+    bars, setting, public = rules.forward.bars, None, None
     if dataset:
         # Data that cannot be scored is refused now, and not once entries have come in.
         setting = Setting(dataset.table, track_rules, b"", None, briefing, dataset.tables)
@@ -86,18 +92,30 @@ def open_window(
         _refuse_splits(dataset)
     rules = _pinned(host.state, rules)
     evidence, notes = _evidence(host, track, track_rules, dataset, sealed)
+    if training is not None:  # from a seed of its own, if it is generated
+        offered = supplement.added_to(load(track, track_rules, training, secrets.token_hex(32)))
+        generated = "generated" in (offered.origin, dataset and dataset.origin)
+        public = training_part(offered, track, setting, same_dates=not generated)
+        notes += public.notes
+    elif dataset and dataset.training is not None and dataset.origin != "fetched":
+        public = replace(dataset, table=dataset.training, tables={})
+    if supplement.tables and not dataset:
+        notes += (*supplement.notes, _LATER_TABLES)
     if bars and (warning := track.too_short(bars, host.state.trials, evidence)):
         notes += (warning,)
     with host.writing() as batch:
         batch.secrets[f"salt/{commitments.seed_commitment(salt)}"] = bytes.fromhex(salt)
         commitment = _commit_to(batch, salt, dataset.table) if dataset else None
-        training, named = None, Json()
+        named = Json()
         if dataset and dataset.tables:
             kept = {name: _commit_to(batch, salt, table) for name, table in dataset.tables.items()}
             named = {"table_commitments": kept}
-        if dataset and dataset.training is not None and dataset.origin != "fetched":
-            blob = batch.publish(tables.to_parquet(dataset.training), "parquet")
-            training = ev.Artifact(digest=tables.digest(dataset.training), blob=blob)
+        if public and public.tables:
+            named["training_tables"] = {k: _publish(batch, t) for k, t in public.tables.items()}
+        if FEATURES in supplement.tables:
+            named["features"] = tuple(supplement.tables[FEATURES].column_names[2:])
+        if not dataset:
+            keep_supplement(batch, commitments.seed_commitment(salt), supplement)
         event = ev.WindowOpened(
             window=name or _next_name(batch.state),
             method=method,
@@ -107,7 +125,7 @@ def open_window(
             seed_commitment=commitments.seed_commitment(salt),
             data_commitment=commitment,
             source=source_of(dataset) if dataset else None,
-            training=training,
+            training=_publish(batch, public.table) if public else None,
             briefing=briefing,
             **({"deadline": deadline} | hours | named),
         )
@@ -185,6 +203,11 @@ def _commit_to(batch: Batch, salt: str, table: pa.Table) -> str:
     commitment = commitments.table_commitment(salt, tables.digest(table))
     batch.secrets[f"table/{commitment}"] = tables.to_parquet(table)
     return commitment
+
+
+def _publish(batch: Batch, table: pa.Table) -> ev.Artifact:
+    blob = batch.publish(tables.to_parquet(table), "parquet")
+    return ev.Artifact(digest=tables.digest(table), blob=blob)
 
 
 def _refuse_splits(dataset: Dataset) -> None:

@@ -105,10 +105,15 @@ class WindowOpened(WindowEvent):
     data_commitment: Hex32 | None  # with `source`, None in a forward window
     source: Source | None
     training: Artifact | None = None
+    training_tables: dict[Name, Artifact] = Field(default_factory=dict)  # its features and news
+    features: tuple[str, ...] = ()  # their names, for dry runs
     briefing: str = ""
     table_commitments: dict[Name, Hex32] = Field(default_factory=dict)
     sessions: tuple[Session, ...] = ()  # from the calendar that the rules name
     eve: Session | None = None  # the last bar of a season's history
+
+    def artifacts(self) -> list[Artifact]:
+        return [*super().artifacts(), *self.training_tables.values()]
 
 
 class SignedByEntrant(WindowEvent):

@@ -109,11 +109,11 @@ def _opening(state: State, time: datetime, event: ev.WindowOpened) -> Objections
     forward = event.evidence == "forward"
     if forward != (event.data_commitment is None) or forward != (event.source is None):
         yield "a window commits to its data, unless it is a forward one"
-    if event.training and not event.training.blob:
+    if not all(artifact.blob for artifact in event.artifacts()):
         yield "training data is public from the opening on"
     if forward and event.table_commitments:
         yield "a forward window gets its tables with its data"
-    yield from _table_names(event, event.table_commitments)
+    yield from _table_names(event, [*event.table_commitments, *event.training_tables])
     yield from season_order.opening(time, event)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pyarrow as pa
 
 from arena.agents import house
@@ -109,6 +110,12 @@ class BarsTrack(TradingTrack[BarsRules, Material]):
     def used_tables(self, setting: Setting[BarsRules]) -> Mapping[str, pa.Table]:
         market = Market.from_table(setting.data)
         return used_tables(setting.tables, market, setting.rules, setting.scored_from)
+
+    def secret_from(self, setting: Setting[BarsRules]) -> np.datetime64:
+        """Under a mask the warm-up is secret too, since its returns would name the symbols."""
+        market = Market.from_table(setting.data)
+        first = 0 if setting.rules.mask else scored_bars(market, setting.rules).start
+        return np.datetime64(market.times[first])
 
     def without_remarks(self, trajectory: pa.Table, kind: Kind, material: Material) -> pa.Table:
         return blanked(trajectory, _REMARKS.get(kind, ()))

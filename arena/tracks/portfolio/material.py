@@ -1,10 +1,12 @@
 """A market cut to one period, with its rebalancing days."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC
+from functools import cached_property
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from arena.contest.methods import NEWEST_METHOD
@@ -15,8 +17,9 @@ from arena.sim.market import Market
 from arena.sim.masking import anonymise, disguise
 from arena.sim.panel import regimes
 from arena.sim.panel.classes import RISK_FREE, YEAR, benchmark, classes_of, flagships
-from arena.sim.panel.known import Known
+from arena.sim.panel.known import Document, Known
 from arena.sim.panel.multiasset import CLASSES
+from arena.sim.panel.timeline import Cursor, Timeline, closing_times, shown
 from arena.stats import ordered_sum
 from arena.stats.arrays import Floats
 from arena.stats.draws import derive_seed
@@ -50,6 +53,7 @@ class Material:
     briefing: str
     assumed: dict[str, str]  # for the metadata of outcomes
     method: int
+    timeline: Timeline  # a league's features and news
 
     def on_offer(self, bar: int) -> NDArray[np.intp]:
         """Return the symbols that were listed all through the lookback before `bar`."""
@@ -66,7 +70,6 @@ class Material:
     def snapshot(self, bar: int) -> Snapshot:
         columns, shown = self.on_offer(bar), self.shown.between(max(bar - HISTORY, 0), bar)
         symbols = tuple(shown.symbols[column] for column in columns)
-        volumes = np.full_like(shown.close, np.nan) if shown.volume is None else shown.volume
         return Snapshot(
             rules=self.rules,
             bar=bar,
@@ -74,15 +77,37 @@ class Material:
             columns=columns,
             symbols=symbols,
             classes=tuple(self.classes[column] for column in columns),
-            closes=shown.close[:, columns],
-            volumes=volumes[:, columns],
+            shown=shown,
+            features=self.timeline.features,
             prices=self.tape.mark[bar - 1, columns],
             returns=self.trailing(bar),
             trend=self.trend[bar - 1],
-            macro=self.known.macro_before(self.times[bar]),
-            news=self.known.documents_before(self.times[bar], symbols),
+            macro=self.known.macro_before(self.times[bar]) | self._market_wide.get(bar, {}),
+            news=self.known.documents_before(self.times[bar], symbols) or self._news(bar, symbols),
             briefing=self.briefing,
         )
+
+    @cached_property
+    def _market_wide(self) -> dict[int, dict[str, float]]:
+        """Return the features of the market as a whole at each rebalance, unless it is masked."""
+        if self.rules.mask or not (names := self.timeline.features.market_wide()):
+            return {}
+        cursor = Cursor(self.timeline.features, names)
+        latest = {bar: cursor.advance(bar - 1)[:, 0].tolist() for bar in self.rebalances}
+        return {
+            bar: {name: value for name, value in zip(names, values, strict=True) if value == value}
+            for bar, values in latest.items()
+        }
+
+    def _news(self, bar: int, symbols: Sequence[str]) -> list[Document]:
+        """Return what came since the rebalance before, or in the first lookback, newest first."""
+        earlier = [each for each in self.rebalances if each < bar]
+        since, wanted = (
+            earlier[-1] if earlier else max(bar - self.rules.lookback, 0),
+            {"", *symbols},
+        )
+        items = () if self.rules.mask else self.timeline.news.between(since, bar)
+        return [Document(*item) for item in reversed(items) if item.symbol in wanted]
 
     def simulator(self, runs: int = 1) -> Simulator:
         """Return accounts that hold equal weights at the last close before the period."""
@@ -111,6 +136,7 @@ def prepare(
     briefing: str = "",
     known: Known | None = None,
     method: int = NEWEST_METHOD,
+    tables: Mapping[str, pa.Table] | None = None,
 ) -> Material:
     """Raise ValueError if the class map or the data does not suit the rules."""
     classes = classes_of((CLASSES | rules.classes).items(), market.symbols)
@@ -128,12 +154,14 @@ def prepare(
     flat = method == 1 or market.invented_dates
     cash_return = (np.full(len(flagship), RISK_FREE) if flat else cash_rates(real.times)) / YEAR
     first = len(real.times) - len(scored)
+    timeline = Timeline.of(tables or {}, real)
+    disguised = disguise(traded) if rules.mask else traded
     material = Material(
         rules=rules,
         times=real.times,
         symbols=symbols,
         classes=tuple(classes[symbol] for symbol in symbols),
-        shown=disguise(traded) if rules.mask else traded,
+        shown=disguised,
         tape=tape,
         returns=np.column_stack([tape.total_return(symbol) for symbol in tape.symbols]),
         cash_return=cash_return,
@@ -146,6 +174,7 @@ def prepare(
         briefing=briefing,
         assumed=assumptions(Venue(tape), symbols, first) if method > 1 else {},
         method=method,
+        timeline=timeline.masked(real.symbols, symbols, disguised) if rules.mask else timeline,
     )
     for bar in material.rebalances:
         _check_estimable(material, bar)
@@ -156,7 +185,21 @@ def used(market: Market, rules: PortfolioRules, scored_from: np.datetime64 | Non
     """Return the days and fields that `prepare` takes."""
     market = trading_days(market, classes_of((CLASSES | rules.classes).items(), market.symbols))
     scored = scored_bars(market, rules, scored_from)
-    return replace(market.between(max(scored.start - HISTORY, 0), scored.stop), high=None, low=None)
+    return market.between(max(scored.start - HISTORY, 0), scored.stop)
+
+
+def used_tables(
+    tables: Mapping[str, pa.Table],
+    market: Market,
+    rules: PortfolioRules,
+    scored_from: np.datetime64 | None = None,
+) -> dict[str, pa.Table]:
+    """Return the features and news that some rebalance sees."""
+    market = used(market, rules, scored_from)
+    first = scored_bars(market, rules, scored_from).start
+    last = _rebalances(market.times, first, rules.rebalance)[-1]
+    closes = closing_times(market)[:last]
+    return shown(tables, market.symbols, closes, news_from=max(first - rules.lookback, 0))
 
 
 def trading_days(market: Market, classes: dict[str, str]) -> Market:

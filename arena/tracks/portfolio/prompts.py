@@ -15,6 +15,7 @@ from arena.tracks.portfolio.snapshot import Snapshot, Turn
 from arena.tracks.portfolio.stages import STAGES
 
 _SHOWN_CLOSES = 5
+_NEWS_ITEMS = 3
 _NEWS_CHARACTERS = 1_000
 _VIEW = f"its return over the whole lookback divided by {FULL_VIEW}, limited to between -1 and 1"
 _BUYS = f"the assets whose view is above {SIGNAL_FROM} (all assets, if none is)"
@@ -64,7 +65,7 @@ def _interpret(turn: Turn) -> Iterator[str]:
     yield "The benchmark: " + _pairs(zip(labels, snapshot.trend.tolist(), strict=True))
     if snapshot.macro:
         yield f"Macro series: {_pairs(snapshot.macro.items())}"
-    for each in snapshot.news:
+    for each in snapshot.news[:_NEWS_ITEMS]:
         about = f"{each.kind} on {each.symbol or 'the market'}"
         text = excerpt(each.text, each.kind)[:_NEWS_CHARACTERS]
         yield f"Quoted {about}: {json.dumps(text, ensure_ascii=False)}"

@@ -4,7 +4,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 
-from arena.agents.guests import Guest, start_guest
+import numpy as np
+
+from arena.agents import observation
+from arena.agents.guests import Guest, forged, start_guest
 from arena.agents.limits import Limits
 from arena.agents.manifest import read_manifest
 from arena.agents.stated import invalid
@@ -13,7 +16,7 @@ from arena.entries import Entry
 from arena.sim.bars import Risk
 from arena.stats.arrays import Floats
 from arena.tracks.portfolio import guest as portfolio_guest
-from arena.tracks.portfolio.snapshot import Turn
+from arena.tracks.portfolio.snapshot import Snapshot, Turn
 from arena.tracks.portfolio.stages import Answer, read_output
 
 
@@ -30,6 +33,7 @@ class PythonEntry:
     def __init__(self, guest: Guest) -> None:
         self._guest = guest
         self._shown = -1
+        self._unread: set[str] = set()
 
     @property
     def log(self) -> str:
@@ -40,10 +44,15 @@ class PythonEntry:
         if not isinstance(defined, list) or function not in defined:
             return None
         values, arrays = ({}, {}) if self._shown == turn.snapshot.bar else _observation(turn)
-        self._shown = turn.snapshot.bar
+        if values:
+            self._shown, self._unread = turn.snapshot.bar, set(values["features"])
         values["outputs"], arrays["targets"] = turn.outputs, turn.targets
         packed = {name: (array.tobytes(), array.shape) for name, array in arrays.items()}
-        if (stated := self._guest.ask(function, values, packed)[1]) is None:
+        wants_feature, stated = self._guest.ask(function, values, packed)
+        while wants_feature:
+            grid = self._feature(stated, turn.snapshot)
+            wants_feature, stated = self._guest.ask(grid.tobytes(), grid.shape)
+        if stated is None:
             return None
         if stage == "weigh" and not (isinstance(stated, dict) and "weights" in stated):
             stated = {"weights": stated}
@@ -52,11 +61,20 @@ class PythonEntry:
         except ValueError as fault:
             raise invalid(f"{function}: {fault}") from None
 
+    def _feature(self, name: object, snapshot: Snapshot) -> Floats:
+        if not isinstance(name, str) or name not in self._unread:
+            raise forged()
+        self._unread.remove(name)
+        (grid,) = snapshot.features.grids(
+            [name], snapshot.bar - len(snapshot.shown.times), snapshot.bar
+        )
+        return np.asarray(grid[:, snapshot.columns])
+
 
 @contextmanager
 def python_entry(entry: Entry, seed: bytes, limits: Limits, trusted: bool) -> Iterator[PythonEntry]:
     setup = main_file(entry), int.from_bytes(seed[:4], "big")
-    with start_guest([portfolio_guest], entry.files, setup, limits, trusted) as guest:
+    with start_guest([observation, portfolio_guest], entry.files, setup, limits, trusted) as guest:
         yield PythonEntry(guest)
 
 
@@ -65,13 +83,14 @@ def _observation(turn: Turn) -> tuple[Json, dict[str, Floats]]:
     values = {
         **{key: getattr(snapshot, key) for key in ("symbols", "classes", "time", "briefing")},
         "macro": dict(snapshot.macro),
-        "news": [document._asdict() for document in snapshot.news],
+        "news": [tuple(document) for document in snapshot.news],
+        "features": snapshot.features.names,
+        "times": snapshot.shown.times.astype("M8[us]").tobytes(),
         "nav": turn.nav,
         "equity": turn.nav / rules.initial_nav,
         "profile": {"name": rules.profile, **rules.investor._asdict()},
         "risk": asdict(Risk(max_leverage=1.0)),
     }
-    arrays = {
-        key: getattr(snapshot, key) for key in ("closes", "volumes", "returns", "correlation")
-    }
+    arrays = {f"{field}s": snapshot.grid(field) for field in observation.GRIDS}
+    arrays |= {key: getattr(snapshot, key) for key in ("returns", "correlation")}
     return values, arrays | {"weights": turn.holdings}

@@ -10,7 +10,9 @@ from numpy.typing import NDArray
 
 from arena.core.models import Json
 from arena.sim.bars import State
+from arena.sim.market import Market
 from arena.sim.panel.known import Document
+from arena.sim.panel.timeline import Features
 from arena.stats import allocation, ordered_sum
 from arena.stats.arrays import Floats
 from arena.tracks.portfolio.rules import PortfolioRules
@@ -26,14 +28,26 @@ class Snapshot:
     columns: NDArray[np.intp]  # where the symbols are in the market
     symbols: tuple[str, ...]
     classes: tuple[str, ...]
-    closes: Floats  # about a year of them, as observed
-    volumes: Floats
+    shown: Market  # about a year of every symbol, as observed
+    features: Features  # of all bars: an agent is sent only those of `shown`
     prices: Floats  # the last of each symbol
     returns: Floats  # over the lookback, dividends included
     trend: Floats  # the benchmark's price, and what the regime rule compares it with
     macro: Mapping[str, float]
-    news: Sequence[Document]
+    news: Sequence[Document]  # the newest first
     briefing: str
+
+    def grid(self, field: str) -> Floats:
+        absent = np.broadcast_to(np.nan, self.shown.close.shape)
+        return self.shown.grids.get(field, absent)[:, self.columns]
+
+    @cached_property
+    def closes(self) -> Floats:
+        return self.grid("close")
+
+    @cached_property
+    def volumes(self) -> Floats:
+        return self.grid("volume")
 
     @cached_property
     def growth(self) -> Floats:

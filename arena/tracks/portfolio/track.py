@@ -18,11 +18,12 @@ from arena.scoring.field import Field, Scores
 from arena.sim.market import Market
 from arena.sim.overlap import overlaps
 from arena.sim.panel.multiasset import CRISES, multiasset_market
+from arena.sim.panel.timeline import TABLES
 from arena.stats.draws import derive_seed
 from arena.tracks.bars.track import read_dataset
 from arena.tracks.portfolio import pipeline, scoring
 from arena.tracks.portfolio.builtin import BASELINES, built_in, check_built_in
-from arena.tracks.portfolio.material import Material, prepare, used
+from arena.tracks.portfolio.material import Material, prepare, scored_bars, used, used_tables
 from arena.tracks.portfolio.rules import PortfolioRules
 from arena.tracks.portfolio.stages import Agent
 from arena.tracks.portfolio.trajectory import marked_rows
@@ -33,6 +34,7 @@ class PortfolioTrack(TradingTrack[PortfolioRules, Material]):
     rules_model = PortfolioRules
     briefs = True
     generators = (MULTIASSET,)
+    tables = TABLES
     columns = (
         *TradingTrack.columns,
         scoring.CEPS,
@@ -87,10 +89,21 @@ class PortfolioTrack(TradingTrack[PortfolioRules, Material]):
             setting.scored_from,
             setting.briefing,
             method=self.method,
+            tables=setting.tables,
         )
 
     def used(self, setting: Setting[PortfolioRules]) -> pa.Table:
-        return used(Market.from_table(setting.data), setting.rules, setting.scored_from).to_table()
+        market = used(Market.from_table(setting.data), setting.rules, setting.scored_from)
+        return (replace(market, high=None, low=None) if self.method == 1 else market).to_table()
+
+    def used_tables(self, setting: Setting[PortfolioRules]) -> Mapping[str, pa.Table]:
+        market = Market.from_table(setting.data)
+        return used_tables(setting.tables, market, setting.rules, setting.scored_from)
+
+    def secret_from(self, setting: Setting[PortfolioRules]) -> np.datetime64:
+        market = Market.from_table(setting.data)
+        first = 0 if setting.rules.mask else scored_bars(market, setting.rules).start
+        return np.datetime64(market.times[first])
 
     def without_remarks(self, trajectory: pa.Table, kind: Kind, material: Material) -> pa.Table:
         return marked_rows(trajectory)

@@ -236,8 +236,6 @@ def test_a_window_commits_to_them_and_keeps_only_what_it_shows(tmp_path, reader,
 def test_a_forward_window_takes_them_with_its_prices_and_can_correct_them(tmp_path, reader, clock):
     league, data = arena.League.init(tmp_path / "league", RULES), write_prices(tmp_path / "p.csv")
     days = pd.date_range(MONDAY.date() - pd.Timedelta(days=9), periods=30)
-    with pytest.raises(ValueError, match="still to come"):
-        league.open(features=signals(days, ["A", "B"]))
     league.open(rules=RULES | {"forward": {"bars": 5}})
     league.commit(reader, "reader")
     league.advance()
