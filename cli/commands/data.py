@@ -29,7 +29,7 @@ _FOLDER = click.Path(file_okay=False, path_type=Path)
 _COLOURS = {"PASS": "green", "WARN": "yellow", "FAIL": "red"}
 _READ_WITH = {
     "prices": "arena data check {}",
-    "macro": "arena data prepare DIR --data PRICES --macro {}",
+    "macro": "arena run ENTRY --data PRICES --features {}",
     "documents": "arena data check PRICES --documents {}",
 }
 _GENERATED = {
