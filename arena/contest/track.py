@@ -12,7 +12,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from dataclasses import field as default
-from datetime import datetime
 from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeVar
 
@@ -28,6 +27,7 @@ from arena.entries import Entry
 from arena.entries.entry import Kind
 from arena.entries.failures import Failure
 from arena.scoring.field import Curves, Evidence, Field, Fingerprint, Role, Scores
+from arena.sim.panel.arrivals import Arrivals
 
 HOUSE_SUFFIX = "@house"
 
@@ -47,6 +47,7 @@ class Setting(Generic[RulesT]):
     tables: Mapping[str, pa.Table] = default(default_factory=dict)  # as in `Dataset`
     opens_known: bool = True  # otherwise a bar may have opened before its cutoff
     ahead: Sequence[np.datetime64] = ()  # a season's scheduled bars; `data` is then its history
+    arrivals: Arrivals | None = None  # a season's features and news, which grow with each bar
 
 
 @dataclass(frozen=True)
@@ -95,7 +96,6 @@ class Season(ABC):
     def settle(
         self,
         data: pa.Table,
-        tables: Mapping[str, pa.Table],
         seed: bytes,
         trajectories: Mapping[str, pa.Table | None],
     ) -> Mapping[str, pa.Table]:
@@ -212,13 +212,6 @@ class Track(ABC, Generic[RulesT, MaterialT]):
     def decision_bars(self, rules: RulesT, bars: int) -> range:
         """Return which of a season's scheduled bars entries decide before."""
         return range(bars)
-
-    def arrived(self, table: pa.Table, after: datetime | None, until: datetime) -> pa.Table:
-        """Return the rows of a named table that a season signs with the bar that ends `until`."""
-        import pyarrow.compute as pc
-
-        known = table.filter(pc.field("available_at") <= until)
-        return known.filter(pc.field("available_at") > after) if after else known
 
     def generates(self, data: pa.Table, source: str, rules: RulesT, secret: bytes) -> bool:
         """Say whether `secret` gives this data. A host's `source` never names a file to read."""

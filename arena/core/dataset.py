@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Literal
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from arena.sim.reading import ReadOptions
     from arena.sim.splits import Split
 
 Origin = Literal["generated", "bundled", "file", "fetched"]
@@ -34,6 +35,10 @@ class Supplement:
     tables: "Mapping[str, pa.Table]" = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     fetched: bool = False  # so its terms may forbid publishing it
+    files: Mapping[str, tuple[str, ...]] = field(
+        default_factory=dict
+    )  # of tables made of files only
+    options: "ReadOptions | None" = None
 
     def added_to(self, dataset: Dataset) -> Dataset:
         if not self.tables:

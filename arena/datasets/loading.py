@@ -3,11 +3,12 @@
 import csv
 import hashlib
 import math
+import os
 import tomllib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from importlib.resources import files
+from importlib import resources
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +31,7 @@ from arena.sim.splits import Split, described
 
 MULTIASSET = "synthetic"
 MULTIASSET_NOTE = "The market is synthetic: no price in it is a real one."
-_FOLDER = Path(str(files("arena.data")))
+_FOLDER = Path(str(resources.files("arena.data")))
 _DECLARED = "it was declared untradable"
 _AVERAGED = "it moves like monthly averages, which are not prices on any one day"
 
@@ -153,11 +154,13 @@ def load_supplement(
 ) -> Supplement:
     """Read files or data frames of features and of news, which the collectors' files also are."""
     options, tables, notes, fetched = replace(options, sheet=None), {}, [], False
+    files: dict[str, tuple[str, ...]] = {}
     kinds: dict[str, Content] = {FEATURES: "macro", NEWS: "documents"}
     for name, sources, read in ((FEATURES, features, read_features), (NEWS, news, read_news)):
-        parts = []
+        parts, paths = [], []
         for source in sources:
-            is_file = isinstance(source, str | Path) and Path(source).is_file()
+            if is_file := isinstance(source, str | Path) and Path(source).is_file():
+                paths.append(os.path.abspath(source))  # noqa: PTH100  a link may move on
             if is_file and (origin := _fetched(Path(source), kinds[name])):
                 notes.append(
                     f"Fetched from {origin.source} at {origin.time}. Terms: {origin.terms}"
@@ -168,7 +171,8 @@ def load_supplement(
             notes += [f"{name_of(source)}: {note}" for note in said]
         if parts:
             tables[name] = merged(parts)
-    return Supplement(tables, tuple(notes), fetched)
+            files |= {name: tuple(paths)} if len(paths) == len(parts) else {}
+    return Supplement(tables, tuple(notes), fetched, files, options)
 
 
 def describe(loaded: LoadedMarket) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """A verifier's own copies of data: to replay where only a hash is public, and to check prices."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -14,9 +14,11 @@ from arena.league.protocol import deliveries, disclosure, forward, judging
 from arena.league.protocol import events as ev
 from arena.league.protocol.calendar import spelt
 from arena.league.protocol.deliveries import as_signed, tick_of
+from arena.league.protocol.play import history_tables, shown_until
 from arena.league.protocol.state import Round, State, Window
 from arena.ledger import VerificationError
 from arena.sim.market import Market
+from arena.sim.panel.arrivals import Arrivals, of_symbols
 from arena.verify.report import Report, blaming
 
 PRICE_TOLERANCE = 1e-4  # relative: two vendors round differently
@@ -39,6 +41,8 @@ class OwnData:
         self._tables = supplement.tables
         self._others: dict[str, Round] = {}  # by table: the last round that had no copy's
         self._unused = set(supplement.tables)
+        self._lacking: set[str] = set()  # the copies that fail a season on some bar
+        self._arrivals: dict[tuple[str, str], Mapping[str, pa.Table]] = {}  # by window and table
         self._used: set[str] = set()
         self._unmatched: list[Round] = []
         self._latest: dict[str, tuple[Round, pa.Table]] = {}
@@ -76,7 +80,7 @@ class OwnData:
         events = [each.event for each in logged if each]
         index = next((at for at, event in enumerate(events) if event.data == artifact), None)
         if index is None:
-            return None
+            return self._named_in_season(window, events, artifact)
         bars = [e.bar for e in events[: index + 1] if isinstance(e, ev.DataRevealed) and e.bar]
         event, start = events[index], tick_of(window.scheduled[0].time)
         for file, market in self._season_copies(window):
@@ -93,6 +97,43 @@ class OwnData:
                     self._used.add(file)
                     return table
         return None
+
+    def _named_in_season(
+        self, window: Window, events: Sequence[ev.DataEvent], artifact: ev.Artifact
+    ) -> pa.Table | None:
+        """Return features or news that a season logged, cut from a copy by their times."""
+        for at, event in enumerate(events):
+            for name in self._tables:
+                if event.tables.get(name) == artifact:
+                    for table in self._parts(window, events[: at + 1], name):
+                        if digest(table) == artifact.digest:
+                            self._unused.discard(name)
+                            return table
+                    self._others.setdefault(name, window.rounds[max(at - 1, 0)])
+                    self._lacking.add(name)
+        return None
+
+    def _parts(
+        self, window: Window, events: Sequence[ev.DataEvent], name: str
+    ) -> Iterator[pa.Table]:
+        """Yield what the last of `events` may have signed, since features can join or drop out."""
+        assert window.terms.eve
+        if (window.name, name) not in self._arrivals:
+            kept = of_symbols({name: self._tables[name]}, window.symbols, window.first_names)
+            self._arrivals[window.name, name] = kept
+        copy = self._arrivals[window.name, name]
+        bars = [e.bar for e in events if isinstance(e, ev.DataRevealed) and e.bar]
+        if bars:
+            sessions = [window.terms.eve, *(window.sessions[bar] for bar in bars)]
+            after, close = map(shown_until, sessions[-2:])
+            table = Arrivals({}, np.array([after])).due(copy, close, late=False)[name]
+        elif (history := self.in_season(window, events[0].data)) is not None:
+            table = history_tables(window, Market.from_table(history).times, copy)[name]
+        else:
+            return
+        yield table
+        stated = [cells.null_count < len(cells) for cells in table.columns]
+        yield table.select([at for at, has in enumerate(stated) if has or at < 2])
 
     def remember_season(self, window: Window, signed: Market) -> None:
         self._seasons[window.name] = signed
@@ -144,9 +185,9 @@ class OwnData:
             for file, table in self._copies(state.windows[name]) if origin != "generated" else ():
                 with blaming(round_.data):
                     self._compare(file, table, data, any_scale=origin == "fetched")
-        for name in sorted(self._unused):
+        for name in sorted(self._unused | self._lacking):
             if name not in self._others:
-                raise ValueError(f"no window that was replayed has {name}: leave out --{name}")
+                raise ValueError(f"no replay needed a copy of the {name}: leave out --{name}")
             seq = self._others[name].data.seq
             raise VerificationError(f"your copy of the {name} is not what was logged", seq)
         for name, signed in self._seasons.items():

@@ -42,7 +42,9 @@ def milliseconds(stage, read):
 
 def measure(_):
     plain = make_stage(BARS, SYMBOLS, SEEDS)
-    plain = replace(plain, market=replace(plain.market, symbols=tuple(sorted(plain.market.symbols))))
+    plain = replace(
+        plain, market=replace(plain.market, symbols=tuple(sorted(plain.market.symbols)))
+    )
     stage = with_features(plain)
     for seeds in (SEEDS, 1):
         some = {"seeds": stage.seeds[:seeds]}
@@ -51,9 +53,9 @@ def measure(_):
             times = milliseconds(replace(stage, **some), read)
             early, late = statistics.median(times[:100]), statistics.median(times[-100:])
             yield Figure(
-                f"Added to a decision of {seeds} seed{'s' * (seeds > 1)} that reads {read} features",
+                f"Added to a decision that reads {read} features, with seeds = {seeds}",
                 (statistics.fmean(times) - without) / seeds,
                 "ms",
                 at_most=1,
-                note=f"the median bar takes {early:.2f} ms at first, and {late:.2f} at bar {BARS:,}",
+                note=f"a bar takes {early:.2f} ms at first, and {late:.2f} at bar {BARS:,}",
             )

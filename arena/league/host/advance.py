@@ -19,8 +19,8 @@ from arena.league.host.bars import Delivery
 from arena.league.host.host import Host
 from arena.league.host.seasons import SeasonHost
 from arena.league.host.standings import sign_standings
+from arena.league.host.supplements import arriving
 from arena.league.host.turns import Runners
-from arena.league.host.supplements import with_kept
 from arena.league.host.windows import load, open_window
 from arena.league.protocol.calendar import open_slots
 from arena.league.protocol.deliveries import Stall, is_market
@@ -122,7 +122,7 @@ def correct(host: Host, orders: Orders, reason: str) -> None:
             data = Dataset(
                 host.stored(chosen, revealed.data), revealed.source.name, revealed.source.origin
             )
-        delivery = _delivery(host, chosen, data, orders.supplement)
+        delivery = _delivery(host, chosen, data, orders.supplement, correcting=True)
         if chosen.season:
             with Runners(orders.workers, keep=False) as runners:
                 SeasonHost(host, chosen, runners, orders.trust).correct(delivery, reason)
@@ -171,8 +171,6 @@ def _as_stall(window: Window, error: Exception, orders: Orders, now: datetime) -
 
 
 def _advance_season(host: Host, window: Window, orders: Orders) -> bool:
-    if orders.supplement.tables:
-        raise ValueError("a season takes prices only: leave out --features and --news")
     with host.writing() as batch:
         intake.catch_up(host, batch, window)
     if orders.close_only:
@@ -240,12 +238,18 @@ def _compare_with_interim(host: Host, window: Window, delivery: Delivery) -> Non
 
 
 def _delivery(
-    host: Host, window: Window, data: str | Dataset, supplement: Supplement = NO_SUPPLEMENT
+    host: Host,
+    window: Window,
+    data: str | Dataset,
+    supplement: Supplement = NO_SUPPLEMENT,
+    correcting: bool = False,
 ) -> Delivery:
     written = None
     if isinstance(data, str) and Path(data).is_file():
         written = datetime.fromtimestamp(Path(data).stat().st_mtime, UTC)
     dataset = load(window.track, window.track_rules, data, host.salt(window))
+    if not correcting:
+        supplement = arriving(host, window, supplement, sources.folder_of(window, host.folder))
     return Delivery(window, supplement.added_to(dataset), written)
 
 

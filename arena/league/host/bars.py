@@ -1,5 +1,6 @@
 """Which of a delivery's bars the host signs, and what it logs when it cannot."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -16,6 +17,7 @@ from arena.league.protocol.calendar import Session, spelt
 from arena.league.protocol.deliveries import Stall, tick_of, time_of
 from arena.league.protocol.state import Window
 from arena.sim.market import Market
+from arena.sim.panel.arrivals import of_symbols
 from arena.sim.wording import listed
 
 MOST_REVISIONS = 2_000  # in one event
@@ -36,6 +38,11 @@ class Delivery:
         if self.dataset.origin == "generated":
             raise ValueError("a forward window needs real bars, not generated ones")
         return deliveries.as_planned(Market.from_table(self.dataset.table), self.window)
+
+    @cached_property
+    def tables(self) -> Mapping[str, pa.Table]:
+        """Its features and news of the window's symbols, under their first names."""
+        return of_symbols(self.dataset.tables, self.window.symbols, self.window.first_names)
 
     def is_final(self, session: Session, now: datetime) -> bool:
         """Say whether what it lacks of a bar is not just late."""

@@ -20,10 +20,10 @@ from arena.league.host.turns import Runners
 from arena.league.host.windows import source_of
 from arena.league.protocol import deliveries, judging
 from arena.league.protocol import events as ev
-from arena.league.protocol.calendar import Session, spelt
+from arena.league.protocol.calendar import spelt
 from arena.league.protocol.deliveries import Stall, as_signed
 from arena.league.protocol.order import publishes_data
-from arena.league.protocol.play import Play, play_round
+from arena.league.protocol.play import Play, history_tables, play_round, shown_until
 from arena.league.protocol.state import Window
 from arena.league.readers.snapshots import code_digest
 from arena.ledger.files import write_file
@@ -79,7 +79,8 @@ class SeasonHost:
         if not window.history:
             if now < eve.close:
                 return
-            history, named = bars.history(deliver(), now), self._arrived(deliver(), None, eve)
+            history = bars.history(deliver(), now)
+            named = history_tables(window, history.times, deliver().tables)
             play = Play(window, Market.from_table(as_signed(history)), named)
             with host.writing() as batch:
                 fields = self._data(batch, self._source(deliver()), as_signed(history), named)
@@ -87,11 +88,13 @@ class SeasonHost:
             host.plays[window.name] = play
         elif window.rounds:
             bars.notice_revisions(host, window, self._play().market, deliver())
+        late = True  # Once a delivery has given one bar, it holds nothing that was missed.
         while (session := window.unsigned) and session.close <= now:
             bar, scales, halted = bars.next_bar(deliver(), self._play().market, session, now)
-            last = window.sessions.get(window.last_bar or eve.time, eve)
+            named = self._play().arrivals.due(deliver().tables, shown_until(session), late)
             facts: Json = {"bar": session.time, "scales": scales, "halted": halted}
-            self._start(deliver(), facts, as_signed(bar), self._arrived(deliver(), last, session))
+            self._start(deliver(), facts, as_signed(bar), named)
+            late = False
 
     def _start(
         self, delivery: Delivery | None, facts: Json, data: pa.Table, named: dict[str, pa.Table]
@@ -165,14 +168,6 @@ class SeasonHost:
         salt = None if interim else self.host.salt(self.window)
         return {"evidence": self.window.evidence, "interim": interim, "salt": salt}
 
-    def _arrived(
-        self, delivery: Delivery, last: Session | None, session: Session
-    ) -> dict[str, pa.Table]:
-        arrived, after = self.window.track.arrived, last.close if last else None
-        return {
-            name: arrived(t, after, session.close) for name, t in delivery.dataset.tables.items()
-        }
-
     def _play(self) -> Play:
         """Return the season after its last board: from memory, the cache, or else from the log."""
         host, window = self.host, self.window
@@ -205,6 +200,8 @@ class SeasonHost:
                 / f"{window.name}-{window.terms.seed_commitment[:12]}.parquet"
             )
             write_file(copy, tables.to_parquet(as_signed(play.market)), 0o600)
+            for name, table in play.arrivals.tables.items():
+                write_file(copy.with_suffix(f".{name}.parquet"), tables.to_parquet(table), 0o600)
         with suppress(OSError):
             content = pickle.dumps(self._stamp(play.record.rounds)) + pickle.dumps(play, 5)
             write_file(self._cache(), content, 0o600)

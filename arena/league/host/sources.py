@@ -12,6 +12,7 @@ from arena.core import http, tables
 from arena.core.home import private_folder
 from arena.core.models import unknown
 from arena.core.times import duration
+from arena.league.host.supplements import is_supplement
 from arena.league.protocol.forward import fetched_from
 from arena.league.protocol.rules import ALWAYS_OPEN, ForwardPlan, Plan
 from arena.league.protocol.state import Window
@@ -48,9 +49,9 @@ def taken(window: Window, league: Path, now: datetime) -> Iterator[str]:
     an access key out of the public ledger.
     """
     named = window.plan.source
-    source = os.path.expandvars(named.replace("{window}", window.name))
-    if source.startswith("folder:"):
-        yield str(_newest_file(league / source.removeprefix("folder:"), window.name))
+    source = _spelt_out(window)
+    if place := folder_of(window, league):
+        yield str(_newest_file(place, window.name))
         return
     with tempfile.TemporaryDirectory(dir=private_folder("fetched")) as folder:
         if source.startswith("fetch:"):
@@ -61,6 +62,15 @@ def taken(window: Window, league: Path, now: datetime) -> Iterator[str]:
         path = Path(folder, Path(urlsplit(named).path).name or "download")
         _download(source, path, named)
         yield str(path)
+
+
+def folder_of(window: Window, league: Path) -> Path | None:
+    source = _spelt_out(window)
+    return league / source.removeprefix("folder:") if source.startswith("folder:") else None
+
+
+def _spelt_out(window: Window) -> str:
+    return os.path.expandvars(window.plan.source.replace("{window}", window.name))
 
 
 def _fetched(window: Window, source: str, folder: Path, now: datetime) -> Path:
@@ -88,6 +98,7 @@ def _fetched(window: Window, source: str, folder: Path, now: datetime) -> Path:
 
 def _newest_file(folder: Path, window: str) -> Path:
     found = [path for path in folder.iterdir() if path.is_file() and path.name[0] != "."]
+    found = [path for path in found if not is_supplement(path)]
     own = [path for path in found if path.name.startswith(f"{window}.")]
     if not found:
         raise ValueError(f"the source folder {folder} has no file yet")

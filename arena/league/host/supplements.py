@@ -1,33 +1,57 @@
-"""The features and news of a window whose prices are still to come."""
+"""Where the features and news come from, in a window whose prices are still to come."""
 
-from collections.abc import Sequence
+import json
+from dataclasses import asdict
+from pathlib import Path
 
+from arena.agents.sandbox.view import check_hidden
 from arena.core import tables
 from arena.core.dataset import Supplement
 from arena.league.host.host import Batch, Host
 from arena.league.protocol.state import Window
-from arena.sim.panel.timeline import updated
+from arena.ledger.files import write_file
+from arena.sim.panel.timeline import FEATURES, NEWS, TABLES, updated
 
 
-def keep_supplement(batch: Batch, seed_commitment: str, supplement: Supplement) -> None:
-    """Keep what an opening was given, in secret, for any delivery that brings none."""
-    for name, table in supplement.tables.items():
-        batch.secrets[_secret(seed_commitment, name)] = tables.to_parquet(table)
-    if supplement.fetched:
-        batch.secrets[_secret(seed_commitment, "fetched")] = b"yes"
+def follow(host: Host, batch: Batch, seed_commitment: str, supplement: Supplement) -> None:
+    """Note in secret the files that an opening was given, to read them again with each delivery."""
+    files = {name: list(paths) for name, paths in supplement.files.items()}
+    for name in supplement.tables.keys() - files.keys():  # a data frame
+        path = host.vault.folder / f"{name}-{seed_commitment[:16]}.parquet"
+        write_file(path, tables.to_parquet(supplement.tables[name]), 0o600)
+        files[name] = [str(path)]
+    options = asdict(supplement.options) if supplement.options else {}
+    batch.secrets[f"supplement/{seed_commitment}"] = json.dumps([files, options]).encode()
 
 
-def with_kept(host: Host, window: Window, given: Supplement) -> Supplement:
-    """Add what the window's opening kept. Where both speak of one time, the newer is believed."""
-    commitment, found = window.terms.seed_commitment, dict(given.tables)
-    names: Sequence[str] = () if window.final else window.track.tables
-    for name in names:
-        if content := host.vault.get(_secret(commitment, name)):
-            kept = tables.from_parquet(content)
-            found[name] = updated(kept, found[name]) if name in found else kept
-    fetched = given.fetched or bool(host.vault.get(_secret(commitment, "fetched")))
-    return Supplement(found, given.notes, fetched)
+def is_supplement(path: Path) -> bool:
+    """Say whether a file in a source's folder holds features or news, and so no prices."""
+    return path.name.lower().startswith(TABLES)
 
 
-def _secret(seed_commitment: str, name: str) -> str:
-    return f"supplement/{seed_commitment}/{name}"
+def arriving(host: Host, window: Window, given: Supplement, folder: Path | None) -> Supplement:
+    """Add what the opening's files and the source's folder hold. What is given prevails."""
+    if window.terms.evidence != "forward" or window.terms.method == 1:
+        return given
+    noted = host.vault.get(f"supplement/{window.terms.seed_commitment}")
+    files, options = json.loads(noted) if noted else ({}, {})
+    beside = sorted(folder.resolve().iterdir()) if folder and folder.is_dir() else []
+    sources = {}
+    for name in window.track.tables:
+        found = [path for path in beside if path.name.lower().startswith(name) and path.is_file()]
+        followed = [Path(each) for each in files.get(name, ())]
+        if (lost := [path for path in followed if not path.exists()]) and name not in given.tables:
+            raise ValueError(f"the {name} in {lost[0]} are gone: put them back, or give --{name}")
+        sources[name] = [path for path in dict.fromkeys([*followed, *found]) if path not in lost]
+    if not any(sources.values()):
+        return given
+    from arena.datasets.loading import load_supplement
+    from arena.sim.reading import ReadOptions
+
+    for path in filter(is_supplement, beside):
+        check_hidden(path)
+    read = load_supplement(sources.get(FEATURES, ()), sources.get(NEWS, ()), ReadOptions(**options))
+    named = {**read.tables, **given.tables}
+    for name in read.tables.keys() & given.tables.keys():
+        named[name] = updated(read.tables[name], given.tables[name])
+    return Supplement(named, given.notes, read.fetched or given.fetched)

@@ -16,10 +16,9 @@ from arena.contest.track import Setting, Track
 from arena.core import tables
 from arena.core.dataset import NO_SUPPLEMENT, Dataset, Supplement
 from arena.core.models import Json
-from arena.league.host import exchanges, sources
+from arena.league.host import exchanges, sources, supplements
 from arena.league.host.host import Batch, Host
 from arena.league.host.standings import sign_standings
-from arena.league.host.supplements import keep_supplement
 from arena.league.host.training import training_part
 from arena.league.protocol import commitments, labels
 from arena.league.protocol import events as ev
@@ -33,8 +32,7 @@ from arena.stats.draws import derive_seed
 from arena.tracks import find_track
 
 _LATER_TABLES = (
-    "The files of features and news were read as they are now. Give later ones to `arena advance` "
-    "with the prices, or deliver them beside those from the source."
+    "Files of features and news are read again with each delivery of prices: add to them."
 )
 
 
@@ -114,8 +112,8 @@ def open_window(
             named["training_tables"] = {k: _publish(batch, t) for k, t in public.tables.items()}
         if FEATURES in supplement.tables:
             named["features"] = tuple(supplement.tables[FEATURES].column_names[2:])
-        if not dataset:
-            keep_supplement(batch, commitments.seed_commitment(salt), supplement)
+        if supplement.tables and not dataset:
+            supplements.follow(host, batch, commitments.seed_commitment(salt), supplement)
         event = ev.WindowOpened(
             window=name or _next_name(batch.state),
             method=method,

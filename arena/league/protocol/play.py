@@ -10,13 +10,19 @@ from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from arena.contest.track import Setting, Track
+from arena.core.times import to_micros
 from arena.league.protocol import events as ev
+from arena.league.protocol.calendar import Session
 from arena.league.protocol.deliveries import as_signed, tick_of
 from arena.league.protocol.state import Round, Window
 from arena.sim.buffers import distinct, strings, to_arrow, whole
+from arena.sim.calendar import DAY, Ticks
 from arena.sim.market import Market
+from arena.sim.panel.arrivals import Arrivals
+from arena.sim.panel.timeline import LAST_SECOND, shown
 from arena.stats.draws import derive_seed
 
 Fetch = Callable[[ev.Artifact], pa.Table]
@@ -64,7 +70,10 @@ class Play:
         seed = derive_seed(bytes.fromhex(window.terms.seed_commitment), "season")
         ahead = [tick_of(each.time) for each in window.scheduled]
         rules, briefing = window.track_rules, window.terms.briefing
-        setting = Setting(as_signed(history), rules, seed, ahead[0], briefing, tables, ahead=ahead)
+        self.arrivals = Arrivals(tables, history_closes(window, history.times))
+        setting = Setting(
+            as_signed(history), rules, seed, ahead[0], briefing, ahead=ahead, arrivals=self.arrivals
+        )
         self.season = window.track.season(setting)
 
     @classmethod
@@ -96,7 +105,9 @@ class Play:
             account: decided.get(account) for account in window.accounts(round_).values()
         }
         seed = derive_seed(bytes.fromhex(event.data.digest), "bar")  # which no correction moves
-        added = stacked(self.season.settle(data, _tables(event, fetch), seed, trajectories))
+        assert event.bar
+        self.arrivals.add(_tables(event, fetch), shown_until(window.sessions[event.bar]))
+        added = stacked(self.season.settle(data, seed, trajectories))
         self.market = self.market.followed_by(Market.from_table(data))
         self.record.add(added)
         return added
@@ -115,6 +126,28 @@ def play_round(play: Play | None, window: Window, fetch: Fetch) -> tuple[Play, p
         return play, play.settle(window, round_, fetch(event.data), fetch)
     play.record.add(None)
     return play, None
+
+
+def shown_until(session: Session) -> int:
+    """Return by when a row must be available for a bar. What has only its date is too late."""
+    close = to_micros(session.close)
+    at_days_end = close % DAY == 0 and close - to_micros(session.time) >= DAY
+    return close - DAY + LAST_SECOND - 1 if at_days_end else close
+
+
+def history_closes(window: Window, times: NDArray[np.datetime64]) -> Ticks:
+    """No hours are logged for the bars of a season's history, so each takes those of the last."""
+    eve = window.terms.eve
+    assert eve
+    last = shown_until(eve)
+    return np.append(times[:-1].view(np.int64) + (last - to_micros(eve.time)), last)
+
+
+def history_tables(
+    window: Window, times: NDArray[np.datetime64], delivered: Mapping[str, pa.Table]
+) -> dict[str, pa.Table]:
+    """Return the features and news that a season's first decision sees."""
+    return shown(delivered, window.plan.symbols, history_closes(window, times), len(times) - 1)
 
 
 def bar_in(market: Market, event: ev.DataRevealed) -> pa.Table:

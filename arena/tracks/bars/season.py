@@ -55,7 +55,7 @@ def check_rules(rules: BarsRules) -> None:
 class BarsSeason(Season):
     def __init__(self, setting: Setting[BarsRules]) -> None:
         self._rules, self._seed, self._briefing = setting.rules, setting.seed, setting.briefing
-        self._market = self._read(setting.data)
+        self._market, self._arrivals = self._read(setting.data), setting.arrivals
         self._first = len(self._market.times)  # the first bar that is scored
         self._periods = periods_per_year(np.append(self._market.times, setting.ahead)).value
         self._joined: dict[str, int] = {}  # the bar of each account's first decision, in order
@@ -148,7 +148,6 @@ class BarsSeason(Season):
     def settle(
         self,
         data: pa.Table,
-        tables: Mapping[str, pa.Table],
         seed: bytes,
         trajectories: Mapping[str, pa.Table | None],
     ) -> Mapping[str, pa.Table]:
@@ -273,4 +272,6 @@ class BarsSeason(Season):
 
     def _stage(self, name: str) -> Stage:
         risk, rules = self._risk(self._market.symbols), self._rules
-        return material.stage(name, self._market, rules, risk, self._seed, self._briefing)
+        stage = material.stage(name, self._market, rules, risk, self._seed, self._briefing)
+        assert self._arrivals
+        return replace(stage, timeline=self._arrivals.timeline(self._market))

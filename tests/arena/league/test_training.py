@@ -15,6 +15,7 @@ from arena.entries import Entry
 from arena.sim.synthetic import synthetic_market
 from tests.arena.agents.support import script
 from tests.leagues import MONDAY, Forgery, write_prices
+from tests.support import ROOT, run_page
 
 MARKET = synthetic_market(b"training", 3, 140)
 DAYS = pd.DatetimeIndex(MARKET.times)
@@ -94,7 +95,7 @@ def test_without_it_a_dry_run_has_noise_under_the_features_names(tmp_path):
         league.training()
 
 
-def test_a_forward_window_keeps_what_its_opening_was_given(tmp_path, clock):
+def test_a_forward_window_reads_again_what_its_opening_was_given(tmp_path, clock):
     days = pd.date_range(MONDAY.date() - pd.Timedelta(days=3), periods=7)
     league = arena.League.init(tmp_path / "league", {"seeds": 1, "warmup": 3})
     league.open(features=pd.DataFrame({"available_at": days, "x": 1.0}))
@@ -124,3 +125,7 @@ def test_a_portfolio_entry_sees_them_up_to_the_day_before_each_rebalance(tmp_pat
     assert second[3:] == [f"Bar {int(second[0]) - 2}", "Bar 99", "True"]
     assert league.verify().boards == 1
     assert league.training()["prices"].num_rows == 300
+
+
+def test_the_page_of_the_docs(tmp_path, monkeypatch):
+    assert "Two runs agree" in run_page(ROOT / "docs/features.md", tmp_path, monkeypatch)[-1]
