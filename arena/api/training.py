@@ -37,7 +37,8 @@ def window_to_enter(league: LeagueReader, name: str | None) -> Window | None:
     """Without a name, return the latest window that is open, or else the latest."""
     state, now = league.state, league.now()
     windows = [state.window(name)] if name else list(state.windows.values())
-    return ([each for each in windows if each.takes_entries(now)] or windows or [None])[-1]
+    fitting = [each for each in windows if each.takes_entries(now)] or windows
+    return fitting[-1] if fitting else None
 
 
 def published(league: LeagueReader, window: Window) -> Dataset | None:

@@ -96,7 +96,7 @@ class Arrivals:
             columns[name] = value
         arrays = {name: to_arrow(values) for name, values in columns.items()}
         table = table_of(np.zeros(len(symbols), np.int64), symbols, np.arange(len(symbols)), arrays)
-        return of_rows(table, ~np.isnan([*columns.values()]).all(0))
+        return of_rows(table, np.asarray(~np.isnan([*columns.values()]).all(0)))
 
     def _late_news(self, delivered: pa.Table, signed: pa.Table) -> pa.Table:
         first = self.closes[self._first - 2] if self._first > 1 else self.closes[0] - DAY

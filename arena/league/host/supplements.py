@@ -34,7 +34,7 @@ def arriving(host: Host, window: Window, given: Supplement, folder: Path | None)
     if window.terms.evidence != "forward" or window.terms.method == 1:
         return given
     noted = host.vault.get(f"supplement/{window.terms.seed_commitment}")
-    files, options = json.loads(noted) if noted else ({}, {})
+    files, options = json.loads(noted or "[{}, {}]")
     beside = sorted(folder.resolve().iterdir()) if folder and folder.is_dir() else []
     sources = {}
     for name in window.track.tables:
