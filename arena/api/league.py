@@ -179,6 +179,8 @@ class League:
         data: Data,
         entries: "Sequence[File] | Mapping[str, Entry | File]" = (),
         *,
+        features: Tables = None,
+        news: Tables = None,
         folder: File = "rehearsal",
         trust: bool = False,
         workers: "Workers | None" = None,
@@ -194,8 +196,9 @@ class League:
         given = _unread(data, options)
         if given is None:
             raise ValueError("a rehearsal is played on past prices: give them as `data`")
+        supplement, workers = _unread_tables(features, news, options), workers or Workers()
         rehearse(
-            Path(folder), as_rules(rules), given, as_entries(entries), trust, workers or Workers()
+            Path(folder), as_rules(rules), given, as_entries(entries), trust, workers, supplement
         )
         (league := cls(folder)).publish()
         return league

@@ -161,6 +161,7 @@ def amend(folder: str, as_json: bool, **change: Any) -> None:
 @click.argument("rules")
 @click.argument("entries", metavar="[ENTRY]...", nargs=-1)
 @click.option("--data", metavar="FILE|NAME", required=True, help="Past prices of its symbols.")
+@supplement_options
 @click.option(
     "--out", default="rehearsal", show_default=True, metavar="DIR", help="For the league."
 )

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from arena.contest.workers import Workers
-from arena.core.dataset import Dataset
+from arena.core.dataset import NO_SUPPLEMENT, Dataset, Supplement
 from arena.core.home import own_key
 from arena.core.times import duration
 from arena.entries import Entry
@@ -46,6 +46,7 @@ def rehearse(
     entries: Mapping[str, Entry],
     trusted: bool,
     workers: Workers,
+    supplement: Supplement = NO_SUPPLEMENT,
 ) -> None:
     """Leave a league that is marked as a rehearsal, in which every stall has been settled.
 
@@ -56,7 +57,7 @@ def rehearse(
             "only a season is rehearsed: add [season] to the rules, or use `arena run`"
         )
     track, track_rules = rules.for_track()
-    dataset = load(track, track_rules, data, secrets.token_hex(32))
+    dataset = supplement.added_to(load(track, track_rules, data, secrets.token_hex(32)))
     for entry in entries.values():
         track.admit(entry, track_rules)
     plan = _within(rules.season, dataset)
