@@ -30,8 +30,9 @@ class Journal:
     """The journal of the project that `folder` lies in. It can be sent to parallel workers."""
 
     def __init__(self, folder: File = ".") -> None:
-        found = folders.find(folder)
-        if found is None:
+        if not Path(folder).is_dir():
+            raise ValueError(f"there is no folder {folder}: check the path")
+        if (found := folders.find(folder)) is None:
             raise ValueError(
                 f"{Path(folder).resolve()} is in no project with a journal: "
                 "start one with `arena journal init`"

@@ -9,7 +9,7 @@ from itertools import product
 import numpy as np
 from numpy.random import Generator
 
-from arena.audit import markets, nulls, verdicts
+from arena.audit import markets, nulls, sweeps, verdicts
 from arena.audit.attack_parts import YEAR, outcome
 from arena.audit.markets import DEVIATION, RANDOM_AGENTS
 from arena.audit.nulls import NULLS
@@ -23,6 +23,7 @@ from arena.stats.variance_ratios import horizons
 GOAL = 0.05
 NULL_BARS = (126, 252, 756, 2520)
 SIMULATED_BARS = (252, 756)
+SWEEP_BARS = (252, 756)
 POWER_ENTRIES = 6  # for each field asked for, since a share near a half is the hardest to measure
 WEEK = 5
 
@@ -97,6 +98,8 @@ def luck_experiments() -> Iterator[Experiment]:
         yield Experiment(name, bars, partial(_handed_in, null=null))
     for (name, agents), bars in product(RANDOM_AGENTS.items(), SIMULATED_BARS):
         yield Experiment(f"simulated: {name}", bars, agents)
+    for (name, sweep), bars in product(sweeps.SWEEPS.items(), SWEEP_BARS):
+        yield Experiment(f"sweep: {name}", bars, partial(sweeps.checked, sweep=sweep))
     yield Experiment("standings, at any weekly look", 10 * YEAR, _ever_certified)
 
 

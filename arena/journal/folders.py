@@ -1,5 +1,6 @@
 """Where a project's journal is. Commands that may have none import only this."""
 
+import os
 from os import PathLike
 from pathlib import Path
 
@@ -11,9 +12,8 @@ FOLDER = ".arena-journal"  # hidden, so that it is no part of an entry
 def find(start: str | PathLike[str] = ".") -> Path | None:
     """Return the journal of the project that `start` lies in, as git finds its repository."""
     here = Path(start).resolve()
-    if not here.is_dir():
-        raise ValueError(f"there is no folder {start}: check the path")
-    return next((each / FOLDER for each in (here, *here.parents) if (each / FOLDER).is_dir()), None)
+    # Unlike `Path.is_dir`, this takes a folder that may not be entered for none.
+    return next(filter(os.path.isdir, (each / FOLDER for each in (here, *here.parents))), None)
 
 
 def is_journal(place: str) -> bool:

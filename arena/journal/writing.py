@@ -31,7 +31,7 @@ def start(project: Path, hold_out: date | None, trials: int) -> None:
         check_trials(trials)
         events.append(TrialsDeclared(trials=trials))
     project = project.resolve()
-    if found := find(next(each for each in (project, *project.parents) if each.is_dir())):
+    if found := find(project):
         raise ValueError(
             f"{found.parent} already has a journal, and a new one would forget its trials: "
             "use that one, or start the new project outside it"

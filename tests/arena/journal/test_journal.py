@@ -127,6 +127,7 @@ def test_check_logs_from_a_subfolder_and_takes_the_larger_count(journal, monkeyp
     assert [api.check(noise(0), told).trials for told in (None, 2, 30)] == [4, 4, 30]
     assert counts() == (7, 4, 4)
     assert "already has a journal" in refusal("journal", "init")
+    assert "no folder" in refusal("journal", "show", "typo")
 
 
 def test_commit_declares_the_journals_trials_unless_told_more(tmp_path, monkeypatch):
@@ -239,9 +240,8 @@ def test_a_search_of_500_moving_averages_ends_in_one_honest_verdict(journal):
     means = {n: closes.rolling(n).mean().shift().to_numpy() for n in range(2, 300, 2)}
     index, returns = changes.mean(axis=1), changes.to_numpy()
     for fast in range(2, 42, 2):
-        for slow in range(50, 300, 10):
-            earned = pd.Series(((means[fast] > means[slow]) * returns).mean(1), closes.index)
-            journal.log(earned, {"fast": fast, "slow": slow}, benchmark=index)
+        earned = {n: ((means[fast] > means[n]) * returns).mean(1) for n in range(50, 300, 10)}
+        journal.log(pd.DataFrame(earned, closes.index), {"fast": fast}, benchmark=index)
     shown = arena_json("journal", "show")
     assert (shown["runs"], shown["distinct"], shown["best"]["verdict"]) == (500, 500, "fail")
     assert 3 <= shown["best"]["trials"] == shown["effective_trials"] <= 50
