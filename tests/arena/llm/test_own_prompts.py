@@ -156,7 +156,7 @@ def test_a_real_model_trades_a_season_of_ten_days(clock, tmp_path, monkeypatch):
         for days in range(-3, 12):
             season.play((MONDAY + timedelta(days)).date())
     assert season.window.finished
-    assert len(season.window.seals) == len(season.returns("m")) == 10
+    assert [len(each.seals) for each in season.window.rounds] == [1] * 10
     assert "10 calls used" in season.league.entry_log("m").splitlines()[-1]
     assert season.row("m")["misses"] == 0
     assert any(season.returns("m"))
