@@ -46,7 +46,7 @@ def new(name: Path, language: str | None, as_json: bool) -> None:
     say(f"Wrote {path}.")
     quoted = shlex.quote(str(path))
     steps = {
-        "lightgbm": f"python {quoted}/train.py TRAINING_FILE, then arena try {quoted} DIR|URL",
+        "lightgbm": f"python {quoted}/train.py FRAME.parquet, then arena try {quoted} DIR|URL",
         "prompt": f"edit it, then arena run {quoted}",
     }
     say_next(steps.get(language, f"edit it, then arena try {quoted}"))

@@ -1,4 +1,4 @@
-"""Fit the model on a league's training data: python train.py training.parquet"""
+"""Fit the model on a league's training data: python train.py train/frame.parquet"""
 
 import json
 import sys
@@ -10,17 +10,7 @@ import pandas as pd
 from signals import SPANS, inputs
 
 HORIZON = 5  # bars
-PRICES = {
-    "time",
-    "symbol",
-    "open",
-    "high",
-    "low",
-    "close",
-    "volume",
-    "dividend",
-    "delisting_return",
-}
+PRICES = {"time", "symbol", "open", "high", "low", "close", "volume"}
 
 table = pd.read_parquet(sys.argv[1])
 names = [name for name in table.columns if name not in PRICES]

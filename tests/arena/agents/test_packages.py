@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from arena.agents.limits import Limits
+from arena.agents.manifest import read_manifest
 from arena.agents.packages import check_requirements, prepare
 from arena.entries import Entry
 from arena.league.host.windows import open_window
@@ -128,3 +129,9 @@ def test_requirements_are_read_as_people_save_them(encoding):
 def test_what_a_league_cannot_give_is_named(line, message):
     with pytest.raises(ValueError, match=message):
         check(line)
+
+
+def test_the_trained_example_needs_only_what_its_template_gives(tmp_path):
+    entry = Entry.load(arena_json("new", tmp_path / "trees", "--language", "lightgbm")["path"])
+    assert read_manifest(entry).main == "agent.py"
+    check_requirements(entry, [f"{name}==1" for name in Rules.template("ml").packages])

@@ -72,6 +72,8 @@ def test_it_cannot_ask_for_more_than_the_host_pays_for(server, line, message):
 
 def test_a_setting_of_its_own_that_the_model_refuses_is_its_own_fault(server):
     server.script = in_turn(failure(400, "Unsupported value: 'temperature'"))
+    arena("new", "example.toml")
+    assert "no fault of the entry" in refusal("run", "example.toml", "--data", "synthetic")
     assert (
         "own failed (crashed)"
         in arena("run", "own.toml", "--data", write_prices(Path("p.csv"))).stderr
