@@ -22,6 +22,7 @@ from arena.league.readers.status import status
 
 _TEXT, _COUNT, _FLAG, _NUMBER = pa.string(), pa.int64(), pa.bool_(), pa.float64()
 _TIME = pa.timestamp("us", "UTC")
+_NESTED = ("season", "next", "amendments", "notes")  # of a window's status
 _WHO = {"window_name": _TEXT, "name": _TEXT}
 _ROW = {"rank": _COUNT, "eligible": _FLAG, "failed_gates": pa.list_(_TEXT), "score": _NUMBER}
 _ROW |= {"place": _COUNT, "place_low": _COUNT, "place_high": _COUNT, "chance_first": _NUMBER}
@@ -92,7 +93,7 @@ def _windows(league: LeagueReader) -> pa.Table:
     rows = [
         {
             "window_name": row.pop("name"),
-            **{key: value for key, value in row.items() if not isinstance(value, dict | list)},
+            **{key: value for key, value in row.items() if key not in _NESTED},
             "deadline": window.terms.deadline,
             "opened": window.opened.time,
             "closed": window.closed.time if window.closed else None,

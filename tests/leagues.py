@@ -12,7 +12,8 @@ from arena.core.home import host_key_path, read_key
 from arena.core.times import to_micros
 from arena.entries import Entry
 from arena.league.client.entrant import commit
-from arena.league.host.host import create_league
+from arena.league.host.guards import Guard
+from arena.league.host.host import Host, create_league
 from arena.league.host.intake import FolderClient
 from arena.league.protocol.rules import Rules
 from arena.league.readers import reader, snapshots
@@ -67,6 +68,14 @@ def always_cache(monkeypatch):
 
 def new_league(folder, **rules):
     return create_league(folder, Rules.from_flat(rules, "the test's rules"))
+
+
+def fork_of(host, folder):
+    """Return the host of a copy, who has taken care that its home does not tell on it."""
+    fork = Host(shutil.copytree(host.folder, folder))
+    (memory := folder.with_name(f"{folder.name}-guard")).mkdir()
+    fork._guard = Guard(memory)
+    return fork
 
 
 def enter(host, name, entry="builtin:100", **options):

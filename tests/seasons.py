@@ -3,13 +3,14 @@
 import os
 from datetime import UTC, date, datetime, timedelta
 
+import pyarrow as pa
+
 import arena
+from arena.core.dataset import Dataset
 from arena.league.host.host import Host
-from tests.leagues import code
 
 FREE = {"profile": "frictionless"}
 QUICK = {"seeds": 1, "warmup": 10, "resamples": 100, "costs": FREE, "adjusted": True, "cash": 0.0}
-HOLDER = code("def decide(obs):\n    return None if obs.weights.any() else {'A': 1.0}")
 
 
 def day(text):
@@ -59,10 +60,17 @@ class Season:
         self.file.write_text("\n".join(lines) + "\n")
         os.utime(self.file, (self.clock.now.timestamp(),) * 2)
 
-    def play(self, until, hours=29, days=30, **orders):
+    def play(self, until, hours=29, days=30, handed=False, **orders):
         """Deliver up to a day, and advance so many hours after its midnight."""
         until = day(until) if isinstance(until, str) else until
         self.clock.now = max(self.clock.now, utc(str(until)) + timedelta(hours=hours))
+        if handed:  # which is quicker than a file
+            rows = [
+                {"time": utc(str(each)), "symbol": symbol, "close": close, "open": start}
+                for each, bar in self.prices.items()
+                for symbol, (start, close) in bar.items()
+            ]
+            return self.league.advance(Dataset(pa.Table.from_pylist(rows), "vendor", "file"))
         self.deliver(until, days)
         return self.league.advance(**orders)
 

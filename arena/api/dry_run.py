@@ -98,7 +98,7 @@ def dry_run(
         played, dataset = _for_other_dates(played), terms.training
     else:
         source = terms.generated or _GENERATED.get(rules.track, "synthetic")
-        played, dataset = _stand_in(track, played, source, rules.forward.symbols)
+        played, dataset = _stand_in(track, played, source, (rules.season or rules.forward).symbols)
     dataset = supplement.added_to(dataset)
     if terms.features and FEATURES not in dataset.tables:
         dataset = _with_noise(dataset, terms.features)

@@ -91,9 +91,11 @@ class _Site:
         return pages.render(_TEMPLATES / f"{template}.html", title=title, **self.shared, **context)
 
     def _board(self, window: Window) -> BoardView | None:
-        if not window.published:
-            for name in window.entries:
+        scored = window.published[-1].scores if window.published else {}
+        for name in window.entries:
+            if name not in scored or name not in window.field_in(window.published[-1]):
                 self.entries.setdefault(entry_page(name), _Entry(name)).unscored.append(window.name)
+        if not window.published:
             return None
         board = boards.board(self.league, window.name)
         marks = " (cancelled)" if window.cancelled else " (interim)" * board.interim

@@ -24,11 +24,14 @@ def timeline(window: Window) -> list[Step]:
     # A commitment that was carried in from an earlier window is no event of this one.
     commitments = [each for each in window.commitments if each.event.window == window.name]
     decisions = [each for by_bar in window.decisions.values() for each in by_bar.values()]
+    decisions += [each for round_ in window.rounds for each in round_.posts.values()]
     kinds: list[tuple[str, Iterable[Logged[Any] | None]]] = [
         ("Opened, with its rules fixed", [window.opened]),
         ("Entries committed", commitments),
         ("Closed to entries", [window.closed]),
-        ("Entries revealed", window.reveals.values()),
+        ("Entries revealed", window.revealed.values()),
+        ("History revealed", [window.history]),
+        ("Amended", (each.logged for each in window.amendments)),
         ("Live decisions posted", (each.posted for each in decisions)),
         ("Live decisions opened", (each.opened for each in decisions)),
         ("Interim boards published", (r.board for r in window.rounds if r.data.event.interim)),
@@ -63,8 +66,10 @@ def _step(text: str, events: Iterable[Logged[Any] | None]) -> Step | None:
 def flat_rules(window: Window) -> dict[str, str]:
     """Return the rules that bear on a window, under the keys that a rules file gives them."""
     left_out = {"title", "schedule", "track_rules"}
-    if window.terms.evidence != "forward":
+    if window.terms.evidence != "forward" or window.season:
         left_out.add("forward")
+    if not window.season:
+        left_out.add("season")
     own = window.rules.model_dump(mode="json", exclude=left_out, exclude_unset=True)
     return dict(_flatten(own | window.rules.track_rules))
 

@@ -19,6 +19,7 @@ from arena.league.protocol.state import Round, State, Window
 from arena.ledger import VerificationError
 from arena.sim.market import Market
 from arena.sim.panel.arrivals import Arrivals, of_symbols
+from arena.sim.wording import listed
 from arena.verify.report import Report, blaming
 
 PRICE_TOLERANCE = 1e-4  # relative: two vendors round differently
@@ -156,6 +157,14 @@ class OwnData:
                 with blaming(next(r.data for r in window.rounds if r.data.event.bar == bar)):
                     raise ValueError(found)
             self.report.unchecked.append(f"As its host has logged, {found}.")
+        scored = signed.times >= tick_of(window.scheduled[0].time)
+        unpriced = np.isnan(signed.close) & (own.on(signed.times, signed.symbols).close > 0)
+        unpriced &= scored[:, None] & np.logical_or.accumulate(signed.close > 0)
+        if symbols := [s for s, some in zip(signed.symbols, unpriced.T, strict=True) if some.any()]:
+            self.report.unchecked.append(
+                f"{name} has prices of {listed(symbols)} on bars that window {window.name} signed "
+                "as halted or delisted. Only the host knows what its own source had then."
+            )
         own = own.on(own.times, signed.symbols)
         moved = own.times[1:][(np.abs(np.diff(own.close, axis=0)) > 0).any(axis=1)]
         for logged, _ in window.amended("closed"):

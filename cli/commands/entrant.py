@@ -71,6 +71,9 @@ def commit(
     )
     there = shlex.quote(league)
     step = f"arena advance {there} (the host), and then arena board {there}"
+    if accepted.window.get("season"):
+        cutoff = accepted.window["next_cutoff"]
+        step = f"arena board {there}, once the bar that opens at {cutoff} has closed"
     if entry == "live:":
         step = f"arena post {there} WEIGHTS --name {name}, before each bar starts"
     if digest_only:

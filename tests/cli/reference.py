@@ -15,9 +15,10 @@ Every command takes `--json`, and then prints one JSON document. Exit code 0 mea
 the verdict on an entry; 1, that a verification or audit failed; 2, that the input or the action was
 refused, and the document is then `{"error": "..."}`.
 
-Some commands need an extra: `serve`, `timestamps`, `models`, `mcp`, `plot`, `gym`, `cluster` or
-`collect`. In a clone, run `pip install ".[serve]"`. However arena was installed, a command that
-lacks one prints the `pip install` line for it. `make docs` writes this page from `--help`.
+Some commands need an extra: `calendars`, `serve`, `timestamps`, `models`, `mcp`, `plot`, `gym`,
+`cluster` or `collect`. In a clone, run `pip install ".[serve]"`. However arena was installed, a
+command that lacks one prints the `pip install` line for it.
+`make docs` writes this page from `--help`.
 """
 
 

@@ -16,6 +16,7 @@ from arena.core.dataset import Dataset
 from arena.core.home import Vault, home, host_key_path, private_folder, read_key, write_key
 from arena.core.times import show, to_micros
 from arena.league.host import guards
+from arena.league.host.exchanges import season_sessions
 from arena.league.protocol import events as ev
 from arena.league.protocol import judging
 from arena.league.protocol.order import objection
@@ -41,6 +42,8 @@ def create_league(
     check_apart_from_home(Path(folder))
     if any(path.glob("ledger/*.parquet")):
         raise ValueError(f"{folder} already holds a league: choose another folder")
+    if rules.season:
+        season_sessions(rules.season)  # The rules are for good, so a misspelt calendar stops here.
     key = SigningKey.generate()
     if origin is None:
         name = re.sub(r"[^A-Za-z0-9._-]+", "-", path.name)

@@ -1,6 +1,7 @@
 """A whole season on past prices, through the same code with another clock."""
 
 import secrets
+import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -26,6 +27,7 @@ from arena.league.protocol.deliveries import tick_of, time_of
 from arena.league.protocol.requests import Commit, Envelope
 from arena.league.protocol.rules import Rules, SeasonPlan
 from arena.league.protocol.state import Window
+from arena.league.readers.reader import LeagueReader
 from arena.sim.market import Market
 
 REASON = "Assumed in a rehearsal, to go on."
@@ -64,6 +66,7 @@ def rehearse(
     eve, _ = exchanges.season_sessions(plan)
     clock = _Clock(eve.open)
     rules = rules.model_copy(update={"season": plan, "witnesses": (), "timestamp_url": None})
+    _clear(folder)
     host = create_league(folder, rules, clock=clock)
     window, tried = open_window(host).window, set[str]()
     for name, entry in entries.items():
@@ -76,6 +79,13 @@ def rehearse(
             workers.progress(done, len(window.scheduled))
         clock.now += duration(plan.final_after)
         _advance(host, window, orders, tried)
+
+
+def _clear(folder: Path) -> None:
+    """Make way, if the folder's league is an earlier rehearsal."""
+    if any(folder.glob("ledger/*.parquet")) and LeagueReader(folder).state.created.event.rehearsal:
+        for part in ("site", "blobs", "ledger"):
+            shutil.rmtree(folder / part, ignore_errors=True)
 
 
 def _wait(plan: SeasonPlan) -> timedelta:
@@ -94,7 +104,7 @@ def _within(plan: SeasonPlan, dataset: Dataset) -> SeasonPlan:
     _, sessions = exchanges.season_sessions(plan)
     times = market.times[~np.isnan(market.on(market.times, sorted(plan.symbols)).close).all(axis=1)]
     if times[0] < tick_of(sessions[0].time) and tick_of(sessions[-1].time) <= times[-1]:
-        return plan
+        return plan.model_copy(update={"join_by": None})
     last = time_of(times[-1]).date()
     first = last - (plan.last - plan.first)
     if first <= time_of(times[0]).date() + timedelta(days=7):

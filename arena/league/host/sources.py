@@ -14,7 +14,7 @@ from arena.core.models import unknown
 from arena.core.times import duration
 from arena.league.host.supplements import is_supplement
 from arena.league.protocol.forward import fetched_from
-from arena.league.protocol.rules import ALWAYS_OPEN, ForwardPlan, Plan
+from arena.league.protocol.rules import ForwardPlan, Plan
 from arena.league.protocol.state import Window
 
 MAX_DOWNLOAD_BYTES = 1 << 30
@@ -23,8 +23,7 @@ _PUBLISHING = timedelta(minutes=15)  # just after the close, a service may still
 
 def delay(plan: Plan) -> timedelta:
     """Return how long after its close a season takes a bar from its source."""
-    remote = not plan.source.startswith("folder:") and plan.calendar != ALWAYS_OPEN
-    return min(_PUBLISHING, duration(plan.every) / 10) * remote
+    return min(_PUBLISHING, duration(plan.every) / 10) * (not plan.source.startswith("folder:"))
 
 
 def check(plan: Plan) -> None:

@@ -66,6 +66,8 @@ def open_window(
         raise ValueError("--sealed describes the data: give --data too, or leave both out")
     if data is None:
         sources.check(rules.season or rules.forward)
+    if data is None and rules.season:
+        _refuse_twin(host.refresh(), rules)
     hours = {} if data is not None else _hours(rules, deadline)
     track = find_track(rules.track, method)
     track_rules = track.read_rules(rules.track_rules)
@@ -129,6 +131,12 @@ def open_window(
         )
         batch.add(event)
     return Opening(host.state.windows[event.window], notes)
+
+
+def _refuse_twin(state: State, rules: Rules) -> None:
+    for window in state.windows.values():
+        if window.season and not window.finished and window.rules == rules:
+            raise ValueError(f"that season is open already, as window {window.name}")
 
 
 def _hours(rules: Rules, deadline: datetime | None) -> Json:

@@ -308,16 +308,16 @@ def _result(
         if bool(artifact.blob) == window.withheld:
             yield "results are public at once, unless the rules withhold them"
     entries, house = window.field_in(round_), window.house_in(round_)
-    running = {*(entries if window.season else window.reveals), *house} if round_.decides else ()
+    running = (entries if window.season else window.reveals, house) if round_.decides else ()
     if isinstance(event, ev.TrajectoryRecorded):
-        if event.name in round_.trajectories or event.name not in running:
+        if event.name in round_.trajectories or not any(event.name in each for each in running):
             yield f"{event.name} is not waiting to be run"
         if (event.trajectory is None) == (event.failure is None):
             yield "a run has either a trajectory or a failure"
         kind = entries[event.name].event.kind if event.name in entries else "builtin"
         if event.failure == "not_run" and kind in ("builtin", *["live"] * (not window.season)):
             yield f"{event.name} needs nothing but arena to be run"
-    elif len(round_.trajectories) < len(running):
+    elif len(round_.trajectories) < sum(map(len, running)):
         yield "some entries have not been run"
     elif isinstance(event, ev.ScoreRecorded):
         if event.name in round_.scores or not (event.name in entries or event.name in house):

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from arena.contest.track import Track
 
 MAX_RULES_BYTES = 256 << 10
+SEASON_COMMITMENTS = 20  # for each entrant by default, since every fix is one
 MAX_SESSIONS = 20_000
 ALWAYS_OPEN = "24/7"
 _URL = r"^https?://\S+$"
@@ -168,6 +169,9 @@ class Rules(Model):
         played = model.parse({key: values[key] for key in values if key not in own}, where)
         if rules.season:
             find_track(rules.track).check_season(played)
+        if rules.season and "commitments" not in rules.intake.model_fields_set:
+            intake = rules.intake.model_copy(update={"commitments": SEASON_COMMITMENTS})
+            rules = rules.model_copy(update={"intake": intake})
         resolved = played.model_dump(mode="json", by_alias=True)
         return rules.model_copy(update={"track_rules": resolved})
 

@@ -41,7 +41,7 @@ def sessions(plan: Plan | None, after: datetime, logged: Sequence[Session]) -> O
     if isinstance(plan, ForwardPlan) and len(logged) != plan.bars:
         yield f"it logs {len(logged)} sessions, and its rules plan {plan.bars}"
     if logged[0].open <= after:
-        yield f"the first bar opened at {show(logged[0].open)}: choose a later `first`"
+        yield f"the first bar opened at {show(logged[0].open)}: give --rules with a later `first`"
     every = duration(plan.every)
     for each in logged:
         near = each.time - DAY < each.open < each.time + every

@@ -248,8 +248,16 @@ class Window(Deferring):
         """Return the commitments that stand in a round: in a season, those before its cutoff."""
         if not self.season:
             return self.entries
-        cutoff = round_.cutoff or self.opened.time
-        return {each.event.name: each for each in self.commitments if each.time < cutoff}
+        cutoff = round_.cutoff or self.opened.time  # which has passed, so the field is fixed
+        if cutoff not in self._field:
+            self._field.clear()
+            self._field[cutoff] = {c.event.name: c for c in self.commitments if c.time < cutoff}
+        return self._field[cutoff]
+
+    @cached_property
+    def _field(self) -> dict[datetime, dict[str, Logged[ev.EntryCommitted]]]:
+        """The last answer of `field_in`, which each event of a round asks for."""
+        return {}
 
     @property
     def playing(self) -> dict[str, Logged[ev.EntryCommitted]]:

@@ -19,6 +19,7 @@ from arena.sim.calendar import iso
 from arena.verify import verify_league
 from tests.arena.collect.services import FRED_KEY, price_on
 from tests.leagues import enter, new_league
+from tests.seasons import Season, utc
 from tests.support import ROOT, arena, arena_json, refusal, run_page
 
 FILE = Path("data.parquet")
@@ -223,6 +224,16 @@ def test_a_collector_feeds_a_forward_window(tmp_path, toy_track, clock, arena_ho
     assert len(times) > 252 and times[-1] == "2030-01-11"
     assert arena_json("verify", host.folder, "--data", kept)["replayed"] > 0
     assert verify_league(host.folder).replayed == 0
+
+
+def test_a_collector_feeds_a_season(tmp_path, clock, arena_home):
+    season = Season(tmp_path, clock, {}, {"source": "fetch:binance", "symbols": ["BTCUSDT"]})
+    for time, signed in (("07T01:00", 0), ("08T00:05", 0), ("08T00:20", 1), ("10T01:00", 3)):
+        clock.now = utc(f"2030-01-{time}")
+        season.league.advance()
+        assert season.status["season"]["signed"] == signed
+    (kept,) = (arena_home / "fetched").iterdir()
+    assert season.verify().boards == 0 and season.verify(data=[kept]).boards == 3
 
 
 @pytest.mark.parametrize("track", ["toy", "bars"])

@@ -142,7 +142,7 @@ def test_a_year(tmp_path, clock, monkeypatch):
             now = str(to_micros(clock.now))
             died = subprocess.run([sys.executable, "-c", KILLER, season.folder, now])
             assert died.returncode == -signal.SIGKILL
-        scored = season.play(today, hours=26)
+        scored = season.play(today, hours=26, handed=number % 10 and today != SPLIT)
         assert bool(scored) == (today not in (HOLIDAY, SPLIT))
         if today == HOLIDAY:
             assert season.status["stuck"] == "The data has no bar for 2016-02-10."

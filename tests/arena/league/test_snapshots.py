@@ -14,7 +14,7 @@ from arena.league.readers.boards import board
 from arena.league.readers.reader import LeagueReader
 from arena.league.readers.status import status
 from arena.verify import verify_league
-from tests.leagues import enter
+from tests.leagues import enter, fork_of
 from tests.support import arena
 
 
@@ -70,11 +70,11 @@ def test_a_league_past_the_threshold_is_published_again_and_again(host):
 
 
 def test_a_snapshot_of_another_history_is_ignored(cached, tmp_path):
-    earlier = shutil.copytree(cached.folder, tmp_path / "earlier")
-    for folder, name in ((cached.folder, "lost"), (earlier, "kept")):
-        open_window(Host(folder), "dice", name=name)
-        advance(Host(folder))
-        LeagueReader(folder).refresh()
+    fork = fork_of(cached, earlier := tmp_path / "earlier")
+    for host, name in ((cached, "lost"), (fork, "kept")):
+        open_window(host, "dice", name=name)
+        advance(host)
+        LeagueReader(host.folder).refresh()
     shutil.rmtree(cached.folder)
     earlier.rename(cached.folder)
     assert list(LeagueReader(cached.folder).state.windows)[-1] == "kept"

@@ -2,7 +2,6 @@
 
 import functools
 import json
-import shutil
 from http.server import SimpleHTTPRequestHandler
 from pathlib import Path
 
@@ -14,7 +13,6 @@ from nacl.signing import SigningKey
 from arena.core.dataset import Dataset
 from arena.league.host import keys
 from arena.league.host.advance import Orders, advance, correct
-from arena.league.host.host import Host
 from arena.league.host.windows import open_window, retire_window
 from arena.league.protocol.rules import Rules
 from arena.league.readers.mirror import mirrored
@@ -23,7 +21,7 @@ from arena.verify import verify_league
 from arena.verify.report import Earlier
 from tests.arena.verify.test_tampering import change_cell
 from tests.attestors import listening
-from tests.leagues import enter, files_of, write_prices
+from tests.leagues import enter, files_of, fork_of, write_prices
 from tests.support import ROOT, arena, arena_json, refusal, run_page
 
 
@@ -95,7 +93,7 @@ def test_what_goes_wrong_with_a_url(host, served, monkeypatch):
 
 def test_a_fork_gives_evidence_that_a_third_party_checks(host, tmp_path):
     open_window(host, "dice")
-    old_key, fork = host.log.key, Host(shutil.copytree(host.folder, tmp_path / "fork"))
+    old_key, fork = host.log.key, fork_of(host, tmp_path / "fork")
     receipt = saved(tmp_path / "receipt", enter(host, "ada").receipt.to_json())
     text = Path(receipt).read_text()
     for encoding in ("utf-8", "utf-16"):  # the second is how PowerShell's `>` writes it

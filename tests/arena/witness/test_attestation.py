@@ -2,7 +2,6 @@
 
 import json
 import random
-import shutil
 import ssl
 import time
 from contextlib import ExitStack
@@ -19,7 +18,6 @@ from arena.league.client.entrant import post
 from arena.league.host import keys
 from arena.league.host.advance import Orders, advance
 from arena.league.host.attestation import attest
-from arena.league.host.host import Host
 from arena.league.host.intake import FolderClient
 from arena.league.host.windows import open_window
 from arena.league.protocol import events as ev
@@ -29,7 +27,7 @@ from arena.verify import Trust, verify_league
 from arena.witness import stamps
 from arena.witness.record import RefusalError, Witness, hashed
 from tests.attestors import answering, next_due, timestamp_authority
-from tests.leagues import MONDAY, enter, new_league, write_prices
+from tests.leagues import MONDAY, enter, fork_of, new_league, write_prices
 from tests.support import ROOT, arena, arena_json, refusal, run_page
 
 
@@ -76,7 +74,7 @@ class Season:
         return verify_league(folder or self.host.folder, since=since, trust=trusted)
 
     def fork(self):
-        return Host(shutil.copytree(self.host.folder, self.folder / "fork"))
+        return fork_of(self.host, self.folder / "fork")
 
 
 @pytest.fixture
