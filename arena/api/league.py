@@ -58,7 +58,7 @@ class League:
 
     Args:
         address: The folder or the URL.
-        invitation: From the host, to join a served league.
+        invitation: The host's link or its code, to join a served league.
         key: An entrant's key file, in place of the one that is kept in $ARENA_HOME.
     """
 
@@ -243,6 +243,15 @@ class League:
         from arena.site import publish
 
         return publish(self._folder)
+
+    def invite(self, count: int = 1, *, url: str | None = None) -> list[str]:
+        """Return links that each admit one entrant, to `url` or where it was last served."""
+        from arena.league.host.invitations import invite
+        from arena.league.readers.address import Address
+
+        self._host.refresh()  # which refuses a league that this release cannot read
+        address = Address.parse({"url": url}, "refused") if url else Address.of(self._host.folder)
+        return [(address or Address()).link(code) for code in invite(self._host, count)]
 
     # Entering
 

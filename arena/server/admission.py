@@ -1,35 +1,33 @@
-"""Who may hand things in to a server, and how many."""
+"""Who may hand things in to a server, and how many. Each window's own `[intake]` decides."""
 
-import secrets
-
-from blake3 import blake3
+from collections.abc import Callable
+from functools import partial
 
 from arena.entries.entry import check_size
 from arena.league.host.host import Batch, Host
+from arena.league.host.invitations import UNUSED, secret_name
 from arena.league.protocol.events import EntryCommitted
-from arena.league.protocol.requests import Commit, Post, Request, Reveal
-from arena.league.protocol.state import State
+from arena.league.protocol.requests import Commit, Envelope, Post, Request, Reveal
+from arena.league.protocol.state import State, Window
+
+_NAMES_BYTES = 16 << 10  # what a zip file may add to each MiB
 
 
 class ForbiddenError(ValueError):
     """The request may be sound, but its sender has no right to make it."""
 
 
-def invite(host: Host, count: int = 1) -> list[str]:
-    """Return new invitations. Each admits the first entrant's key that commits with it."""
-    tokens = [secrets.token_hex(16) for _ in range(count)]
-    host.vault.put({_name(token): b"" for token in tokens})
-    return tokens
-
-
 def admit(host: Host, batch: Batch, request: Request, invitation: str | None) -> dict[str, bytes]:
     """Return what to remember if the request is taken, or raise ForbiddenError."""
+    window = batch.state.window(
+        request.window if isinstance(request, Reveal) else request.event.window
+    )
+    limits = window.rules.intake
     if isinstance(request, Commit | Reveal) and request.envelope:
-        check_size(request.envelope.entry(), batch.state.rules.intake.entry_mb)
-    if not isinstance(request, Commit | Post):
+        _check_sizes(request.envelope, limits.entry_mb)
+    if isinstance(request, Reveal):
         return {}
-    event, limits = request.event, batch.state.rules.intake
-    window = batch.state.window(event.window)
+    event = request.event
     if event.digest in window.signed:  # a retry, which only gets its receipt again
         return {}
     if isinstance(request, Post):
@@ -46,21 +44,36 @@ def admit(host: Host, batch: Batch, request: Request, invitation: str | None) ->
             f"the rules allow each entrant {limits.commitments} carried entries: "
             "leave out --carry, or commit one of the others again without it"
         )
-    member = f"member/{event.entrant}"
-    if limits.open or host.secret(batch, member) is not None:
+    return membership(partial(host.secret, batch), window, event.entrant, invitation)
+
+
+def membership(
+    secret: Callable[[str], bytes | None], window: Window, entrant: str, invitation: str | None
+) -> dict[str, bytes]:
+    """Return the secrets that make a key a member, if it needs any, or raise ForbiddenError."""
+    member = f"member/{entrant}"
+    if window.rules.intake.open or secret(member) is not None:
         return {}
     if invitation is None:
         raise ForbiddenError("this league is by invitation: ask its host, and add --invitation")
-    if host.secret(batch, _name(invitation)) != b"":
+    if secret(secret_name(invitation)) != UNUSED:
         raise ForbiddenError("that invitation is unknown, or another key has used it")
-    return {member: b"", _name(invitation): event.entrant.encode()}
+    return {member: b"", secret_name(invitation): entrant.encode()}
+
+
+def most_zipped(entry_mb: int) -> int:
+    """Return the bytes that an entry's zip file may have."""
+    return (entry_mb << 20) + min(entry_mb * _NAMES_BYTES, 2 << 20)
+
+
+def _check_sizes(envelope: Envelope, entry_mb: int) -> None:
+    zipped = envelope.file.stat().st_size if envelope.file else len(envelope.archive)
+    if zipped > most_zipped(entry_mb):
+        raise ValueError(f"the rules allow {entry_mb} MiB for an entry, once zipped")
+    check_size(envelope.entry(), entry_mb)
 
 
 def _others_carried(state: State, new: EntryCommitted) -> int:
     """Carried entries join every later window, so without a cap they would pile up."""
     carried = (logged.event for logged in state.carried.values())
     return sum(old.entrant == new.entrant and old.name != new.name for old in carried)
-
-
-def _name(token: str) -> str:
-    return f"invitation/{blake3(token.encode()).hexdigest()}"

@@ -12,7 +12,6 @@ from fastapi import Request as Body
 from fastapi.responses import JSONResponse
 
 from arena.league.client.remote import ZIP
-from arena.league.host.host import Host
 from arena.league.protocol.requests import Commit, Post, Request, Reveal
 from arena.league.readers import boards
 from arena.league.readers.reader import LeagueReader
@@ -24,10 +23,9 @@ Bearer = Annotated[str | None, Header(description="`Bearer INVITATION`, when fir
 Apart = Annotated[str, Header(description="The JSON request, with an empty `archive`")]
 
 
-def league_routes(folder: Path) -> APIRouter:
+def league_routes(folder: Path, queue: CommitQueue, uploads: Uploads) -> APIRouter:
     router = APIRouter(prefix="/api")
-    host, shown, log = Host(folder), _Boards(LeagueReader(folder)), Reader(folder)
-    queue, uploads = CommitQueue(host), Uploads(host.vault.folder)
+    shown, log = _Boards(LeagueReader(folder)), Reader(folder)
 
     async def receipt_for(request: Request, authorization: str | None = None) -> JSONResponse:
         invitation = authorization and authorization.removeprefix("Bearer ")

@@ -1,5 +1,6 @@
 """The web application, and running it."""
 
+import asyncio
 import logging
 import socket
 from collections.abc import Callable
@@ -7,7 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 import uvicorn
-from fastapi import FastAPI, Request
+from fastapi import Depends, FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from pydantic import ValidationError
@@ -17,16 +18,21 @@ from arena.core.http import is_url
 from arena.core.models import first_fault
 from arena.league.host.advance import Orders
 from arena.league.host.host import Host, check_apart_from_home
+from arena.league.readers.address import NOTE, Address
 from arena.ledger import VerificationError
+from arena.ledger.files import write_file
 from arena.server.admission import ForbiddenError
 from arena.server.api import league_routes
+from arena.server.commit_queue import CommitQueue
 from arena.server.files import file_routes
 from arena.server.guard import Guard
 from arena.server.scheduler import start_scheduler
 from arena.server.tools import tool_routes
-from arena.site import publish
+from arena.server.uploads import Uploads
 
 logger = logging.getLogger("arena.server")
+
+FIRST_SITE_SECONDS = 30
 
 
 def create_app(folder: str | Path) -> FastAPI:
@@ -41,12 +47,14 @@ def create_app(folder: str | Path) -> FastAPI:
         docs_url=None,
         redoc_url=None,
     )
-    app.add_middleware(Guard, limits=host.state.rules.intake)
+    queue, uploads = CommitQueue(host), Uploads(host.vault.folder)
+    app.add_middleware(Guard, intakes=lambda: queue.intakes)
     for kind in (HTTPException, RequestValidationError, ValueError, OSError, VerificationError):
         app.add_exception_handler(kind, _as_json)
-    app.include_router(league_routes(host.folder))
+    app.include_router(league_routes(host.folder, queue, uploads))
     app.include_router(tool_routes())
-    app.include_router(file_routes(host.folder))
+    app.state.folder, app.state.publishing = host.folder, False
+    app.include_router(file_routes(host.folder), dependencies=[Depends(_first_site)])
     return app
 
 
@@ -55,21 +63,43 @@ def serve(
     address: str,
     port: int,
     orders: Orders | None,
-    ready: Callable[[str], None],
+    ready: Callable[[str, Address], None],
     webhook: str | None = None,
+    url: str | None = None,
+    install: str | None = None,
 ) -> None:
-    """Serve until interrupted, and call `ready` with the URL. With `orders`, keep the calendar."""
+    """Serve until interrupted. With `orders`, keep the calendar.
+
+    `ready` gets the URL that it listens at, and what entrants are told: `url` and `install`.
+    """
     if webhook and not is_url(webhook):
         raise ValueError("the webhook is an address that starts with https:// or http://")
     app = create_app(folder)
-    publish(folder)
     ipv6 = ":" in address
     family = socket.AF_INET6 if ipv6 else socket.AF_INET
     with socket.create_server((address, port), family=family, backlog=1024) as listener:
+        port = listener.getsockname()[1]
+        own = f"http://{f'[{address}]' if ipv6 else address}:{port}"
+        reachable = f"http://{socket.gethostname()}:{port}" if address in ("0.0.0.0", "::") else own
+        public = Address.parse({"url": url or reachable, "install": install}, "refused")
+        write_file(Path(folder, NOTE), public.model_dump_json().encode())
+        app.state.publishing = True  # in the background: the site as it was is served meanwhile
         start_scheduler(Path(folder), orders, webhook)
-        ready(f"http://{f'[{address}]' if ipv6 else address}:{listener.getsockname()[1]}")
+        ready(own, public)
         config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=5)
         uvicorn.Server(config).run([listener])
+
+
+async def _first_site(request: Request) -> None:
+    """Hold a request for a page until a league's very first site is drawn."""
+    state = request.app.state
+    if not (state.publishing and request.url.path.startswith("/site/")):
+        return
+    for _ in range(FIRST_SITE_SECONDS * 10):
+        if (state.folder / "site").exists():
+            return
+        await asyncio.sleep(0.1)
+    raise HTTPException(503, "the site is still being drawn: try again", {"retry-after": "10"})
 
 
 async def _as_json(_: Request, error: Exception) -> JSONResponse:

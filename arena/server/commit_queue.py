@@ -10,6 +10,7 @@ from typing import TypeVar
 from arena.league.host import intake
 from arena.league.host.host import Batch, Host
 from arena.league.protocol.requests import Request
+from arena.league.readers.status import intakes
 from arena.ledger import Receipt
 from arena.server.admission import admit
 
@@ -29,6 +30,7 @@ class CommitQueue:
         self._client = intake.FolderClient(host)
         self._queue: SimpleQueue[_Ticket] = SimpleQueue()
         self._busy = Lock()  # the state holds events that are not durable while an append runs
+        self.intakes = intakes(host.state)  # as of the last request, for those who cannot wait
         Thread(target=self._work, name="commit_queue", daemon=True).start()
 
     def submit(self, request: Request, invitation: str | None) -> Future[Receipt | None]:
@@ -38,6 +40,7 @@ class CommitQueue:
 
     def ask(self, question: Callable[[intake.FolderClient], T]) -> T:
         with self._busy:
+            self.intakes = intakes(self._client.host.refresh())
             return question(self._client)
 
     def _work(self) -> None:
@@ -60,6 +63,7 @@ class CommitQueue:
     def _append(self, group: list[_Ticket]) -> list[Receipt | Exception | None]:
         host = self._client.host
         with host.writing() as batch:
+            self.intakes = intakes(batch.state)
             taken = [self._take(batch, ticket) for ticket in group]
         return [host.log.receipt(seq) if isinstance(seq, int) else seq for seq in taken]
 

@@ -1,6 +1,7 @@
 """Limits on size and rate, applied before a request's body is read."""
 
 from collections import Counter
+from collections.abc import Callable
 from time import monotonic
 
 from starlette.datastructures import Headers, MutableHeaders
@@ -9,14 +10,16 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from arena.league.client.remote import MARK, ZIP
 from arena.league.protocol.rules import Intake
+from arena.server.admission import most_zipped
 
 JSON_MB = 8  # such a body is held in memory
-_NAMES_BYTES = 16 << 10  # what a zip file may add to each MiB
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, limits: Intake) -> None:
-        self.app, self.limits = app, limits
+    """It cannot yet tell which window a request is for, so it holds each to the most generous."""
+
+    def __init__(self, app: ASGIApp, intakes: Callable[[], list[Intake]]) -> None:
+        self.app, self.intakes = app, intakes
         self._minute, self._requests = 0, Counter[str]()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -36,16 +39,17 @@ class Guard:
             self._minute, self._requests = minute, Counter()
         address = scope["client"][0] if scope["client"] else ""
         self._requests[address] += 1
-        if self._requests[address] > self.limits.requests_per_minute:
+        if self._requests[address] > max(each.requests_per_minute for each in self.intakes()):
             error = f"too many requests: try again in {60 - second} s"
             return JSONResponse({"error": error}, 429, {"retry-after": str(60 - second)})
         headers = Headers(scope=scope)
         # The HTTP parser holds a body to its stated length, so only a chunked one is unbounded.
         if "transfer-encoding" in headers:
             return JSONResponse({"error": "state the body's Content-Length"}, 411)
-        allowed, length = self.limits.entry_mb, int(headers.get("content-length", 0))
+        allowed = max(each.entry_mb for each in self.intakes())
+        length = int(headers.get("content-length", 0))
         if scope["path"].endswith(ZIP):
-            most = (allowed << 20) + min(allowed * _NAMES_BYTES, 2 << 20)
+            most = most_zipped(allowed)
         else:
             most = (min(allowed, JSON_MB) << 20) * 4 // 3 + 4096  # in base64
         if length > most:

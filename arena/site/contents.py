@@ -14,6 +14,7 @@ from arena.core.models import Json
 from arena.datasets.loading import DatasetInfo, bundled
 from arena.league.protocol.state import Window
 from arena.league.readers import boards
+from arena.league.readers.address import Address
 from arena.league.readers.reader import LeagueReader
 from arena.league.readers.status import status
 from arena.scoring.display import EVIDENCE
@@ -83,7 +84,7 @@ class _Site:
         yield "windows.html", self._render("windows", "Windows")
         yield from self._standings_pages()
         yield from self._entry_pages()
-        yield "guide.html", self._render("guide", "How to read a board")
+        yield from self._guide_pages()
         yield from self._verify_pages()
         yield "style.css", pages.stylesheet()
 
@@ -171,6 +172,12 @@ class _Site:
             yield address, self._render("entry", entry.name, **context)
         listed = sorted(self.entries.items(), key=lambda item: item[1].name.lower())
         yield "entries.html", self._render("entries", "Entries", entries=listed)
+
+    def _guide_pages(self) -> Files:
+        taking = next((w for w in self.windows if w.takes_entries(self.league.now())), None)
+        entering = {"address": Address.of(self.league.folder), "taking": taking}
+        yield "guide.html", self._render("guide", "Guide", **entering)
+        yield "join.html", self._render("join", "Enter", **entering)
 
     def _verify_pages(self) -> Files:
         state = self.league.state

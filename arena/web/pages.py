@@ -26,6 +26,7 @@ the one stylesheet, so `style` attributes have no effect. These classes are ther
 and `verbatim` (a `pre` that wraps).
 """
 
+import shlex
 from base64 import b64encode
 from collections.abc import Mapping, Sequence
 from functools import cache
@@ -76,7 +77,7 @@ def _environment() -> Environment:
         auto_reload=False,
     )
     environment.filters.update(
-        number=number, counted=counted, moment=show, code=_code, cells=_cells
+        number=number, counted=counted, moment=show, code=_code, cells=_cells, quoted=shlex.quote
     )
     environment.globals["stylesheet"] = Markup(stylesheet())
     environment.globals["style_hash"] = b64encode(sha256(stylesheet().encode()).digest()).decode()

@@ -41,7 +41,7 @@ key_option = click.option(
     "--invitation",
     envvar="ARENA_INVITATION",
     metavar="CODE",
-    help="From the host, to join a served league.",
+    help="The host's link or its code, to join a served league.",
 )
 @window_option
 @key_option

@@ -4,6 +4,7 @@ import logging
 
 import click
 
+import arena
 from arena.cli.boards import worker_options
 from arena.cli.output import json_option, print_json, say, say_next
 from arena.cli.status import folder_argument
@@ -41,6 +42,17 @@ class _OnceAMinute(logging.Filter):
     show_default=True,
     help="0 takes a free one.",
 )
+@click.option(
+    "--url",
+    envvar="ARENA_URL",
+    metavar="URL",
+    help="The address that entrants use, if a proxy is in front.",
+)
+@click.option(
+    "--install",
+    metavar="WHAT",
+    help="What the site tells entrants to `pip install`, such as git+URL.",
+)
 @click.option("--no-advance", is_flag=True, help="Leave `arena advance` to you, or to cron.")
 @click.option(
     "--webhook",
@@ -54,6 +66,8 @@ def serve(
     folder: str,
     address: str,
     port: int,
+    url: str | None,
+    install: str | None,
     no_advance: bool,
     webhook: str | None,
     jobs: int | None,
@@ -70,19 +84,22 @@ def serve(
     require("uvicorn", "serve")
     from arena.contest.workers import Workers
     from arena.league.host.advance import Orders
+    from arena.league.readers.address import Address
     from arena.server import app
 
-    def ready(url: str) -> None:
+    def ready(own: str, public: Address) -> None:
         if as_json:
-            return print_json({"url": url})
-        say(f"Serving {folder} at {url} (Ctrl-C stops it)")
-        say_next(f"arena invite {folder}, for each entrant who will run arena commit {url}")
+            return print_json({"url": own})
+        say(f"Serving {folder} at {own} (Ctrl-C stops it)")
+        if public.caveat:
+            say(public.caveat)
+        say_next(f"arena invite {folder}, for a link to send to each entrant")
 
     logging.basicConfig(format="%(asctime)s %(message)s")
     logging.getLogger().handlers[0].addFilter(_OnceAMinute())
     logging.getLogger("arena").setLevel(logging.INFO)
     orders = None if no_advance else Orders(unattended=True, workers=Workers(jobs, scheduler))
-    app.serve(folder, address, port, orders, ready, webhook)
+    app.serve(folder, address, port, orders, ready, webhook, url, install)
 
 
 @click.command()
@@ -95,21 +112,27 @@ def serve(
     show_default=True,
     help="How many to make.",
 )
+@click.option(
+    "--url",
+    envvar="ARENA_URL",
+    metavar="URL",
+    help="The address in the links.  [default: where it was last served]",
+)
 @json_option
-def invite(folder: str, count: int, as_json: bool) -> None:
-    """Make invitations, each of which admits one entrant.
+def invite(folder: str, count: int, url: str | None, as_json: bool) -> None:
+    """Make invitations: links, each of which admits one entrant.
 
     Example: arena invite my-league --count 20
     """
-    from arena.league.host.host import Host
-    from arena.server.admission import invite as new_invitations
+    from arena.league.readers.address import JOIN_PAGE, Address, invitation_in
 
-    (host := Host(folder)).refresh()  # which refuses a league that this release cannot read
-    tokens = new_invitations(host, count)
+    links = arena.League(folder).invite(count, url=url)
     if as_json:
-        return print_json({"invitations": tokens})
-    say("\n".join(tokens))
-    say_next("send each to one entrant, for arena commit URL ENTRY --name NAME --invitation CODE")
+        return print_json({"invitations": [*map(invitation_in, links)], "links": links})
+    say("\n".join(links))
+    if caveat := Address(url=links[0].partition(f"/{JOIN_PAGE}")[0]).caveat:
+        click.echo(caveat, err=True)
+    say_next("send each to one entrant, to open in a browser or give to arena commit --invitation")
 
 
 COMMANDS = [serve, invite]

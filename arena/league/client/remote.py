@@ -13,6 +13,7 @@ from arena.core import http
 from arena.core.models import Json
 from arena.league.protocol import events as ev
 from arena.league.protocol.requests import Commit, Post, Request, Reveal
+from arena.league.readers.address import invitation_in
 from arena.ledger import Receipt
 
 ROUTES = {Commit: "commitments", Reveal: "reveals", Post: "decisions"}
@@ -49,7 +50,8 @@ class HttpClient:
 
     def __init__(self, url: str, invitation: str | None = None) -> None:
         self.url = url.rstrip("/").removesuffix("/index.html").removesuffix("/site")
-        self._headers = {"authorization": f"Bearer {invitation.strip()}"} if invitation else {}
+        code = invitation and invitation_in(invitation)
+        self._headers = {"authorization": f"Bearer {code}"} if code else {}
 
     def status(self) -> Json:
         return dict(self.get("status"))

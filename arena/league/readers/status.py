@@ -7,7 +7,8 @@ from arena.core.models import Json
 from arena.core.times import show
 from arena.league.protocol.calendar import spelt
 from arena.league.protocol.order import reveals_end
-from arena.league.protocol.state import Window
+from arena.league.protocol.rules import Intake
+from arena.league.protocol.state import State, Window
 from arena.league.readers import notes
 from arena.league.readers.reader import LeagueReader
 
@@ -33,12 +34,18 @@ def status(league: LeagueReader) -> Json:
         "checkpoint": league.log.head().note,
         "events": state.size,
         "trials": state.trials,
-        "entry_mb": state.rules.intake.entry_mb,
+        "entry_mb": max(intake.entry_mb for intake in intakes(state)),
         "rehearsal": state.created.event.rehearsal,
         "has_season": state.rules.season is not None,
         "stuck": any(window["stuck"] for window in windows),
         "windows": windows,
     }
+
+
+def intakes(state: State) -> list[Intake]:
+    """Return the limits in force: those of each unfinished window, or else the league's."""
+    unfinished = [window.rules.intake for window in state.windows.values() if not window.finished]
+    return unfinished or [state.rules.intake]
 
 
 def _window_status(window: Window, now: datetime, several: bool) -> Json:

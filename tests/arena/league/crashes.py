@@ -22,10 +22,10 @@ from arena.league.client.entrant import commit, post, reveal
 from arena.league.host.advance import Orders, advance, correct
 from arena.league.host.host import Host
 from arena.league.host.intake import FolderClient
+from arena.league.host.invitations import invite
 from arena.league.host.keys import back_up, restore, rotate
 from arena.league.host.windows import cancel_window, open_window, retire_window
 from arena.ledger import Reader
-from arena.server.admission import invite
 from arena.server.commit_queue import CommitQueue
 from arena.site import publish
 from arena.verify import verify_league

@@ -9,14 +9,17 @@ import httpx
 import pytest
 from nacl.signing import SigningKey
 
+from arena import League
 from arena.core.home import home
 from arena.entries import Entry
 from arena.league.client import entrant
 from arena.league.client.remote import HttpClient
 from arena.league.host.advance import advance
+from arena.league.host.invitations import invite
 from arena.league.host.windows import open_window
-from arena.ledger import Receipt, check_consistency, open_checkpoint
-from arena.server.admission import invite
+from arena.league.protocol.rules import Rules
+from arena.league.readers.address import NOTE, Address
+from arena.ledger import Receipt, check_consistency, files, open_checkpoint
 from arena.server.app import create_app
 from arena.site import publish
 from arena.verify import verify_league
@@ -79,6 +82,50 @@ def test_carried_entries_do_not_pile_up(league):
     with pytest.raises(ValueError, match="2 carried entries"):
         commit(client(), "c", window="w2", carry=True)
     commit(client(), "a", "builtin:2", window="w2", carry=True)
+
+
+def test_the_limits_are_those_that_each_window_states(league):
+    host, client, _ = league(commitments=1, entry_mb=1)
+    wider = {"open": True, "commitments": 2, "entry_mb": 2}
+    open_window(host, "dice", rules=Rules.from_flat({"track": "toy", "intake": wider}, "rules"))
+    large = Entry("code", "a.py", {"a.py": os.urandom(3 << 19)})
+    with pytest.raises(ValueError, match="by invitation"):
+        commit(client(), "ada", window="w1")
+    with pytest.raises(ValueError, match="allow 1 MiB"):
+        commit(client(*invite(host)), "ada", large, window="w1")
+    for entry in (large, "builtin:1"):
+        commit(client(), "ada", entry, window="w2")
+    with pytest.raises(ValueError, match="2 commitments in a window"):
+        commit(client(), "ada", window="w2")
+
+
+def test_links_and_the_guide_give_the_public_address(host):
+    open_window(host, "dice")
+    assert "ADDRESS" in (publish(host.folder) / "guide.html").read_text()
+    assert "public address" in refusal("invite", host.folder, "--url", "league.example")
+    assert "Only this machine" in arena("invite", host.folder).output
+    public = Address(url="https://league.example/cup/", install="git+https://code.example/arena")
+    (host.folder / NOTE).write_text(public.model_dump_json())
+    made = arena_json("invite", host.folder)
+    (code,) = made["invitations"]
+    assert made["links"] == [f"https://league.example/cup/site/join.html#invitation={code}"]
+    for page in ("guide.html", "join.html"):
+        text = (publish(host.folder) / page).read_text()
+        assert "pip install git+https://code.example/arena" in text and "<script" not in text
+        assert "commit https://league.example/cup ENTRY --name NAME --window w1 --inv" in text
+
+
+def test_a_server_takes_entries_while_its_site_is_still_being_drawn(tmp_path):
+    host = new_league(tmp_path / "league", **SMALL_BARS)
+    open_window(host, "synthetic")
+    with ExitStack() as running:
+        with files.lock(host.folder):  # which publishing waits for
+            url, _ = running.enter_context(served(host.folder, "--no-advance"))
+            (link,) = League(host.folder).invite()
+            assert link.startswith(f"{url}/site/join.html#")
+            commit(HttpClient(url, link), "ada", "builtin:momentum")
+            assert not (host.folder / "site").exists()
+        assert f"arena board {url}" in httpx.get(f"{url}/site/guide.html", timeout=60).text
 
 
 def test_a_live_entry_has_a_few_posts_for_each_bar(league):
