@@ -14,6 +14,7 @@ from blake3 import blake3
 from numpy.typing import NDArray
 
 from arena.ledger.pages import chunks, pages, spelled_out_size
+from arena.sim.buffers import to_numpy, whole
 
 MAX_BYTES = 12 << 30  # unpacked, with 16 bytes for each cell besides its value
 MAX_EXPANSION = 200
@@ -149,19 +150,21 @@ def _value_parts(column: pa.ChunkedArray) -> Iterator[bytes]:
         yield np.fromiter(map(len, values), "<i8", len(values)).tobytes()
         yield b"".join(values)
     elif pa.types.is_floating(kind):
-        floats = column.to_numpy().astype("<f8")
+        floats = to_numpy(whole(column), f"f{kind.byte_width}").astype("<f8")
         floats[np.isnan(floats)] = np.nan  # a computed NaN's sign differs between processors
         yield b"float"
         yield floats.tobytes()
     elif pa.types.is_timestamp(kind):
         yield b"time"
-        yield column.to_numpy().astype("<M8[us]").tobytes()
+        yield to_numpy(whole(column), f"M8[{kind.unit}]").astype("<M8[us]").tobytes()
     elif pa.types.is_integer(kind) or pa.types.is_boolean(kind):
         yield b"integer"
-        yield column.to_numpy().astype("<i8").tobytes()
+        sign = "u" if pa.types.is_unsigned_integer(kind) else "i"
+        dtype = bool if pa.types.is_boolean(kind) else f"{sign}{kind.byte_width}"
+        yield to_numpy(whole(column), dtype).astype("<i8").tobytes()
     else:
         raise ValueError(f"a table cannot hold a column of type {kind}")
 
 
 def _nulls(column: pa.ChunkedArray) -> NDArray[Any]:
-    return np.asarray(column.is_null().to_numpy(), dtype=bool)
+    return to_numpy(whole(column.is_null()), bool)

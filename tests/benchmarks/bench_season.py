@@ -3,6 +3,7 @@
 Each `advance` is a whole process on the real clock, so the seasons here end yesterday.
 """
 
+import secrets
 import shutil
 import sys
 from datetime import UTC, datetime, timedelta
@@ -14,8 +15,14 @@ import pyarrow.parquet as pq
 
 import arena
 from arena.core.dataset import Dataset
+from arena.core.home import own_key
 from arena.core.times import to_micros
 from arena.datasets.loading import load_dataset
+from arena.league.host import intake
+from arena.league.host.host import Host
+from arena.league.protocol import commitments
+from arena.league.protocol.events import DecisionPosted
+from arena.league.protocol.requests import Post
 from arena.sim.synthetic import synthetic_market
 from tests.benchmarks.harness import Figure, process
 from tests.support import ARENA
@@ -32,6 +39,18 @@ def decide(obs):
     rose = np.flatnonzero(obs.closes[-1] > obs.closes[-{days}])
     return {{obs.symbols[column]: 1 / len(rose) for column in rose}}
 """
+
+
+def post_all(host, bar, weights):
+    """Post for every entry in one append, as a busy server would."""
+    key = own_key("entrant")
+    with host.writing() as batch:
+        for number, own in enumerate(weights):
+            name = f"posting-{number}"
+            fields = {"window": "w1", "name": name, "bar": bar}
+            digest = commitments.decision_commitment(salt := secrets.token_hex(32), name, bar, own)
+            event = commitments.signed(DecisionPosted, batch.state.id, key, digest=digest, **fields)
+            intake.take(host, batch, Post(event=event, salt=salt, weights=own))
 
 
 def play(folder, symbols, days, posting, python):
@@ -65,10 +84,14 @@ def play(folder, symbols, days, posting, python):
         for number in range(python):
             (entry := folder / "entry.py").write_text(ENTRY.format(days=2 + number))
             league.commit(entry, f"python-{number}")
+        host = Host(folder / "league")
         for day in range(days):
-            for number in range(posting):
-                weights = rng.dirichlet(np.ones(symbols)).round(4).tolist()
-                league.post(f"posting-{number}", dict(zip(market.symbols, weights, strict=True)))
+            drawn = rng.dirichlet(np.ones(symbols), posting).round(4).tolist()
+            post_all(
+                host,
+                first + timedelta(day),
+                [dict(zip(market.symbols, w, strict=True)) for w in drawn],
+            )
             now = first + timedelta(days=day + 1)
             if day:
                 league.advance(Dataset(market.between(0, HISTORY + day).to_table(), "past", "file"))

@@ -1,4 +1,4 @@
-"""What happened to a window's data along the way, in words."""
+"""What happened in a window along the way, in words."""
 
 from collections.abc import Iterator
 
@@ -40,6 +40,8 @@ def amendment(window: Window, amended: Amendment) -> Json:
 def of_round(window: Window, round_: Round) -> Iterator[str]:
     if halted := round_.data.event.halted:
         yield f"Halted on this bar, for want of a price: {listed(halted)}."
+    if trusted := [name for name, tally in round_.tally.items() if "trusted" in tally]:
+        yield f"Run outside the sandbox, and so able to look each bar up: {listed(trusted)}."
     if window.revised and round_ is window.rounds[-1]:
         which = listed([f"{symbol} on {spelt(bar)}" for symbol, bar in sorted(window.revised)])
         then = "The signed bars stay, unless the host runs `arena correct`."

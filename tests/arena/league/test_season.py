@@ -69,6 +69,7 @@ def test_a_blocked_decision_costs_the_certificate_and_not_the_place(tmp_path, cl
     season.play("2030-01-09", trust=["greedy"])
     row = season.row("greedy")
     assert (row.place, row.faults, row.misses, row.trusted) == (1, ["leverage"], 0, True)
+    assert any("able to look each bar up: greedy" in line for line in season.league.board().caveats)
 
 
 def test_who_may_join_and_when(tmp_path, clock):
