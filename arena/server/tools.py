@@ -148,6 +148,7 @@ class CheckResponse(Model, defer_build=False):
 
 class Row(Model, extra="allow"):
     name: str
+    place: int | None
     rank: int | None
     eligible: bool
     failed_gates: list[str]
@@ -160,10 +161,12 @@ class Row(Model, extra="allow"):
 
 
 class ScoreResponse(Model, defer_build=False):
+    headline: str
     evidence: str
     rows: list[Row]
     summary: Json
     notes: list[str]
+    unjudged_gates: list[str]
 
 
 class _Queue:

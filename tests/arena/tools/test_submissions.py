@@ -52,7 +52,8 @@ def test_pandas_entries_and_benchmarks_meet_on_their_dates():
     crowdedness = by_name(rank(entries), "field_crowdedness")
     assert crowdedness["b"] == pytest.approx(np.corrcoef(A[100:200], B[100:200])[0, 1])
     assert crowdedness["apart"] is None
-    dated, plain = rank({"b": b[100:]}, benchmark=a[::-1]), rank({"b": (B - A)[100:]})
+    dated = rank({"b": b[100:]}, benchmark=a[::-1])
+    plain = rank({"b": B[100:]}, benchmark=A[100:])
     assert dated.rows[0].z == plain.rows[0].z
     with pytest.raises(ValueError, match="benchmark has no return for 2020-10-07"):
         rank({"b": b[100:]}, benchmark=a[:200])
