@@ -113,7 +113,7 @@ def test_events_cannot_be_dropped_doubled_swapped_or_left_unsigned(tmp_path, eve
         (2, {"payload": '{"a":NaN}'}, "not JSON"),
         (2, {"payload": '{"a":1e999}'}, "not JSON"),
         (2, {"payload": "[]"}, "not a JSON object"),
-        (0, {"payload": canonical_json({"format": 2, "key": OLD, "origin": ORIGIN})}, "format"),
+        (0, {"payload": canonical_json({"format": 0, "key": OLD, "origin": ORIGIN})}, "format"),
         (0, {"payload": canonical_json({"format": 1, "key": OLD, "origin": "x"})}, "origin"),
         (5, {"payload": canonical_json({"key": verifier_key("x", NEW_KEY)})}, "origin"),
         (5, {"payload": canonical_json({"key": OLD})}, "the old one"),
