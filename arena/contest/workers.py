@@ -65,7 +65,8 @@ class Workers:
                 for name in left
                 if self.pool and entries[name][0].kind == "llm"
             }
-            for name, result in chain(quick.items(), _side_by_side(models), self._attempt(slow)):
+            at_once = Workers(jobs=1)._attempt(quick)
+            for name, result in chain(at_once, _side_by_side(models), self._attempt(slow)):
                 try:
                     run = result()
                 except (OSError, BrokenExecutor) as fault:

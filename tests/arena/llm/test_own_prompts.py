@@ -110,11 +110,15 @@ def test_later_boards_ask_about_no_past_bar_and_count_all_that_was_spent(server,
 def test_a_season_asks_once_before_each_cutoff_within_one_cap(server, clock, tmp_path, public):
     season = Season(tmp_path, clock, wave(), llm=LLM | {"max_cost": 0.035}, publish_data=public)
     season.league.commit("own.toml", "m")
+    season.file.with_name("features.csv").write_text("available_at,mood\n2030-01-07 09:00,7\n")
+    season.file.with_name("news.csv").write_text("available_at,text\n2030-01-07 09:00,Fire\n")
     for day in range(5, 11):
         for hours in (25, 30):
             season.play(f"2030-01-{day:02}", hours)
     assert len(server.requests) == 3
     assert "Note 2" in server.requests[2].prompt
+    assert ["Fire" in each.prompt for each in server.requests] == [False, True, False]
+    assert ["mood\nA,7" in each.prompt for each in server.requests] == [False, True, True]
     assert season.row("m")["cost"] == pytest.approx(0.03)
     season.verify(rerun=True)
     season.league.publish()
