@@ -121,7 +121,7 @@ def read_features(path: Source, options: ReadOptions = DEFAULTS) -> tuple[pa.Tab
     The file has `available_at`, perhaps `symbol`, and a column for each feature. Or it has a row
     for each `series` and `value`, as macro series do.
     """
-    table = read_table(path, options)
+    table = read_table(path, options, widen=True)
     when, symbol = _known_column(table), table.find(*_SYMBOL_HEADERS)
     series = table.find("value") and table.find(*_SERIES_HEADERS)
     if series and not symbol and table.find(*_PERIOD_HEADERS):

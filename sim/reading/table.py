@@ -225,8 +225,13 @@ class Table:
         return column if isinstance(column, int) else self.names.index(self.require(column))
 
 
-def read_table(path: source.Source, options: ReadOptions = DEFAULTS) -> Table:
-    """Read the table in a file or a data frame, or in standard input if `path` is "-"."""
+def read_table(
+    path: source.Source, options: ReadOptions = DEFAULTS, *, widen: bool = False
+) -> Table:
+    """Read the table in a file or a data frame, or in standard input if `path` is "-".
+
+    A 32-bit float is read as the decimal that it stands for or, with `widen`, bit for bit.
+    """
     name = source.name_of(path)
     try:
         content = source.load(path, options)
@@ -237,7 +242,7 @@ def read_table(path: source.Source, options: ReadOptions = DEFAULTS) -> Table:
                 content.separator,
                 options,
             )
-        return Table(name, _typed(content), "", options)
+        return Table(name, _typed(content, widen), "", options)
     except ValueError as error:
         raise ValueError(f"{name}: {error}") from None
 
@@ -249,9 +254,12 @@ def _tidy(header: Header) -> Header:
     return tuple(_UNNAMED.sub("", part) for part in header)
 
 
-def _typed(table: pa.Table) -> Layout:
+def _typed(table: pa.Table, widen: bool) -> Layout:
     if not table.num_rows:
         raise ValueError(layout.NO_ROWS)
+    if widen:
+        wide = [f.with_type(pa.float64()) if f.type == pa.float32() else f for f in table.schema]
+        table = table.cast(pa.schema(wide))
     flat = [index for index, field in enumerate(table.schema) if not pa.types.is_nested(field.type)]
     headers: list[Header] = [(table.column_names[index],) for index in flat]
     columns = [_plain_type(table.field(index), whole(table.column(index))) for index in flat]

@@ -93,6 +93,11 @@ def test_long_wide_and_a_data_frame_give_one_table(file):
     assert read_features(frame.set_index(["available_at", "symbol"]))[0] == wide
 
 
+def test_a_model_is_shown_the_very_floats_that_it_was_trained_on():
+    frame = pd.DataFrame({"available_at": ["2024-03-04"], "x": np.float32([0.1])})
+    assert read_features(frame)[0]["x"].to_pylist() == [float(np.float32(0.1))]
+
+
 def test_a_macro_series_is_its_latest_period_as_that_was_known():
     days = "2024-03-04", "2024-03-05", "2024-03-06", "2024-03-07"
     periods, values = (0, 1, 0, 1), (5.0, 6.0, 5.5, 6.5)  # two releases, then their revisions
