@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from arena.core.dataset import Dataset, Supplement
 from arena.core.tables import digest
-from arena.league.protocol import deliveries, disclosure, forward, judging
+from arena.league.protocol import checks, deliveries, disclosure, forward, judging
 from arena.league.protocol import events as ev
 from arena.league.protocol.calendar import spelt
 from arena.league.protocol.deliveries import as_signed, tick_of
@@ -151,7 +151,7 @@ class OwnData:
         shared = own.on(signed.times, signed.symbols).close * signed.close > 0
         self._used.update([file] * int(shared.any()))
         self.report.compared_prices += int(shared.sum())
-        for symbol, bar in deliveries.revisions(signed, own, window):
+        for symbol, bar in checks.revisions(signed, own, window):
             found = f"the return of {symbol} on {spelt(bar)} is not that in {name}"
             if (symbol, bar) not in window.revised:
                 with blaming(next(r.data for r in window.rounds if r.data.event.bar == bar)):

@@ -11,7 +11,7 @@ from arena.contest.track import Conditions, Run, Season
 from arena.contest.workers import KeptProcesses
 from arena.core import tables
 from arena.entries import Entry
-from arena.league.protocol import commitments, deliveries, judging
+from arena.league.protocol import checks, commitments, judging
 from arena.league.protocol import events as ev
 from arena.league.protocol.deliveries import tick_of
 from arena.league.protocol.disclosure import remarks_withheld
@@ -181,5 +181,5 @@ def _check_bars(window: Window, signed: Market | None, data: pa.Table) -> None:
     }
     if not set(market.symbols) <= set(window.symbols) or priced & barred or not priced:
         raise ValueError("it prices other symbols than those that could be traded")
-    if list(event.halted) != deliveries.unpriced(signed.followed_by(market), window, -1):
+    if list(event.halted) != checks.unpriced(signed.followed_by(market), window, -1):
         raise ValueError("it does not name as halted just the symbols that have no price")

@@ -23,8 +23,9 @@ from arena.league.host.supplements import arriving
 from arena.league.host.turns import Runners
 from arena.league.host.windows import load, open_window
 from arena.league.protocol.calendar import open_slots
-from arena.league.protocol.deliveries import Stall, is_market
+from arena.league.protocol.deliveries import is_market
 from arena.league.protocol.order import reveals_end
+from arena.league.protocol.stalls import Stall
 from arena.league.protocol.state import Window
 from arena.ledger import files
 from arena.sim.market import Market

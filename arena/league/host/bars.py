@@ -11,10 +11,11 @@ import pyarrow as pa
 
 from arena.core.dataset import Dataset
 from arena.league.host.host import Host
-from arena.league.protocol import deliveries, disclosure, forward
+from arena.league.protocol import checks, deliveries, disclosure, forward
 from arena.league.protocol import events as ev
 from arena.league.protocol.calendar import Session, spelt
-from arena.league.protocol.deliveries import Stall, tick_of, time_of
+from arena.league.protocol.deliveries import tick_of, time_of
+from arena.league.protocol.stalls import Stall, accepting
 from arena.league.protocol.state import Window
 from arena.sim.market import Market
 from arena.sim.panel.arrivals import of_symbols
@@ -59,15 +60,16 @@ class Delivery:
             raise Stall(reason, patient=not final)
         if market.times[-1] != tick_of(session.time) or np.isnan(market.close[-1]).all():
             raise _no_bar(session, patient=not final)
-        missing = deliveries.unpriced(market, window, -1)
+        missing = checks.unpriced(market, window, -1)
         new = [
             s
             for s in missing
-            if not (s in halted or deliveries.is_accepted(window, s, session.time))
+            if s not in halted and not checks.is_accepted(window, s, session.time)
         ]
-        if new and not final:
-            reason = f"The data has no price yet for {listed(new)} on {bar}."
-            raise Stall(reason, [deliveries.accepting(new, session.time)], patient=True)
+        # Most of a market does not halt at once, but a file does get cut short.
+        if new and (not final or 2 * len(new) > len(market.symbols)):
+            reason = f"The data has no price for {listed(new)} on {bar}."
+            raise Stall(reason, [accepting(new, session.time)], patient=not final)
         return missing
 
 
@@ -88,14 +90,12 @@ def history(delivery: Delivery, now: datetime) -> Market:
     if not window.was_closed(eve.time):
         delivery.require(market, eve, now, set())
     absent = {
-        symbol
-        for symbol, seen in zip(market.symbols, list(priced.any(axis=0)), strict=True)
-        if not seen
+        symbol for symbol, seen in zip(market.symbols, priced.T, strict=True) if not seen.any()
     }
-    for symbol in deliveries.unpriced(market, window, -1):
-        if symbol in absent and not deliveries.is_accepted(window, symbol, eve.time):
+    for symbol in checks.unpriced(market, window, -1):
+        if symbol in absent and not checks.is_accepted(window, symbol, eve.time):
             remedies = [
-                deliveries.accepting([symbol], eve.time),
+                accepting([symbol], eve.time),
                 {"change": "delist", "symbol": symbol},
             ]
             raise Stall(f"The data has no {symbol} at all: it may be spelt otherwise.", remedies)
@@ -110,8 +110,11 @@ def next_bar(
     window = delivery.window
     bar, scales = deliveries.chained(signed, delivery.market, window, session)
     earlier = next((r.data.event.halted for r in reversed(window.rounds) if r.data.event.bar), ())
+    # A price that has come since was only late, and so today's may be.
+    since = delivery.market.on(signed.times[-1:], earlier).close[0]
+    still = {symbol for symbol, close in zip(earlier, since, strict=True) if np.isnan(close)}
     whole = signed.followed_by(bar)
-    halted = delivery.require(whole, session, now, set(earlier))
+    halted = delivery.require(whole, session, now, still)
     check(whole, window, 1)
     return bar, scales, halted
 
@@ -144,10 +147,10 @@ def _halts(delivery: Delivery, market: Market, now: datetime) -> str | None:
         if not len(so_far.times):
             raise _no_bar(session, patient=False)
         missing = delivery.require(so_far, session, now, halted)
-        doubted = [s for s in missing if not deliveries.is_accepted(window, s, session.time)]
+        doubted = [s for s in missing if not checks.is_accepted(window, s, session.time)]
         if doubted and not delivery.unattended:
             remedies = [
-                deliveries.accepting(doubted, session.time),
+                accepting(doubted, session.time),
                 {"change": "delist", "symbol": doubted[0]},
             ]
             reason = f"The data has no price for {listed(doubted)} on {spelt(session.time)}."
@@ -159,7 +162,7 @@ def _halts(delivery: Delivery, market: Market, now: datetime) -> str | None:
 
 
 def notice_revisions(host: Host, window: Window, signed: Market, delivery: Delivery) -> None:
-    found = deliveries.revisions(signed, delivery.market, window)
+    found = checks.revisions(signed, delivery.market, window)
     if new := [each for each in found if each not in window.revised][:MOST_REVISIONS]:
         with host.writing() as batch:
             batch.add(ev.RevisionNoticed(window=window.name, returns=tuple(new)))
@@ -182,4 +185,4 @@ def check(market: Market, window: Window, new: int) -> None:
     sizes = np.abs([*market.grids.values()])
     if ((sizes > _LARGEST) | ((sizes > 0) & (sizes < 1 / _LARGEST))).any():
         raise Stall(f"The data has a value outside {1 / _LARGEST:g} to {_LARGEST:g}.")
-    deliveries.check_moves(market, window, new)
+    checks.check_moves(market, window, new)

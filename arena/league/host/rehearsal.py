@@ -20,12 +20,13 @@ from arena.league.host.amendments import amend
 from arena.league.host.host import Host, create_league
 from arena.league.host.turns import Runners
 from arena.league.host.windows import load, open_window
-from arena.league.protocol import commitments, deliveries
+from arena.league.protocol import commitments
 from arena.league.protocol import events as ev
 from arena.league.protocol.calendar import spelt
 from arena.league.protocol.deliveries import tick_of, time_of
 from arena.league.protocol.requests import Commit, Envelope
 from arena.league.protocol.rules import Rules, SeasonPlan
+from arena.league.protocol.stalls import amendment_of
 from arena.league.protocol.state import Window
 from arena.league.readers.reader import LeagueReader
 from arena.sim.market import Market
@@ -137,5 +138,5 @@ def _advance(host: Host, window: Window, orders: Orders, tried: set[str]) -> Non
         if remedy is None:
             raise ValueError(f"the season would stop here. {stalled.reason} Give other data")
         tried.add(remedy)
-        amend(host, window.name, deliveries.amendment_of(remedy), REASON)
+        amend(host, window.name, amendment_of(remedy), REASON)
         advance_window(host, window.name, orders)

@@ -21,9 +21,10 @@ from arena.league.host.windows import source_of
 from arena.league.protocol import deliveries, judging
 from arena.league.protocol import events as ev
 from arena.league.protocol.calendar import spelt
-from arena.league.protocol.deliveries import Stall, as_signed
+from arena.league.protocol.deliveries import as_signed
 from arena.league.protocol.order import publishes_data
 from arena.league.protocol.play import Play, history_tables, play_round, shown_until
+from arena.league.protocol.stalls import Stall
 from arena.league.protocol.state import Window
 from arena.league.readers.snapshots import code_digest
 from arena.ledger.files import write_file

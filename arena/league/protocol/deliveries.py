@@ -1,60 +1,21 @@
-"""From prices as a vendor delivers them to bars that can be signed, or else to a `Stall`."""
+"""From prices as a vendor delivers them to a window's own bars: amended, and chained."""
 
-import shlex
-from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from arena.core.models import Json
 from arena.core.times import duration, from_micros, instant, to_micros
 from arena.league.protocol import events as ev
-from arena.league.protocol.calendar import DAY, WEEK, Session, bar_of, spelt
+from arena.league.protocol.calendar import DAY, WEEK, Session, bar_of
+from arena.league.protocol.stalls import Stall
 from arena.league.protocol.state import Window
-from arena.sim.bars.tape import carry_forward
 from arena.sim.market import FIELDS, Grid, Market
-from arena.sim.splits import HISTORY, find_splits
-from arena.sim.wording import listed
 
 PRICES = ("close", "open", "high", "low", "dividend")
-SAME_RETURN = 2e-4  # beyond what rounding to a tick explains
 _GAPS = 8  # the latest between bars, which show their frequency
-
-
-class Stall(ValueError):
-    """A bar cannot be signed. Any one of the `remedies`, which are amendments, would settle it.
-
-    A `patient` one may end by itself, since its delivery need not be final yet.
-    """
-
-    def __init__(self, reason: str, remedies: Sequence[Json] = (), patient: bool = False) -> None:
-        self.reason, self.remedies, self.patient = reason, remedies, patient
-        self.options = tuple(map(options_of, remedies))
-        commands = " or ".join(f"`arena amend DIR {o} --reason TEXT`" for o in self.options)
-        remedy = f"Give other data{f', or run {commands}' if commands else ''}."
-        # An amendment is for good, so it is never the advice for what may yet come.
-        late = "The source may only be late, so wait and advance again."
-        super().__init__(f"{reason} {late if patient else remedy}")
-
-
-def options_of(amendment: Mapping[str, object]) -> str:
-    """Return the options of `arena amend` that make an amendment."""
-    stated = (amendment.get(key) for key in ("symbol", "new_symbol", "ratio", "date"))
-    price = amendment.get("price")
-    words = [f"--{amendment['change']}", *filter(None, stated)]
-    words += [] if price is None else ["--price", price]
-    return shlex.join(f"{word:.12g}" if isinstance(word, float) else str(word) for word in words)
-
-
-def amendment_of(options: str) -> Json:
-    """Undo `options_of`, for an amendment with no price."""
-    flag, *values = shlex.split(options)
-    change: Any = flag.removeprefix("--")
-    return {"change": change, **dict(zip(ev.WindowAmended.NEEDS[change], values, strict=True))}
 
 
 def is_market(table: pa.Table) -> bool:
@@ -201,7 +162,7 @@ def chained(
     )
     bar = scaled(given.between(-1, None), scale)
     for grid in bar.grids.values():
-        grid[:, _ended(known)] = np.nan
+        grid[:, ended(known)] = np.nan
     changed = {symbols[column]: float(scale[column]) for column in np.flatnonzero(scale != old)}
     return bar, changed
 
@@ -236,109 +197,10 @@ def rechained(signed: Market, delivery: Market, window: Window) -> tuple[Market,
     return signed.with_bars(signed.times, grids), changed
 
 
-def check_moves(market: Market, window: Window, new: int) -> None:
-    """Raise Stall for the first of the last `new` bars that looks wrong and is not accepted."""
-    recent = market.between(max(len(market.times) - new - HISTORY - 1, 0), None)
-    start = max(len(recent.times) - new, 1)
-    doubts = [*_repeats(recent, window, start), *_splits(recent, window, start)]
-    if doubts:
-        raise min(doubts, key=lambda doubt: doubt[0])[1]
-
-
-def _splits(market: Market, window: Window, start: int) -> Iterator[tuple[datetime, Stall]]:
-    for split in find_splits(market, start):
-        symbol, bar, ratio = split.symbol, time_of(split.time), split.ratio
-        if not is_accepted(window, symbol, bar):
-            like = f"a split ({ratio.numerator}-for-{ratio.denominator}) or a change of unit"
-            move, where = split.after / split.before - 1, {"symbol": symbol, "date": spelt(bar)}
-            remedies: list[Json] = [
-                {"change": "split", "ratio": float(ratio), **where},
-                {"change": "accept", **where},
-            ]
-            reason = f"{symbol} moves {move:+.0%} on {spelt(bar)}, which looks like {like}."
-            yield bar, Stall(reason, remedies)
-
-
-def _repeats(market: Market, window: Window, start: int) -> Iterator[tuple[datetime, Stall]]:
-    """One price may stand still. All of them do not, nor does a row with its volume."""
-    now, before = market.between(start, None), market.between(start - 1, -1)
-    same = now.close > 0
-    for name in now.grids.keys() & {"close", "open", "high", "low", "volume"}:
-        same &= np.isclose(now.grids[name], before.grids[name], 1e-12, 0, equal_nan=True)
-    traded = same & (now.volume > 0) if now.volume is not None else np.zeros_like(same)
-    everything = (same == (now.close > 0)).all(axis=1) & (same.sum(axis=1) > 1)
-    for row in np.flatnonzero(everything | traded.any(axis=1)):
-        bar, which = time_of(now.times[row]), same[row] if everything[row] else traded[row]
-        doubted = [s for s in _named(now, which) if not is_accepted(window, s, bar)]
-        if doubted and bar in window.sessions:
-            remedies = [{"change": "closed", "date": spelt(bar)}] * int(everything[row])
-            reason = f"On {spelt(bar)} the data repeats the bar before, for {listed(doubted)}."
-            yield bar, Stall(reason, [*remedies, accepting(doubted, bar)])
-
-
-def accepting(symbols: Sequence[str], bar: datetime) -> Json:
-    symbol = symbols[0] if len(symbols) == 1 else ev.EVERY_SYMBOL
-    return {"change": "accept", "symbol": symbol, "date": spelt(bar)}
-
-
-def is_accepted(window: Window, symbol: str, bar: datetime) -> bool:
-    names = window.first_names
-    return any(
-        names.get(str(event.symbol), event.symbol) in (symbol, ev.EVERY_SYMBOL)
-        and event.covers(bar)
-        for event in (each.logged.event for each in window.amended("accept"))
-    )
-
-
-def unpriced(market: Market, window: Window, row: int) -> list[str]:
-    """Name the symbols that should have a price on a bar, and have none."""
-    bar, names = time_of(market.times[row]), window.first_names
-    cutoff = window.sessions[bar].open if bar in window.sessions else window.opened.time
-    excused = {a.logged.event.symbol for a in window.amended("add") if a.logged.time >= cutoff}
-    excused |= {names.get(s := str(a.logged.event.symbol), s) for a in window.amended("delist")}
-    so_far = market.between(0, row % len(market.times) + 1)
-    trading = _named(market, ~np.isnan(market.close[row]) | _ended(so_far))
-    return sorted(set(window.symbols or market.symbols) - set(trading) - excused)
-
-
-def revisions(signed: Market, delivery: Market, window: Window) -> list[tuple[str, datetime]]:
-    """Return the symbols and scored bars on which a delivery's return is not the signed one."""
-    first = max(int(np.searchsorted(signed.times, tick_of(window.scheduled[0].time))) - 1, 0)
-    signed = signed.between(first, None)
-    given = amended(delivery.on(signed.times, signed.symbols), window)
-    shared = (signed.close > 0) & (given.close > 0)
-
-    def growth(market: Market) -> Grid:
-        close = np.where(shared, market.close, np.nan)
-        paid = 0 if market.dividend is None else np.nan_to_num(market.dividend[1:])
-        return (close[1:] + paid) / carry_forward(close)[:-1]
-
-    gap = np.abs(growth(given) / growth(signed) - 1)
-    rounding = 2 * _tick(given.close) / given.close[1:]
-    rows, columns = np.nonzero(gap > SAME_RETURN + rounding)
-    return [
-        (signed.symbols[column], time_of(signed.times[row + 1]))
-        for row, column in zip(rows.tolist(), columns.tolist(), strict=True)
-    ]
-
-
-def _tick(close: Grid) -> Grid:
-    """Return what each symbol's closes are rounded to, if to two, three or four decimals."""
-    tick = np.zeros(close.shape[1])
-    for step in (1e-4, 1e-3, 1e-2):
-        off = np.abs(close / step - np.rint(close / step)) > 1e-4
-        tick = np.where(off.any(axis=0), tick, step)
-    return tick
-
-
-def _ended(market: Market) -> NDArray[np.bool_]:
+def ended(market: Market) -> NDArray[np.bool_]:
     if market.delisting_return is None:
         return np.zeros(len(market.symbols), bool)
     return np.asarray((~np.isnan(market.delisting_return)).any(axis=0))
-
-
-def _named(market: Market, chosen: Iterable[bool]) -> list[str]:
-    return [symbol for symbol, taken in zip(market.symbols, chosen, strict=True) if taken]
 
 
 def _informative(market: Market) -> Market:

@@ -149,6 +149,23 @@ def test_a_symbol_with_no_price_is_halted_once_the_delivery_is_final(season):
     )
 
 
+@pytest.mark.parametrize("was_late", [True, False])
+def test_a_halt_is_waited_for_again_only_if_its_price_came_after_all(season, was_late):
+    del season.prices[TUESDAY]["A"], season.prices[WEDNESDAY]["A"]
+    season.play(TUESDAY)
+    if was_late:
+        season.prices[TUESDAY] = TRUE[TUESDAY]
+    assert bool(season.play(WEDNESDAY, hours=24)) != was_late
+
+
+def test_a_file_that_lacks_most_symbols_halts_none_unasked(season):
+    season.prices[TUESDAY] = {"C": TRUE[TUESDAY]["C"]}
+    assert season.play(TUESDAY) == []
+    assert remedies(season)[0] == "--accept all 2030-01-08"
+    season.league.amend("Both were suspended", accept=("all", TUESDAY))
+    assert season.league.advance() == ["w1"]
+
+
 def test_an_unfinished_bar_is_never_scored(season):
     assert season.play(TUESDAY, hours=12) == []
     season.clock.now = utc("2030-01-09T05:00")
