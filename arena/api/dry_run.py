@@ -26,7 +26,6 @@ from arena.sim.market import Market
 from arena.sim.panel.timeline import FEATURES, table_of
 from arena.tracks import find_track
 
-_GENERATED = {"book": "core"}  # what each track calls its generated data, if not `synthetic`
 _SEED = bytes(32)
 _NAME = "dry-run"
 
@@ -97,7 +96,7 @@ def dry_run(
     elif terms.training:
         played, dataset = _for_other_dates(played), terms.training
     else:
-        source = terms.generated or _GENERATED.get(rules.track, "synthetic")
+        source = terms.generated or track.stand_in
         played, dataset = _stand_in(track, played, source, (rules.season or rules.forward).symbols)
     dataset = supplement.added_to(dataset)
     if terms.features and FEATURES not in dataset.tables:

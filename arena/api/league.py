@@ -101,7 +101,12 @@ class League:
         from arena.tools.briefing import balanced_text
 
         chosen = self._host.state.rules if rules is None else as_rules(rules)
-        if data is None and options and options.adjusted and chosen.track == "bars":
+        if (
+            data is None
+            and options
+            and options.adjusted
+            and hasattr(chosen.for_track()[1], "adjusted")
+        ):
             # The word has to outlast this call, since a forward window's data comes later.
             played = chosen.track_rules | {"adjusted": True}
             chosen = chosen.model_copy(update={"track_rules": played})
@@ -294,18 +299,25 @@ class League:
     def post(
         self,
         name: str,
-        weights: Mapping[str, Any] | File,
+        weights: Mapping[str, Any] | Data,
         *,
         bar: Time | None = None,
         window: str | None = None,
     ) -> "Accepted":
-        """Post a live entry's target weights, by symbol or in a file, for the next bar or `bar`."""
+        """Post a live entry's weights or forecast for the next bar, or for `bar`.
+
+        Give them by symbol, or in a file or a data frame.
+        """
         from arena.league.client import entrant
 
         if isinstance(weights, str | PathLike):
             from arena.league.client.weights import read_weights
 
             weights = read_weights([fspath(weights)])
+        elif hasattr(weights, "columns"):
+            from arena.sim.reading import read_table
+
+            weights = read_table(weights)
         return entrant.post(
             self._client, name, weights, bar=as_time(bar), window=window, key=self._key
         )

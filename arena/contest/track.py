@@ -3,8 +3,8 @@
     load ─ data ─▶ prepare ─ material ─▶ run ─ trajectory ─▶ replay ─ outcome ─▶ score ─▶ rows
 
 Data, trajectories and outcomes are flat Arrow tables (see `arena.core.tables`). `prepare`, `replay`
-and `score` are signed, so they must give the same bits on every machine, whatever else is in the
-batch. `explain`, `diagnose`, `curves` and `fingerprints` are never signed, and may improve in any
+and `score` are signed, so they must give the same bits on every machine, however entries are
+batched. `explain`, `diagnose`, `curves` and `fingerprints` are never signed, and may improve in any
 release. A track that can also be played bar by bar has a `season`.
 """
 
@@ -13,7 +13,7 @@ from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from dataclasses import field as default
 from pathlib import Path
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -28,6 +28,9 @@ from arena.entries.entry import Kind
 from arena.entries.failures import Failure
 from arena.scoring.field import Curves, Evidence, Field, Fingerprint, Role, Scores
 from arena.sim.panel.arrivals import Arrivals
+
+if TYPE_CHECKING:
+    from arena.sim.reading import Table
 
 HOUSE_SUFFIX = "@house"
 
@@ -114,6 +117,7 @@ class Track(ABC, Generic[RulesT, MaterialT]):
     """One kind of contest. Bad input raises ValueError; a fault of the machine, OSError."""
 
     rules_model: type[RulesT]  # with the newest method's defaults
+    since: ClassVar[int] = 1  # the first method that has it
     added_rules: ClassVar[Sequence[AddedRule]] = ()
     gates: ClassVar[Mapping[str, str]]  # each gate's name, and when it passes
     columns: ClassVar[Sequence[Column]]
@@ -122,6 +126,8 @@ class Track(ABC, Generic[RulesT, MaterialT]):
     certifies: ClassVar[bool] = True  # passing its gates shows skill
     runs_code: ClassVar[bool] = True  # an entry's files are a program, and so need the sandbox
     generators: ClassVar[Container[str]] = ()  # the sources that `load` makes from a secret
+    stand_in: ClassVar[str] = "synthetic"  # the source that a dry run generates
+    replays_field: ClassVar[bool] = False  # `replay` compares entries, so it is given all at once
     briefs: ClassVar[bool] = False  # its entries are told the window's briefing
     tables: ClassVar[Sequence[str]] = ()  # the names of those that it reads beside the data
     outcome_order: ClassVar[Sequence[str]] = ()  # what a season sorts its rows by, before their bar
@@ -194,6 +200,17 @@ class Track(ABC, Generic[RulesT, MaterialT]):
         """
         return trajectory
 
+    def post_columns(self, rules: RulesT) -> Sequence[str]:
+        """Return the headers of a table that `read_post` takes."""
+        return "symbol", "weight"
+
+    def read_post(self, table: "Table", symbols: Sequence[str]) -> Mapping[str, Any]:
+        """Return what a live entrant's table posts. `symbols` are the window's, if it names any."""
+        weights = table.numbers(table.require("weight", "target_weight", "target")).tolist()
+        return dict(
+            zip(table.unique(table.require("symbol", "ticker", "asset")), weights, strict=True)
+        )
+
     def admit_weights(self, weights: Mapping[str, Any], rules: RulesT) -> None:
         """Raise ValueError for what a live entry may not post: by symbol, a number or a tuple."""
 
@@ -210,7 +227,7 @@ class Track(ABC, Generic[RulesT, MaterialT]):
         return 1
 
     def decision_bars(self, rules: RulesT, bars: int) -> range:
-        """Return which of a season's scheduled bars entries decide before."""
+        """Return which of so many scheduled bars entries decide before."""
         return range(bars)
 
     def generates(self, data: pa.Table, source: str, rules: RulesT, secret: bytes) -> bool:
@@ -233,7 +250,9 @@ class Track(ABC, Generic[RulesT, MaterialT]):
         """Return how many bars a window scores, on a track that has them."""
         return None
 
-    def too_short(self, bars: int, commitments: int, evidence: Evidence) -> str | None:
+    def too_short(
+        self, bars: int, rules: RulesT, commitments: int, evidence: Evidence
+    ) -> str | None:
         """Return a warning if a window of so many bars could certify nobody."""
         return None
 

@@ -86,9 +86,10 @@ class Workers:
     ) -> dict[str, pa.Table]:
         """Return each trajectory's outcome, holding few trajectories in memory at a time."""
         outcomes: dict[str, pa.Table] = {}
-        while batch := dict(islice(trajectories, REPLAY_BATCH)):
+        size, spread = (None, False) if track.replays_field else (REPLAY_BATCH, self.scheduler)
+        while batch := dict(islice(trajectories, size)):
             # One process replays a batch faster than the local ones could be sent it.
-            shares = [[name] for name in batch] if self.scheduler else [list(batch)]
+            shares = [[name] for name in batch] if spread else [list(batch)]
             tasks = {
                 share[0]: partial(_replay, track, material, {name: batch[name] for name in share})
                 for share in shares

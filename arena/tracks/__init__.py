@@ -21,4 +21,6 @@ def find_track(name: str, method: int = NEWEST_METHOD) -> "Track[Any, Any]":
     if method not in METHODS:
         raise ValueError(f"unknown method {method}; the newest is {NEWEST_METHOD}")
     track: Track[Any, Any] = type(import_module(f"{__name__}.{name}").TRACK)(method)
+    if method < track.since:
+        raise ValueError(f"method {method} has no {name} track")
     return track

@@ -54,7 +54,9 @@ class TradingTrack(Track[RulesT, MaterialT]):
     def caveats(self, field: Field) -> Sequence[str]:
         return caveats.caveats(field)
 
-    def too_short(self, bars: int, commitments: int, evidence: Evidence) -> str | None:
+    def too_short(
+        self, bars: int, rules: RulesT, commitments: int, evidence: Evidence
+    ) -> str | None:
         least = min_bars(field_trials(commitments, evidence))
         if bars >= least:
             return None

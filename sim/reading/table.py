@@ -137,6 +137,17 @@ class Table:
         labels, indices = self.labels(column)
         return [labels[index] for index in indices.tolist()]
 
+    def unique(self, column: Column) -> list[str]:
+        """Return a column's cells, refusing one that is empty or repeats another."""
+        first: dict[str, int] = {}
+        for row, text in enumerate(self.text(column)):
+            if not text:
+                raise self.error(column, row, "must name a symbol")
+            if first.setdefault(text, row) != row:
+                line = self.lines[first[text]]
+                raise self.error(column, row, f"is on line {line} too: keep one row for it")
+        return list(first)
+
     def labels(self, column: Column) -> tuple[list[str], NDArray[np.intp]]:
         """Return a column's sorted distinct texts, and each row's index among them."""
         index = self._index(column)

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from nacl.exceptions import CryptoError
 from nacl.public import SealedBox
@@ -26,6 +26,10 @@ from arena.league.protocol.requests import Client, Commit, Envelope, Post, Revea
 from arena.league.protocol.state import the_window
 from arena.ledger import Receipt, VerificationError, canonical_json
 from arena.ledger.files import write_file, writing
+from arena.tracks import find_track
+
+if TYPE_CHECKING:
+    from arena.sim.reading import Table
 
 
 @dataclass(frozen=True)
@@ -97,13 +101,15 @@ def reveal(client: Client, name: str, *, window: str | None = None) -> Accepted:
 def post(
     client: Client,
     name: str,
-    weights: Mapping[str, Any],
+    weights: "Mapping[str, Any] | Table",
     *,
     bar: datetime | None = None,
     window: str | None = None,
     key: SigningKey | None = None,
 ) -> Accepted:
-    """Give a live entry's target weights for a bar, by default the next to start."""
+    """Give a live entry's weights or forecast for a bar, by default the next to start."""
+    from arena.sim.reading import Table
+
     league, salt = client.status(), secrets.token_hex(32)
     chosen = _window(league, window or _live_window(client, league, name, bar))
     if bar is None and chosen["next_cutoff"] is None:
@@ -111,6 +117,8 @@ def post(
     cutoff = chosen["next_cutoff"] and datetime.fromisoformat(chosen["next_cutoff"])
     if bar is None or bar == cutoff:
         bar = datetime.fromisoformat(chosen["next_bar"])
+    if isinstance(weights, Table):
+        weights = find_track(chosen["track"]).read_post(weights, chosen.get("symbols", ()))
     try:
         floats = commitments.as_posted(weights)
     except (AttributeError, TypeError, ValueError):

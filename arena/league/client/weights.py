@@ -4,17 +4,14 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from arena.sim.reading import DEFAULTS, ReadOptions, read_table
+from arena.sim.reading import DEFAULTS, ReadOptions, Table, read_table
 
 
-def read_weights(words: Sequence[str], options: ReadOptions = DEFAULTS) -> dict[str, float]:
-    """Read `SYMBOL=WEIGHT` pairs, or the one table of symbols and weights that `words` names."""
+def read_weights(words: Sequence[str], options: ReadOptions = DEFAULTS) -> dict[str, float] | Table:
+    """Read `SYMBOL=WEIGHT` pairs, or the one table that `words` names, for a track to interpret."""
     if len(words) == 1 and ("=" not in words[0] or Path(words[0]).is_file()):
-        table = read_table(words[0], options)
-        symbols = table.text(table.require("symbol", "ticker", "asset"))
-        weights = table.numbers(table.require("weight", "target_weight", "target")).tolist()
-    else:
-        symbols, weights = map(list, zip(*map(_pair, words), strict=True))
+        return read_table(words[0], options)
+    symbols, weights = zip(*map(_pair, words), strict=True)
     for symbol, times in Counter(symbols).items():
         if times > 1 or not symbol:
             raise ValueError(

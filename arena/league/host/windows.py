@@ -71,6 +71,9 @@ def open_window(
     hours = {} if data is not None else _hours(rules, deadline)
     track = find_track(rules.track, method)
     track_rules = track.read_rules(rules.track_rules)
+    planned = len(hours["sessions"]) if rules.season and data is None else rules.forward.bars
+    if data is None and planned and not track.decision_bars(track_rules, planned):
+        raise ValueError(f"these rules score nothing in so few bars ({planned:,}): plan more")
     if briefing and not track.briefs:
         raise ValueError(f"entries on the {rules.track} track are told no briefing: leave it out")
     dataset = None if data is None else supplement.added_to(load(track, track_rules, data, salt))
@@ -101,7 +104,7 @@ def open_window(
         public = replace(dataset, table=dataset.training, tables={})
     if supplement.tables and not dataset:
         notes += (*supplement.notes, _LATER_TABLES)
-    if bars and (warning := track.too_short(bars, host.state.trials, evidence)):
+    if bars and (warning := track.too_short(bars, track_rules, host.state.trials, evidence)):
         notes += (warning,)
     with host.writing() as batch:
         batch.secrets[f"salt/{commitments.seed_commitment(salt)}"] = bytes.fromhex(salt)

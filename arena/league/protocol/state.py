@@ -179,8 +179,6 @@ class Window(Deferring):
 
     @cached_property
     def decision_bars(self) -> list[datetime]:
-        if not self.season:
-            return self.bars
         chosen = self.track.decision_bars(self.track_rules, len(self.scheduled))
         return [bar for index in chosen if (bar := self.scheduled[index].time) in self.sessions]
 

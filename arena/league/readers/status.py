@@ -62,6 +62,7 @@ def _window_status(window: Window, now: datetime, several: bool) -> Json:
         "deadline": _iso(window.terms.deadline),
         "next_bar": _iso(coming and coming.time),
         "next_cutoff": _iso(coming and coming.open),
+        "symbols": [*window.symbols, *window.first_names] if coming else [],
         "packages": list(window.rules.pins) if window.terms.method > 1 else None,
         "entries": window.entry_count,
         "commitments": window.commitment_count,

@@ -54,6 +54,7 @@ class Material:
 
 class BookTrack(Track[BookRules, Material]):
     rules_model = BookRules
+    stand_in = "core"
     gates: ClassVar[Mapping[str, str]] = {
         "process": "The strategy loaded, and reached the end of every day within the limits."
     }
