@@ -34,7 +34,7 @@ def plain(random: Generator, bars: int, index: nulls.Null = nulls.normal) -> Mar
     moves = (
         _OWN * nulls.normal(random, (bars + 1, SYMBOLS)) + _INDEX * index(random, (1, bars + 1)).T
     )
-    times = np.busday_offset(date(2001, 1, 1), np.arange(bars + 1)).astype("M8[us]")
+    times = np.busday_offset([date(2001, 1, 1)], np.arange(bars + 1)).astype("M8[us]")
     return Market(times, tuple(f"S{n:02}" for n in range(SYMBOLS)), 100 * (1 + moves).cumprod(0))
 
 
