@@ -118,12 +118,18 @@ class Journal:
 
 
 def calling_code() -> str | None:
-    """Return a hash of the file or notebook cell that called into arena, if it has a source."""
+    """Return a hash of the file or notebook cell that called into arena, or else its bytecode."""
     frame = inspect.currentframe()
     while frame and frame.f_globals.get("__name__", "").partition(".")[0] == "arena":
         frame = frame.f_back
-    source = "".join(linecache.getlines(frame.f_code.co_filename)) if frame else ""
-    return blake3(source.encode()).hexdigest() if source else None
+    if frame is None:
+        return None
+    # A function that joblib sent to a worker has lost its file's name, but not its `__file__`.
+    code, script = frame.f_code, str(frame.f_globals.get("__file__"))
+    lines = linecache.getlines(code.co_filename) or linecache.getlines(script)
+    values = [each for each in code.co_consts if isinstance(each, int | float | str)]
+    source = "".join(lines) or repr((code.co_code, code.co_names, values))
+    return blake3(source.encode()).hexdigest()
 
 
 def _day(given: date | str) -> date:

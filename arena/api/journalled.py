@@ -1,7 +1,7 @@
 """A backtest in a project with a journal: it stops before the hold-out, and is logged."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 from typing import Any
 
@@ -17,6 +17,7 @@ from arena.journal.events import Record, Run
 from arena.journal.records import record_of
 from arena.journal.runs import Runs
 from arena.journal.store import Store, store_at
+from arena.journal.writing import plain_params
 from arena.scoring import pooling
 from arena.scoring.records import Performance
 from arena.scoring.series import Series
@@ -25,15 +26,19 @@ from arena.tracks.bars.rules import BarsRules
 _HURDLE = Hurdle("beta times the market, and interest on cash", has_interest=True)
 
 
-def journalled(backtest: Backtest) -> Backtest:
-    """Return the backtest as the working folder's journal has it, or unchanged if there is none."""
+def journalled(backtest: Backtest, params: Mapping[str, Json] | None = None) -> Backtest:
+    """Return the backtest as the working folder's journal has it, or unchanged if there is none.
+
+    `params` are the entrants' own, by name.
+    """
     if not (folder := folders.find()):
         return backtest
     store = store_at(folder)
     if held := store.held_from():
         backtest = _ending_before(held, backtest)
     counted = replace(backtest, trials=max(backtest.trials, Runs(store).trials()))
-    return _Logged(**vars(counted), store=store)
+    plain = {name: plain_params(own) for name, own in (params or {}).items()}
+    return _Logged(**vars(counted), store=store, own_params=plain)
 
 
 def _ending_before(held: date, backtest: Backtest) -> Backtest:
@@ -59,6 +64,7 @@ def _ending_before(held: date, backtest: Backtest) -> Backtest:
 @dataclass(frozen=True)
 class _Logged(Backtest):
     store: Store | None = None
+    own_params: Mapping[str, Json] = field(default_factory=dict)
 
     def run(self, entrants: Entrants, workers: Workers | None = None) -> Board:
         board = super().run(entrants, workers)
@@ -72,7 +78,7 @@ class _Logged(Backtest):
                 run = Run(
                     name=who.name,
                     source="run",
-                    params=self._params(),
+                    params=self.own_params.get(who.name, {}) | self._params(),
                     code=_code(who.name, entrants),
                     record=scored.performance and _record(scored.performance, parts, blobs),
                     faults=tuple(sorted(scored.faults)),
@@ -90,7 +96,8 @@ class _Logged(Backtest):
     def _params(self) -> Json:
         usual, own = (rules.model_dump(mode="json") for rules in (BarsRules(), self.rules))
         changed = {key: value for key, value in own.items() if value != usual[key]}
-        return {"data": self.dataset.name, **({"seed": self.seed} if self.seed else {}), **changed}
+        others = {"data": self.dataset.name, "seed": self.seed, "tables": [*self.dataset.tables]}
+        return {key: value for key, value in others.items() if value} | changed
 
 
 def _code(name: str, entrants: Entrants) -> str:

@@ -68,7 +68,8 @@ def run(
         as_supplement(features, news, options),
     )
     backtest = Backtest.on(data, chosen, seed, trials, options, supplement=supplement)
-    board = journalled(backtest).run(entrants, workers)
+    params = {name: each.keywords for name, each in entries.items() if isinstance(each, partial)}
+    board = journalled(backtest, params).run(entrants, workers)
     return Board(board.to_json(), {name: run.log for name, run in board.runs.items() if run.log})
 
 

@@ -52,6 +52,9 @@ SWEEPS: Mapping[str, Sweep] = {
     "0.9, AR(1) 0.5": partial(
         alike, correlation=0.9, null=partial(nulls.autoregressive, memory=0.5)
     ),
+    "0.9, drifting mean 0.95": partial(
+        alike, correlation=0.9, null=partial(nulls.drifting, memory=0.95)
+    ),
     "moving averages": crossovers,
 }
 

@@ -4,9 +4,11 @@ import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date
+from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 
+import cloudpickle
 import numpy as np
 import pandas as pd
 import pytest
@@ -99,6 +101,17 @@ def test_parameters_stay_plain_and_code_is_hashed(journal):
     assert leader["code"] == blake3(Path(__file__).read_bytes()).hexdigest()
     assert "\x1b" not in arena("journal", "show", "--html").stdout
     assert "<b>" not in Path("journal.html").read_text()
+
+
+def test_code_that_was_sent_to_a_worker_is_hashed_too(journal):
+    Path("search.py").write_text(source := "def one(journal): journal.log([0.01, -0.02])\n")
+    other = source.replace("0.02", "0.03")
+    for names, text in ({"__file__": "search.py"}, source), ({}, source), ({}, other):
+        exec(text, names)
+        pickle.loads(cloudpickle.dumps(names["one"]))(journal)
+    script, cell, edited = column("SELECT code FROM runs")
+    assert script == blake3(source.encode()).hexdigest()
+    assert cell and cell != edited
 
 
 def test_bad_input_logs_nothing(journal):
@@ -222,12 +235,14 @@ def test_no_option_of_run_reaches_the_hold_out(journal):
         seen = [line for line in arena(*command, *given).stderr.splitlines() if "saw" in line]
         assert seen and "2018-06-28" in seen[-1]
     assert arena_json("verify-trajectory", "peek.trajectory.parquet", "--data", "prices.csv")["ok"]
-    board = api.run(["builtin:momentum", lambda obs: 1 / 0], prices, seeds=1, end="2019-01-01")
+    entries = {"momentum": "builtin:momentum", "lambda": partial(lambda obs, by: 1 / by, by=0)}
+    board = api.run(entries, prices, seeds=1, end="2019-01-01")
     assert any("holds out" in caveat for caveat in board.caveats)
     with pytest.raises(ValueError, match="has no others"):
         api.run("builtin:momentum", prices, start="2018-08-01")
     runs = {row["name"]: row for row in journal.sql("FROM runs").to_pylist()}
     assert runs.keys() == {"peek", "momentum", "lambda"} and runs["lambda"]["faults"]
+    assert json.loads(runs["lambda"]["params"]).items() >= {"by": 0, "seeds": 1}.items()
     assert runs["peek"]["last"] == runs["momentum"]["last"] == date(2018, 6, 29)
     (row,) = (row for row in board.rows if row.name == "momentum")
     assert runs["momentum"]["annual_sharpe"] == pytest.approx(row.annual_sharpe)
