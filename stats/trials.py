@@ -25,6 +25,7 @@ LEVEL = 0.95
 STRETCHES = 512
 _FEWEST_STRETCHES = 60  # on fewer, unrelated series look alike by chance
 _ROWS_AT_ONCE = 2048
+_SAMPLED = 4096  # times of one clock, which are enough to place the stretches
 _TINY = 1e-300
 _ROUNDING = 0.01  # of a trial, which is all that copies can differ by
 
@@ -72,7 +73,8 @@ def _count(variants: Sequence[tuple[Floats, Clock]]) -> float:
 
 
 def _stretch_starts(clocks: Sequence[Clock]) -> Clock:
-    times = np.unique(np.concatenate([each[:: len(each) // 4096 + 1] for each in clocks]))
+    sample = [each[:: len(each) // _SAMPLED + 1] for each in clocks[:: len(clocks) // 256 + 1]]
+    times = np.unique(np.concatenate([[min(each[0] for each in clocks)], *sample]))
     return times[:: math.ceil(len(times) / STRETCHES)]
 
 

@@ -8,6 +8,7 @@ from functools import reduce
 from typing import Any
 
 import numpy as np
+from blake3 import blake3
 from numpy.typing import NDArray
 
 from arena.scoring.gates import MIN_ANNUAL_DEVIATION
@@ -115,7 +116,7 @@ def trials_in(several: Sequence[Series]) -> int:
 
     def clock(times: Times) -> Clock:
         ticks = times.astype("M8[us]", copy=False).view(np.int64)
-        return calendars.setdefault(ticks.tobytes(), ticks)
+        return calendars.setdefault(blake3(ticks.tobytes()).digest(), ticks)
 
     clocks = [None if each.times is None else clock(each.times) for each in several]
     return effective_trials([each.values for each in several], clocks)

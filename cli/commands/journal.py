@@ -15,7 +15,7 @@ folder_argument = click.argument("folder", metavar="[DIR]", default=".")
 
 @click.group()
 def journal() -> None:
-    """Log a project's backtests, and judge the best of them.
+    """Log a project's backtests, and judge the best.
 
     Example: arena journal init
     """
@@ -53,7 +53,7 @@ def init(folder: str, hold_out: str | None, trials: int, as_json: bool) -> None:
 )
 @json_option
 def show(folder: str, html: Path | None, as_json: bool) -> None:
-    """Count the trials, and judge the best run at that count.
+    """Count the trials, and judge the best run.
 
     Example: arena journal show --html
     """
@@ -84,7 +84,7 @@ def show(folder: str, html: Path | None, as_json: bool) -> None:
 @folder_argument
 @json_option
 def hold_out(start: str, folder: str, as_json: bool) -> None:
-    """Leave out the dates from DATE on, which no run has used.
+    """Leave out the unused dates from DATE on.
 
     Example: arena journal hold-out 2024-01-01
     """
@@ -100,7 +100,7 @@ def hold_out(start: str, folder: str, as_json: bool) -> None:
 @folder_argument
 @json_option
 def open_(folder: str, as_json: bool) -> None:
-    """End the hold-out. That is logged, and cannot be undone.
+    """End the hold-out, for good.
 
     Example: arena journal open
     """

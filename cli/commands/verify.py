@@ -53,7 +53,7 @@ def verify(
     as_json: bool,
     **league: Any,
 ) -> None:
-    """Check a league and replay every score, or a journal or a signed board.
+    """Replay a league, or check a journal or a signed board.
 
     It needs no secret or write access, and exits 1 at the first event that fails.
 

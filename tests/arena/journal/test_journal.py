@@ -107,6 +107,7 @@ def test_code_that_was_sent_to_a_worker_is_hashed_too(journal):
     Path("search.py").write_text(source := "def one(journal): journal.log([0.01, -0.02])\n")
     other = source.replace("0.02", "0.03")
     for names, text in ({"__file__": "search.py"}, source), ({}, source), ({}, other):
+        names["__name__"] = "__main__"
         exec(text, names)
         pickle.loads(cloudpickle.dumps(names["one"]))(journal)
     script, cell, edited = column("SELECT code FROM runs")

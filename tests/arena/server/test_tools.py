@@ -57,7 +57,7 @@ def test_each_route_answers_as_its_command_does_and_as_its_schema_says(api, tmp_
 def test_bad_and_oversized_requests_are_refused_by_their_cause(api):
     few = [0.01, -0.02, 0.03]
     for route, body, cause in [
-        ("check", {"returns": few}, "trials: Field required"),
+        ("check", {"returns": few}, "give `trials`"),
         ("check", {"returns": [], "trials": 1}, "returns"),
         ("check", {"returns": {"a": [0.1, None]}, "trials": 1}, "a.1: Input should be a valid num"),
         ("check", {"returns": few, "trials": 1, "benchmark": few[:2]}, "the benchmark has 2"),
