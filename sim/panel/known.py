@@ -21,6 +21,7 @@ from arena.sim.panel.timeline import KEYS, LAST_SECOND, TIME, Rows, table_of
 from arena.sim.reading import DEFAULTS, ReadOptions, Table, read_table
 from arena.sim.reading.source import Source
 from arena.sim.reading.times import DATE
+from arena.sim.reading.vocabulary import key, rank, role
 from arena.sim.wording import listed
 
 _CHANGES = {"CPIAUCSL": (12, "yearly"), "GDPC1": (3, "quarterly")}  # levels, shown as % changes
@@ -35,7 +36,6 @@ _KNOWN_HEADERS = (
     "published at",
     "filed",
 )
-_SYMBOL_HEADERS = ("symbol", "ticker", "stock")
 _SERIES_HEADERS = ("series", "series id", "feature", "name")
 _PERIOD_HEADERS = ("period", "date", "observation date")
 _TRUTH = "(?i)^(true|false)$"
@@ -122,7 +122,7 @@ def read_features(path: Source, options: ReadOptions = DEFAULTS) -> tuple[pa.Tab
     for each `series` and `value`, as macro series do.
     """
     table = read_table(path, options, widen=True)
-    when, symbol = _known_column(table), table.find(*_SYMBOL_HEADERS)
+    when, symbol = _known_column(table), _symbol_column(table)
     series = table.find("value") and table.find(*_SERIES_HEADERS)
     if series and not symbol and table.find(*_PERIOD_HEADERS):
         return _macro_features(_readings(table)), table.notes
@@ -237,7 +237,7 @@ def _readings(table: Table) -> list[Reading]:
 
 
 def _documents(table: Table, when: str) -> list[Document]:
-    symbol, kind = table.find(*_SYMBOL_HEADERS), table.find("kind", "form")
+    symbol, kind = _symbol_column(table), table.find("kind", "form")
     rows = zip(
         _known_times(table, when).tolist(),
         map(str.upper, table.text(symbol)) if symbol else [""] * len(table),
@@ -251,6 +251,13 @@ def _documents(table: Table, when: str) -> list[Document]:
 def end_of_day(day: str) -> int:
     """Return the time by which something dated like 2024-01-31 was known."""
     return _tick(np.datetime64(day)) + LAST_SECOND
+
+
+def _symbol_column(table: Table) -> str | None:
+    """Find it as in a file of prices, unless its header may name a series or an author."""
+    named = (name for name in table.names if role(name) == "symbol" and key(name) != "name")
+    best = min(named, key=rank, default=None)
+    return table.find("symbol", "ticker") or best
 
 
 def _known_column(table: Table) -> str:

@@ -25,7 +25,6 @@ TIME = pa.timestamp("us", "UTC")
 KEYS = pa.schema({"available_at": TIME, "symbol": pa.string()})
 NEWS_SCHEMA = pa.schema([*KEYS, ("kind", pa.string()), ("text", pa.string())])
 LAST_SECOND = DAY - 1_000_000  # when something that has only a date is taken to be known
-DAILY_CLOSE = 20 * HOUR  # New York's in summer, and before any market opens for the next date
 ALL, NONE = -1, -2  # in place of a symbol's column: the market as a whole, and no symbol of it
 
 Rows = NDArray[np.intp]
@@ -40,7 +39,21 @@ def closing_times(market: Market) -> Ticks:
         return np.asarray(starts + np.minimum(np.append(gaps, length), length))
     priced, saturdays = ~np.isnan(market.close), starts // DAY % 7 == 2
     rests = priced.any(0) & ~priced[saturdays].any(0)
-    return starts + (DAILY_CLOSE if rests.any() else LAST_SECOND - 1)
+    return starts + (_new_york_close(starts) if rests.any() else LAST_SECOND - 1)
+
+
+def _new_york_close(dates: Ticks) -> Ticks:
+    """Return 16:00 there in UTC, before which no market opens for the next date.
+
+    Summer follows the rule of 2007, and no database of zones, whose updates would move a rerun.
+    """
+    days = dates.view("M8[us]").astype("M8[D]")
+    january = days.astype("M8[Y]").astype("M8[M]")
+    spring, autumn = (
+        np.busday_offset((january + months).astype("M8[D]"), sundays, "forward", "Sun")
+        for months, sundays in ((np.timedelta64(2, "M"), 1), (np.timedelta64(10, "M"), 0))
+    )
+    return np.where((spring <= days) & (days < autumn), 20 * HOUR, 21 * HOUR)
 
 
 @dataclass(frozen=True, eq=False)

@@ -46,7 +46,9 @@ def grids(table, on=None):
         ("2024-03-05 00:00:00", 2),  # as a spreadsheet saves a date
         ("2024-03-05T00:00:00Z", 1),
         ("2024-03-05 08:30", 1),
-        ("2024-03-05T15:00:00-05:00", 1),
+        ("2024-03-05T16:00:00-05:00", 1),
+        ("2024-03-11T16:00:00-04:00", 5),
+        ("2024-03-11T16:05:00-04:00", 6),
         ("2024-03-05T16:05:00-05:00", 2),
         ("2024-03-08", 5),
         ("2024-03-09 12:00", 5),
@@ -87,7 +89,7 @@ def test_an_empty_cell_says_nothing_and_an_empty_symbol_speaks_for_all(file):
 def test_long_wide_and_a_data_frame_give_one_table(file):
     wide, _ = read_features(file("available_at,symbol,x,y", "2024-03-04,A,1,2", "2024-03-05,B,3,"))
     lines = "2024-03-04,A,x,1", "2024-03-04,A,y,2", "2024-03-05,B,x,3"
-    assert read_features(file("available_at,symbol,feature,value", *lines))[0] == wide
+    assert read_features(file("available_at,asset,name,value", *lines))[0] == wide
     when = pd.to_datetime(["2024-03-05", "2024-03-04"])
     frame = pd.DataFrame({"available_at": when, "symbol": ["B", "A"], "x": [3, 1], "y": [NAN, 2]})
     assert read_features(frame.set_index(["available_at", "symbol"]))[0] == wide
@@ -168,7 +170,7 @@ def test_grids_agree_with_a_plain_loop_and_so_does_the_cut_table(rows, listed):
     expected = {name: np.full((7, 3), NAN) for name in "xy"}
     for row in table.to_pylist():
         time = np.datetime64(row["available_at"].replace(tzinfo=None))
-        cells = np.outer(on.times + 20 * HOUR >= time, [row["symbol"] in ("", s) for s in "ABC"])
+        cells = np.outer(on.times + np.array([21] * 5 + [20] * 2) * HOUR >= time, [row["symbol"] in ("", s) for s in "ABC"])
         for name in "xy":
             if row[name] is not None:
                 expected[name][cells & ~np.isnan(on.close)] = row[name]

@@ -25,8 +25,9 @@ from arena.league.protocol import events as ev
 from arena.league.protocol.order import withheld_digests
 from arena.league.protocol.rules import Rules
 from arena.league.protocol.state import State, Window
+from arena.ledger.layout import MAX_FILE_BYTES
 from arena.sim.market import Market
-from arena.sim.panel.timeline import FEATURES
+from arena.sim.panel.timeline import FEATURES, NEWS
 from arena.sim.splits import described
 from arena.stats.draws import derive_seed
 from arena.tracks import find_track
@@ -102,6 +103,8 @@ def open_window(
         notes += public.notes
     elif dataset and dataset.training is not None and dataset.origin != "fetched":
         public = replace(dataset, table=dataset.training, tables={})
+    if NEWS in supplement.tables and getattr(track_rules, "mask", False):
+        notes += ("Under `mask`, entries are not shown what the news says.",)
     if supplement.tables and not dataset:
         notes += (*supplement.notes, _LATER_TABLES)
     if bars and (warning := track.too_short(bars, track_rules, host.state.trials, evidence)):
@@ -210,7 +213,12 @@ def _pinned(state: State, rules: Rules) -> Rules:
 
 def _commit_to(batch: Batch, salt: str, table: pa.Table) -> str:
     commitment = commitments.table_commitment(salt, tables.digest(table))
-    batch.secrets[f"table/{commitment}"] = tables.to_parquet(table)
+    content = batch.secrets[f"table/{commitment}"] = tables.to_parquet(table)
+    if len(content) > MAX_FILE_BYTES:  # Found out at the reveal, it would strand the entries.
+        raise ValueError(
+            f"a table of {table.num_rows:,} rows and {table.num_columns} columns packs to over "
+            f"{MAX_FILE_BYTES >> 20} MiB, which no league can hold: give fewer bars or features"
+        )
     return commitment
 
 

@@ -79,6 +79,7 @@ class Material:
             classes=tuple(self.classes[column] for column in columns),
             shown=shown,
             features=self.timeline.features,
+            bars=len(self.times),
             prices=self.tape.mark[bar - 1, columns],
             returns=self.trailing(bar),
             trend=self.trend[bar - 1],

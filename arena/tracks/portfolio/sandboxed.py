@@ -4,8 +4,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 
-import numpy as np
-
 from arena.agents import observation
 from arena.agents.guests import Guest, forged, start_guest
 from arena.agents.limits import Limits
@@ -34,6 +32,7 @@ class PythonEntry:
         self._guest = guest
         self._shown = -1
         self._unread: set[str] = set()
+        self._features: dict[str, Floats] = {}  # those that it has read, over all bars
 
     @property
     def log(self) -> str:
@@ -65,10 +64,10 @@ class PythonEntry:
         if not isinstance(name, str) or name not in self._unread:
             raise forged()
         self._unread.remove(name)
-        (grid,) = snapshot.features.grids(
-            [name], snapshot.bar - len(snapshot.shown.times), snapshot.bar
-        )
-        return np.asarray(grid[:, snapshot.columns])
+        if name not in self._features:
+            (self._features[name],) = snapshot.features.grids([name], 0, snapshot.bars)
+        shown = slice(snapshot.bar - len(snapshot.shown.times), snapshot.bar)
+        return self._features[name][shown, snapshot.columns]
 
 
 @contextmanager

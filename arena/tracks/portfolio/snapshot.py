@@ -29,7 +29,8 @@ class Snapshot:
     symbols: tuple[str, ...]
     classes: tuple[str, ...]
     shown: Market  # about a year of every symbol, as observed
-    features: Features  # of all bars: an agent is sent only those of `shown`
+    features: Features  # over all `bars`, of which an agent is sent only those of `shown`
+    bars: int
     prices: Floats  # the last of each symbol
     returns: Floats  # over the lookback, dividends included
     trend: Floats  # the benchmark's price, and what the regime rule compares it with

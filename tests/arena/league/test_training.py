@@ -2,6 +2,8 @@
 
 import json
 import re
+from functools import partial
+from http.server import SimpleHTTPRequestHandler
 
 import numpy as np
 import pandas as pd
@@ -11,9 +13,13 @@ from click.testing import CliRunner
 import arena
 from arena.api.dry_run import dry_run
 from arena.cli.main import main
+from arena.datasets import frozen
 from arena.entries import Entry
+from arena.league.host.intake import log_name
+from arena.sim.panel.known import Document, Reading, documents_table, macro_table
 from arena.sim.synthetic import synthetic_market
 from tests.arena.agents.support import script
+from tests.attestors import listening
 from tests.leagues import MONDAY, Forgery, write_prices
 from tests.support import ROOT, run_page
 
@@ -64,6 +70,46 @@ def test_the_site_links_to_it_and_the_verifier_checks_it(tmp_path, monkeypatch):
     named = forgery.payload("window_opened")["training_tables"]
     named["news"]["blob"] = named["features"]["blob"]
     assert "does not match" in arena.League(forgery.sign(monkeypatch)).verify().error
+
+
+def test_a_download_takes_only_those_files_from_a_server(tmp_path):
+    league, asked = opened(tmp_path), []
+    league.advance()
+
+    class Files(SimpleHTTPRequestHandler):
+        def log_request(self, *_):
+            asked.append(self.path)
+
+    with listening(partial(Files, directory=league.address)) as url:
+        assert arena.League(url).training() == league.training()
+    assert sum("blobs" in path for path in asked) == 3
+
+
+def test_the_collectors_files_are_taken_as_they_are_and_never_published(tmp_path):
+    known = DAYS[110].value // 1000
+    macro = macro_table([Reading(known, "RATE", 0, 5.0)])
+    filings = documents_table([Document(known, MARKET.symbols[0], "10-K", "We did well")])
+    given = {"features": tmp_path / "macro.parquet", "news": tmp_path / "filings.parquet"}
+    for path, table, content in zip(
+        given.values(), (macro, filings), ("macro", "documents"), strict=True
+    ):
+        frozen.write(path, table, frozen.Provenance("FRED", "Private", "", {}, content, {}, None))
+    league, data = arena.League.init(tmp_path / "league", RULES), MARKET.to_table()
+    with pytest.raises(ValueError, match="cannot be --training"):
+        league.open(data, training=data, **given)
+    league.open(data, **given)
+    source = "def decide(obs):\n for n in obs.news: print(n.kind, obs.features['RATE'][-2:, 0])"
+    league.commit(script(source), "ada")
+    league.advance(trust="ada")
+    host = league._host
+    assert host.vault.get(log_name(host.state.windows["w1"], "ada")) == b"10-K [nan  5.]\n"
+    assert (league.verify().boards, league.verify(data=data, **given).boards) == (0, 1)
+
+
+def test_a_table_that_could_never_be_published_is_refused_at_the_opening(tmp_path, monkeypatch):
+    monkeypatch.setattr("arena.league.host.windows.MAX_FILE_BYTES", 1_000)
+    with pytest.raises(ValueError, match="no league can hold"):
+        opened(tmp_path)
 
 
 def test_under_a_mask_it_ends_before_the_warm_up(tmp_path):

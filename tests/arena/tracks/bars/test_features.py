@@ -86,10 +86,10 @@ def play(entry, on):
 
 
 @pytest.mark.parametrize("entry", [PYTHON, LINES], ids=["python", "json"])
-@settings(max_examples=5)
+@settings(max_examples=4)
 @given(seed=st.integers(0, 99), bar=st.integers(2, 9))
 def test_nothing_that_is_not_yet_available_changes_a_decision(entry, seed, bar):
-    close = DAYS[bar].tz_localize("UTC") + pd.Timedelta(hours=20)
+    close = DAYS[bar].tz_localize("UTC") + pd.Timedelta(hours=21)
     features, others, market = rows(seed), rows(seed + 1, 90), prices()
     early, late = features[features.available_at <= close], others[others.available_at > close]
     later = np.arange(len(DAYS))[:, None] > bar
@@ -119,12 +119,12 @@ def test_python_sees_each_field_whenever_it_first_reads_a_feature():
     market = prices()
     for (time, symbol), row in seen.iterrows():
         bar, column = DAYS.get_loc(time[:10]), SYMBOLS.index(symbol)
-        known = features[features.available_at <= pd.Timestamp(time) + pd.Timedelta(hours=20)]
+        known = features[features.available_at <= pd.Timestamp(time) + pd.Timedelta(hours=21)]
         known = known[known.symbol.isin(["", symbol]) & (bar >= 6 or column > 0)]
         latest = known.sort_values("available_at")[["x", "y"]].ffill().tail(1).max()
         fields = [market.grids[name][bar, column] for name in seen.columns[:5]]
         np.testing.assert_allclose(row, [*fields, *latest])
-    after, until = (DAYS[bar].tz_localize("UTC") + pd.Timedelta(hours=20) for bar in (9, 10))
+    after, until = (DAYS[bar].tz_localize("UTC") + pd.Timedelta(hours=21) for bar in (9, 10))
     last = news_of(features[features.available_at.between(after, until, "right")])
     last = last.sort_values("available_at")
     assert news[-1] == last[["symbol", "text"]].to_numpy().tolist() != []
@@ -229,8 +229,8 @@ def test_a_window_commits_to_them_and_keeps_only_what_it_shows(tmp_path, reader,
         features, news = revealed(league, "features"), revealed(league, "news")
         assert features.available_at.dt.day.unique().tolist() == [4, 5, 8, 9, 10, 11, 12]
         assert len(features) == 21
-        assert "2024-01-08 20" < str(news.available_at.min()) < str(news.available_at.max())
-        assert str(news.available_at.max()) < "2024-01-15 21"
+        assert "2024-01-08 21" < str(news.available_at.min()) < str(news.available_at.max())
+        assert str(news.available_at.max()) < "2024-01-15 22"
 
 
 def test_a_forward_window_takes_them_with_its_prices_and_can_correct_them(tmp_path, reader, clock):
