@@ -170,7 +170,10 @@ def test_grids_agree_with_a_plain_loop_and_so_does_the_cut_table(rows, listed):
     expected = {name: np.full((7, 3), NAN) for name in "xy"}
     for row in table.to_pylist():
         time = np.datetime64(row["available_at"].replace(tzinfo=None))
-        cells = np.outer(on.times + np.array([21] * 5 + [20] * 2) * HOUR >= time, [row["symbol"] in ("", s) for s in "ABC"])
+        cells = np.outer(
+            on.times + np.array([21] * 5 + [20] * 2) * HOUR >= time,
+            [row["symbol"] in ("", s) for s in "ABC"],
+        )
         for name in "xy":
             if row[name] is not None:
                 expected[name][cells & ~np.isnan(on.close)] = row[name]
