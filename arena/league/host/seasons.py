@@ -203,6 +203,8 @@ class SeasonHost:
             write_file(copy, tables.to_parquet(as_signed(play.market)), 0o600)
             for name, table in play.arrivals.tables.items():
                 write_file(copy.with_suffix(f".{name}.parquet"), tables.to_parquet(table), 0o600)
+        if window.final:
+            return self._cache().unlink(missing_ok=True)
         with suppress(OSError):
             content = pickle.dumps(self._stamp(play.record.rounds)) + pickle.dumps(play, 5)
             write_file(self._cache(), content, 0o600)

@@ -208,7 +208,7 @@ def test_a_verifier_resumes_in_mid_season_and_a_host_needs_no_cache(tmp_path, cl
     for last in ("2030-01-08", "2030-01-09"):
         season.league = arena.League(season.folder)
         season.play(last)
-        shutil.rmtree(arena_home / "cache")
+        shutil.rmtree(arena_home / "cache", ignore_errors=True)
     assert season.verify(resume=earlier).boards == 2
 
 
