@@ -204,7 +204,8 @@ class SeasonHost:
             for name, table in play.arrivals.tables.items():
                 write_file(copy.with_suffix(f".{name}.parquet"), tables.to_parquet(table), 0o600)
         if window.final:
-            return self._cache().unlink(missing_ok=True)
+            self._cache().unlink(missing_ok=True)
+            return
         with suppress(OSError):
             content = pickle.dumps(self._stamp(play.record.rounds)) + pickle.dumps(play, 5)
             write_file(self._cache(), content, 0o600)

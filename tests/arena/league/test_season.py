@@ -25,8 +25,17 @@ def weights(season, name):
     return season.league.sql(query)["weight"].to_pylist()
 
 
-def forged(forgery, monkeypatch):
-    report = arena.League(forgery.sign(monkeypatch)).verify()
+def swap_first_decision(forgery, name):
+    old = forgery.payload("trajectory_recorded", name=name)["trajectory"]
+    decided = split(forgery.table(old))
+    better = forgery.artifact(stacked(decided | {name: decided["buy-and-hold@house"]}))
+    for _, kind, payload in forgery.events:
+        if kind == "trajectory_recorded" and payload["trajectory"] == old:
+            payload["trajectory"] = better
+
+
+def forged(forgery, monkeypatch, **options):
+    report = arena.League(forgery.sign(monkeypatch)).verify(**options)
     assert not report.ok
     return report.error
 
@@ -46,7 +55,7 @@ def test_a_season_earns_what_one_long_window_does(tmp_path, clock):
     assert season.league.sql(query).to_pylist() == window.sql(query).to_pylist()
 
 
-def test_code_is_run_late_on_what_it_was_at_each_cutoff(tmp_path, clock):
+def test_code_is_run_late_on_what_it_was_at_each_cutoff(tmp_path, clock, monkeypatch):
     need("bwrap")
     season = Season(tmp_path, clock, wave(), {"last": "2030-01-10"}, open_code=True)
     season.league.commit(COUNTER, "ada")
@@ -60,6 +69,10 @@ def test_code_is_run_late_on_what_it_was_at_each_cutoff(tmp_path, clock):
     assert [row.name for row in season.league.board(version=1).rows].count("buy-and-hold") == 1
     assert season.league.status()["trials"] == 3
     assert season.verify(rerun=True).rerun == 4 * 14 + 2
+
+    forgery = Forgery(season.folder, tmp_path / "forged")
+    swap_first_decision(forgery, "ada")
+    assert "the record of ada is forged" in forged(forgery, monkeypatch, rerun=True)
 
 
 def test_a_blocked_decision_costs_the_certificate_and_not_the_place(tmp_path, clock):
@@ -109,12 +122,7 @@ def test_a_model_is_asked_once_before_each_cutoff_or_holds(tmp_path, clock, monk
     season.verify()
 
     forgery = Forgery(season.folder, tmp_path / "forged")
-    old = forgery.payload("trajectory_recorded", name="model")["trajectory"]
-    decided = split(forgery.table(old))
-    better = forgery.artifact(stacked(decided | {"model": decided["buy-and-hold@house"]}))
-    for _, kind, payload in forgery.events:
-        if kind == "trajectory_recorded" and payload["trajectory"] == old:
-            payload["trajectory"] = better
+    swap_first_decision(forgery, "model")
     assert "model's decision is not the one in event" in forged(forgery, monkeypatch)
 
 

@@ -26,6 +26,7 @@ from arena.ledger import cosign, cosigner_key, notes
 from arena.verify import Trust, verify_league
 from arena.witness import stamps
 from arena.witness.record import RefusalError, Witness, hashed
+from tests import seasons
 from tests.attestors import answering, next_due, timestamp_authority
 from tests.leagues import MONDAY, enter, fork_of, new_league, write_prices
 from tests.support import ROOT, arena, arena_json, refusal, run_page
@@ -179,6 +180,27 @@ def test_what_is_backdated_on_a_fork_finds_no_witness(season, clock, what):
     assert verify_league(fork.folder).ok
     report = season.verify(fork.folder)
     assert report.failed_event == late.receipt.event.seq and f"its {what} due" in report.error
+
+
+@pytest.mark.parametrize("shown_in_time", [True, False])
+def test_witnesses_attest_a_late_entry_to_a_season_by_its_own_cutoff(
+    season, tmp_path, clock, shown_in_time
+):
+    named = [witness.model_dump() for witness in season.host.state.rules.witnesses]
+    term = seasons.Season(
+        tmp_path / "term", clock, seasons.wave(), {"last": "2030-01-08"}, witnesses=named
+    )
+    for witness in season.witnesses:
+        witness.follow(term.league.status()["key"])
+    term.league.commit("builtin:momentum", "early")
+    term.play("2030-01-05")
+    term.play("2030-01-06")
+    late = term.league.commit("builtin:momentum", "late")
+    term.play("2030-01-07", hours=24 if shown_in_time else 25)
+    term.play("2030-01-08")
+    report = season.verify(term.folder)
+    assert report.failed_event == (None if shown_in_time else late.receipt.event.seq)
+    assert report.windows[0].attested == shown_in_time
 
 
 def test_a_host_that_keeps_quiet_until_it_knows_the_outcome_is_too_late(season, clock):
