@@ -13,7 +13,7 @@ SECTIONS = {
     "Start here": "demo check run journal verify",
     "Host a league": "init open advance amend rehearse publish retire cancel correct serve invite",
     "Enter a league": "new try commit reveal post",
-    "Read a league": "status board log sql",
+    "Read a league": "status board log sql export",
     "Score and audit": "score import disqualify audit evidence stress capture verify-trajectory",
     "Other tracks": "book research exam portfolio",
     "Data": "data realism seal unseal canary rediscover audit-briefing",

@@ -1,5 +1,6 @@
 """Hides which market is being shown, from a model that may have read about it."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -36,6 +37,12 @@ def anonymise(market: Market, seed: bytes) -> tuple[Market, tuple[str, ...]]:
         delisting_return=rescaled(market.delisting_return, np.ones_like(scale)),
     )
     return anonymous, tuple(market.symbols[index] for index in order)
+
+
+def rebasing(market: Market, symbols: Sequence[str]) -> Grid:
+    """Return what `anonymise` multiplied the prices of these symbols by."""
+    scale = FIRST_PRICE / _first_positive(market.close)
+    return scale[[market.symbols.index(symbol) for symbol in symbols]]
 
 
 def disguise(market: Market) -> Market:

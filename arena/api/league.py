@@ -29,6 +29,7 @@ from arena.core.models import Json, unknown
 from arena.core.times import from_micros
 from arena.journal import folders
 from arena.league.protocol.events import KINDS, WindowStalled
+from arena.league.readers.address import league_address
 from arena.league.readers.reader import LeagueReader
 from arena.league.readers.status import status
 
@@ -65,7 +66,7 @@ class League:
     def __init__(
         self, address: File, *, invitation: str | None = None, key: File | None = None
     ) -> None:
-        self.address = fspath(address)
+        self.address = league_address(fspath(address))
         self._invitation, self._key_file = invitation, key
 
     def __repr__(self) -> str:
@@ -387,6 +388,13 @@ class League:
 
         with self.reading() as reader:
             return sql.query(reader, query)
+
+    def export(self, target: File) -> dict[str, int]:
+        """Write every view to a new .duckdb file or folder of Parquet, and count their rows."""
+        from arena import sql
+
+        with self.reading() as reader:
+            return sql.export(reader, Path(target))
 
     def verify(
         self,

@@ -4,7 +4,7 @@
 
 Data, trajectories and outcomes are flat Arrow tables (see `arena.core.tables`). `prepare`, `replay`
 and `score` are signed, so they must give the same bits on every machine, however entries are
-batched. `explain`, `diagnose`, `curves` and `fingerprints` are never signed, and may improve in any
+batched. What is only shown, such as `explain`, `curves` and `holdings`, may improve in any
 release. A track that can also be played bar by bar has a `season`.
 """
 
@@ -18,6 +18,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 import numpy as np
 import pyarrow as pa
 
+from arena.contest.holdings import HOLDINGS, Statement
 from arena.contest.methods import NEWEST_METHOD, AddedRule
 from arena.core.columns import Column
 from arena.core.dataset import Dataset, Origin
@@ -112,6 +113,10 @@ class Season(ABC):
             ValueError: If a trajectory is malformed.
         """
 
+    def holdings(self) -> pa.Table:
+        """Return the `HOLDINGS` of the bar that was last settled."""
+        return HOLDINGS.empty_table()
+
 
 class Track(ABC, Generic[RulesT, MaterialT]):
     """One kind of contest. Bad input raises ValueError; a fault of the machine, OSError."""
@@ -122,6 +127,8 @@ class Track(ABC, Generic[RulesT, MaterialT]):
     gates: ClassVar[Mapping[str, str]]  # each gate's name, and when it passes
     columns: ClassVar[Sequence[Column]]
     diagnostic_columns: ClassVar[Sequence[Column]] = ()
+    key_columns: ClassVar[Sequence[str]] = ("score",)  # those that come first on a small screen
+    has_holdings: ClassVar[bool] = False  # its entries hold shares of their equity in symbols
     public_keys: ClassVar[Sequence[str]] = ()  # shown beside the score while results are withheld
     certifies: ClassVar[bool] = True  # passing its gates shows skill
     runs_code: ClassVar[bool] = True  # an entry's files are a program, and so need the sandbox
@@ -287,6 +294,24 @@ class Track(ABC, Generic[RulesT, MaterialT]):
     def decisions(self, trajectory: pa.Table) -> pa.Table:
         """Return a trajectory in the shape that suits SQL."""
         return trajectory
+
+    def describe(self, rules: RulesT) -> Sequence[str]:
+        """Say in a few plain sentences what entries do, and what places them."""
+        return ()
+
+    def prices(self, data: pa.Table) -> pa.Table | None:
+        """Return a row for each `time` and `symbol`, with its `close`, if the data has such."""
+        return data if {"time", "symbol", "close"} <= set(data.column_names) else None
+
+    def holdings(
+        self, trajectories: Mapping[str, pa.Table], material: MaterialT, first_seed: bool = False
+    ) -> pa.Table:
+        """Replay trajectories, and return their `HOLDINGS`: of every seed, or of the first."""
+        return HOLDINGS.empty_table()
+
+    def statements(self, trajectory: pa.Table, last: int) -> list[Statement]:
+        """Return the first seed's `last` decisions, oldest first. A season's come as one table."""
+        return []
 
 
 def house_names(house: Iterable[str], taken: Container[str]) -> dict[str, str]:

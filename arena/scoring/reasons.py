@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from arena.core.models import Json
 from arena.entries.failures import EXPLANATIONS
 from arena.scoring import deflation, gates
+from arena.scoring.columns import DSR
 
 _FAULTS = {
     **{str(failure): sentence for failure, sentence in EXPLANATIONS.items()},
@@ -69,10 +70,9 @@ def _deflation(row: Json) -> str:
         beyond = "" if row["market_beta"] is None else " beyond cash and the market"
         return f"It shows no edge{beyond} (annual Sharpe {sharpe:.2f})."
     if row["dsr"] < deflation.CONFIDENCE:
-        shown = math.floor(row["dsr"] * 1000) / 1000  # never rounded up to the bar that it missed
         cause = (
             f"An annual Sharpe of {sharpe:.2f} over {bars:,} bars could be the luckiest of "
-            f"{trials:,} trials{again} (DSR {shown:.3f}, needs {deflation.CONFIDENCE})"
+            f"{trials:,} trials{again} (DSR {DSR.show(row)}, needs {deflation.CONFIDENCE})"
         )
     else:
         worth, needed = row["effective_observations"], row["min_effective_observations"]

@@ -1,48 +1,32 @@
 """Every file of the site. Boards are built one at a time, so only one's outcomes are in memory."""
 
 import shlex
-from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
-
-from markupsafe import Markup
 
 from arena.contest.boards import PROVENANCE
 from arena.core.models import Json
 from arena.datasets.loading import DatasetInfo, bundled
+from arena.league.protocol.standings import pools
 from arena.league.protocol.state import Window
-from arena.league.readers import boards
+from arena.league.readers import boards, history
 from arena.league.readers.address import Address
 from arena.league.readers.reader import LeagueReader
 from arena.league.readers.status import status
 from arena.scoring.display import EVIDENCE
-from arena.site.addresses import Listing, entry_page, row_page, window_page
-from arena.site.reasoning import Decision, models_decisions
-from arena.site.views import BoardView, Result
-from arena.site.windows import flat_rules, timeline
+from arena.site import calendar, places, rules
+from arena.site.addresses import Listing, entry_page, window_page
+from arena.site.entries import Entries
+from arena.site.feed import FEED, atom
+from arena.site.timeline import timeline
+from arena.site.views import BoardView, as_shown
 from arena.tracks import find_track
 from arena.web import pages
 
 _TEMPLATES = Path(__file__).with_name("templates")
 
 Files = Iterator[tuple[str, str]]
-
-
-@dataclass
-class _Entry:
-    """What an entry's page shows, gathered from the newest window to the oldest."""
-
-    name: str
-    house: bool = False
-    results: list[Result] = field(default_factory=list)
-    standings: list[Result] = field(default_factory=list)
-    unscored: list[str] = field(default_factory=list)  # windows with no board yet
-    featured: Result | None = None
-    chart: Markup = field(default_factory=Markup)
-    caveats: list[str] = field(default_factory=list)
-    decisions: list[Decision] = field(default_factory=list)  # of a language model
 
 
 def site_files(league: LeagueReader) -> Files:
@@ -57,65 +41,72 @@ class _Site:
         self.windows = list(reversed(league.state.windows.values()))
         self.summaries: dict[str, Json] = {w["name"]: w for w in self.status["windows"][::-1]}
         self.datasets = {info.name: info for info in bundled()}
-        self.entries: dict[str, _Entry] = {}  # by page
+        self.entries = Entries(league)
+        self.history = {window.name: history.of_window(window) for window in self.windows}
+        self.now, address = league.now(), Address.of(league.folder)
+        self.url = address.url if address and not address.is_local else None
         tracks = [window.rules.track for window in self.windows] or [league.state.rules.track]
         self.shared = {
             "league": self.status,
-            "now": league.now(),
+            "now": self.now,
+            "coming": {w.name: calendar.coming(w, self.now) for w in self.windows},
+            "deadlines": {w.name: w.terms.deadline for w in self.windows},
             "windows": list(self.summaries.values()),
             "tracks": {name: find_track(name) for name in dict.fromkeys(tracks)},
             "evidence": EVIDENCE,
             "provenance": PROVENANCE,
+            "dates": calendar,
+            "ordinal": places.ordinal,
+            "place_of": history.place_of,
             "window_page": window_page,
             "entry_page": entry_page,
         }
 
     def files(self) -> Files:
+        front = next((w for w in self.windows if w.published and not w.cancelled), None)
         latest = None
-        scored = [window for window in self.windows if window.published]
-        front = next((w for w in scored if not w.cancelled), scored[0] if scored else None)
         for window in self.windows:
-            view = self._board(window)
+            self.entries.add_unscored(window)
+            view = self._board(window) if window.published else None
             yield from self._window_pages(window, view)
-            if window is front:
-                latest = view
-        title = self.league.title
-        yield "index.html", self._render("index", title, view=latest, data=self._data(front))
+            latest = view if window is front else latest
+        shown = {"view": latest, "window": front, "data": self._data(front)}
+        yield "index.html", self._render("index", self.league.title, **shown)
         yield "windows.html", self._render("windows", "Windows")
         yield from self._standings_pages()
         yield from self._entry_pages()
         yield from self._guide_pages()
         yield from self._verify_pages()
+        yield FEED, atom(self.league, f"{self.url}/site/" if self.url else "")
         yield "style.css", pages.stylesheet()
 
     def _render(self, template: str, title: str, **context: Any) -> str:
         return pages.render(_TEMPLATES / f"{template}.html", title=title, **self.shared, **context)
 
-    def _board(self, window: Window) -> BoardView | None:
-        scored = window.published[-1].scores if window.published else {}
-        for name in window.entries:
-            if name not in scored or name not in window.field_in(window.published[-1]):
-                self.entries.setdefault(entry_page(name), _Entry(name)).unscored.append(window.name)
-        if not window.published:
-            return None
-        board = boards.board(self.league, window.name)
-        marks = " (cancelled)" if window.cancelled else " (interim)" * board.interim
+    def _board(self, window: Window) -> BoardView:
+        cancelled, past = bool(window.cancelled), self._boards_up_to(window)
+        board = as_shown(boards.board(self.league, window.name), _unrevealed([window]), cancelled)
+        label = window.name + (" (cancelled)" if cancelled else " (interim)" * board.interim)
+        moves = places.moves(board.rows, past[-2] if past[1:] else None)
         home = window_page(window.name)
-        view = BoardView(board, window.rules.track, window.name + marks, home, window.trials)
-        self.summaries[window.name]["certified"] = [row["name"] for row in view.certified]
-        self.summaries[window.name]["leader"] = view.leader and view.leader["name"]
-        decisions = models_decisions(self.league, window)
-        for row in board.rows:
-            entry, result = self._entry(row), view.result(row)
-            entry.results.append(result)
-            if not entry.featured:
-                entry.featured, entry.chart = result, view.chart_of(row)
-                entry.caveats = list(board.caveats)
-                entry.decisions = decisions.get(row["name"], [])
+        view = BoardView(board, window.rules.track, label, home, window.trials, moves, cancelled)
+        if not cancelled:
+            self.summaries[window.name]["certified"] = [row["name"] for row in view.certified]
+            self.summaries[window.name]["leader"] = view.leader and view.leader["name"]
+        self.entries.add_board(window, view, past)
         return view
 
-    def _entry(self, row: Json) -> _Entry:
-        return self.entries.setdefault(row_page(row), _Entry(row["name"], row["role"] != "entrant"))
+    def _boards_up_to(self, window: Window) -> list[history.PastBoard]:
+        """Return a window's own if it has interim ones, or else the last of each like window."""
+        if window.season or window.published[0].data.event.interim:
+            return self.history[window.name]
+        return [
+            self.history[other.name][-1]
+            for other in reversed(self.windows)
+            if other.opened.seq <= window.opened.seq
+            and other.rules.track == window.rules.track
+            and (other is window or (other.final and not other.cancelled))
+        ]
 
     def _data(self, window: Window | None) -> DatasetInfo | None:
         """Return the catalogue's word on a window's data, if that came with the product."""
@@ -125,6 +116,8 @@ class _Site:
     def _window_pages(self, window: Window, view: BoardView | None) -> Files:
         title, home = f"Window {window.name}", window_page(window.name)
         commitments = Listing(window.commitments, home, "commitments")
+        past = [] if window.cancelled else self.history[window.name]
+        leaders = {board.time: name for board in past for name in list(board.places)[:1]}
         page = self._render(
             "window",
             title,
@@ -132,7 +125,9 @@ class _Site:
             view=view,
             data=self._data(window),
             steps=timeline(window),
-            rules=flat_rules(window),
+            sentences=rules.sentences(window),
+            rules=rules.flat_rules(window),
+            months=calendar.months(window, self.now, leaders),
             window=window,
             listing=commitments,
         )
@@ -148,29 +143,30 @@ class _Site:
 
     def _standings_pages(self) -> Files:
         views = []
-        for board in boards.standings(self.league):
+        for pool, board in zip(
+            pools(self.league.state), boards.standings(self.league), strict=True
+        ):
             assert board.field
-            track = self.league.state.windows[board.windows[0]].rules.track
-            home = f"standings-{track}-{board.evidence}.html"
-            views.append(BoardView(board, track, "Standings", home, board.field.commitments))
+            track, evidence = key = pool.members[-1].pool
+            before = history.of_standings(self.league, key, last=2)[: -1 if pool.signed else None]
+            moves = places.moves(board.rows, before[-1] if before else None)
+            shown = as_shown(board, _unrevealed([window for window, _ in pool.members]))
+            home = f"standings-{track}-{evidence}.html"
+            views.append(BoardView(shown, track, "Standings", home, board.field.commitments, moves))
         for view in views:
             title = view.board.title
             for row in view.board.rows:
-                self._entry(row).standings.append(view.result(row))
+                self.entries.of(row).standings.append(view.result(row))
             yield view.home, self._render("pool", title, view=view)
             yield from self._later_pages("more_rows", title, view.listing, view=view)
         yield "standings.html", self._render("standings", "Standings", views=views)
 
     def _entry_pages(self) -> Files:
         owners = self.league.state.owners
-        for address, entry in self.entries.items():
-            records = defaultdict(list)  # rows that share their columns share a table
-            for result in (*entry.standings, *entry.results):
-                records[result.track, tuple(result.columns)].append(result)
+        for address, entry in self.entries.by_page.items():
             key = None if entry.house else owners[entry.name.lower()][1]
-            context = {"entry": entry, "records": list(records.values()), "key": key}
-            yield address, self._render("entry", entry.name, **context)
-        listed = sorted(self.entries.items(), key=lambda item: item[1].name.lower())
+            yield address, self._render("entry", entry.name, entry=entry, key=key)
+        listed = sorted(self.entries.by_page.items(), key=lambda item: item[1].name.lower())
         yield "entries.html", self._render("entries", "Entries", entries=listed)
 
     def _guide_pages(self) -> Files:
@@ -185,8 +181,15 @@ class _Site:
             "verify",
             "Verify this league",
             quoted_key=shlex.quote(self.status["key"]),
+            quoted_league=shlex.quote(self.url or "LEAGUE"),
             created=state.created,
             attestations=state.attestations,
         )
         yield "verify.html", page
         yield "checkpoint.txt", self.status["checkpoint"]
+
+
+def _unrevealed(windows: Sequence[Window]) -> set[str]:
+    """Return the entrants on these windows' boards of whom none has seen an entry."""
+    entered = {name for each in windows for name in each.field_in(each.published[-1])}
+    return entered - {name for each in windows for name in each.reveals}

@@ -1,8 +1,8 @@
 """A board as the site lays it out. Nothing here asks which track it belongs to."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from markupsafe import Markup
@@ -10,12 +10,16 @@ from markupsafe import Markup
 from arena.contest.boards import Board
 from arena.core.columns import Column
 from arena.core.models import Json
+from arena.league.readers.history import place_of
+from arena.scoring import places
 from arena.scoring.field import Curves
 from arena.site.addresses import Listing, row_page
 from arena.web.charts import Band, Line, plot
 
+NEVER_REVEALED = "never revealed"
 _MOST_LINES = 6
 _SCORE = Column("score", "Score", ".2f", "What entries rank by.")
+_UNPLACED: Json = {"rank": None, "eligible": False}
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,7 @@ class Result:
     diagnostic_columns: Sequence[Column]
     track: str
     unjudged: Sequence[str]
+    cancelled: bool
 
     @property
     def failed_gates(self) -> list[str]:
@@ -43,6 +48,18 @@ class BoardView:
     label: str  # how an entry's record names it
     home: str
     commitments: int
+    moves: Mapping[str, int | None] = field(default_factory=dict)  # places gained; None if new
+    cancelled: bool = False
+
+    @cached_property
+    def placed(self) -> list[Json]:
+        return [row for row in self.board.rows if place_of(row)]
+
+    @cached_property
+    def climber(self) -> str | None:
+        """Who gained the most places, and of those the highest."""
+        gains = {name: gained for name, gained in self.moves.items() if gained and gained > 0}
+        return max(gains, key=gains.__getitem__, default=None)
 
     @cached_property
     def entrants(self) -> list[Json]:
@@ -54,7 +71,7 @@ class BoardView:
 
     @cached_property
     def leader(self) -> Json | None:
-        return next((row for row in self.entrants if row.get("place") or row["rank"]), None)
+        return next(iter(self.placed), None)
 
     @cached_property
     def luck_floor(self) -> list[Json]:
@@ -79,7 +96,9 @@ class BoardView:
 
     @cached_property
     def columns(self) -> Sequence[Column]:
-        shown = self.board.columns
+        """The track's key columns come first, since a phone has room for no more."""
+        first = self.board.track.key_columns
+        shown = sorted(self.board.columns, key=lambda column: column.key not in first)
         has_score = self.board.field or any(column.key == "score" for column in shown)
         return shown if has_score else [_SCORE, *shown]
 
@@ -101,6 +120,7 @@ class BoardView:
             *shown,
             self.track,
             self.board.unjudged_gates,
+            self.cancelled,
         )
 
     @cached_property
@@ -112,10 +132,13 @@ class BoardView:
         """The leading entries, against the house's references and the luck floor."""
         drawn = self._curves.lines if self._curves else {}
         names = [row["name"] for row in self.entrants if row["name"] in drawn]
-        references = [row["name"] for row in self.board.rows if row["role"] == "reference"]
         if not names:
-            return self._plot(references[:_MOST_LINES])
-        return self._plot(names[:_MOST_LINES], references, len(names))
+            return self._plot(self._references[:_MOST_LINES])
+        return self._plot(names[:_MOST_LINES], self._references, len(names))
+
+    @cached_property
+    def _references(self) -> list[str]:
+        return [row["name"] for row in self.board.rows if row["role"] == "reference"]
 
     def chart_of(self, row: Json) -> Markup:
         return self._plot([row["name"]])
@@ -135,6 +158,21 @@ class BoardView:
             marks.append(Band("Luck floor", curves.x, *curves.luck_band))
             notes.append("The band spans the house's random agents, which have no skill at all.")
         return plot(curves.label, *marks, log=True, name_ends=True, note=" ".join(notes))
+
+
+def as_shown(board: Board, unrevealed: Collection[str], cancelled: bool = False) -> Board:
+    """Take back what the signed rows imply, and is not so.
+
+    They name the provenance of entries that never ran, and keep places that a cancellation voids.
+    """
+    rows = [
+        row | {"provenance": NEVER_REVEALED} if row["name"] in unrevealed else row
+        for row in board.rows
+    ]
+    if cancelled:
+        rows = [{k: v for k, v in row.items() if k not in places.KEYS} | _UNPLACED for row in rows]
+        rows.sort(key=lambda row: (row["role"] != "entrant", row["name"].lower()))
+    return replace(board, rows=rows)
 
 
 def _is_plain_luck(row: Json) -> bool:

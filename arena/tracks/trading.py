@@ -34,6 +34,7 @@ class TradingTrack(Track[RulesT, MaterialT]):
     """A subclass loads data, runs entries and replays them; this class judges the outcomes."""
 
     gates = GATES
+    key_columns = ("annual_sharpe", "raw_return")
     columns: ClassVar[Sequence[Column]] = COLUMNS
     diagnostic_columns: ClassVar[Sequence[Column]] = DIAGNOSTIC_COLUMNS
 
@@ -64,6 +65,19 @@ class TradingTrack(Track[RulesT, MaterialT]):
             f"This window has {counted(bars, 'scored bar')}, and certifying skill takes at least "
             f"{least:,}. Its board will give places, and certify nobody."
         )
+
+    def describe(self, rules: RulesT) -> Sequence[str]:
+        certified = (
+            "Skill is certified only if the edge is too large to be the luckiest of all the "
+            "attempts made in this league, which can take years of data."
+        )
+        if self.method == 1:
+            return [f"An entry's edge is what it earns beyond cash and the market. {certified}"]
+        placed = (
+            "Places go by the Sharpe ratio of an entry's edge: what it earns beyond cash and the "
+            "market, for the risk that it takes. The highest return need not win."
+        )
+        return [placed, certified]
 
     def explain(self, row: Json) -> list[str]:
         return reasons.explain(row)

@@ -90,5 +90,5 @@ def _code(text: str) -> Markup:
 
 def _cells(row: Mapping[str, Any], columns: Sequence["Column"]) -> Markup:
     """Write a row's figures. A large site has millions, too many for a template's loop."""
-    texts = (escape(number(row.get(column.key), column.format)) for column in columns)
+    texts = (escape(number(column.value(row), column.format)) for column in columns)
     return Markup("".join(f"<td>{text}</td>" for text in texts))

@@ -126,6 +126,24 @@ def sql(folder: str, query: str | None, as_csv: bool, as_json: bool) -> None:
         print_table(headers, ([_cell(value) for value in row] for row in rows), len(headers))
 
 
+@click.command()
+@click.argument("folder", metavar="DIR|URL")
+@click.argument("out", type=click.Path())
+@json_option
+def export(folder: str, out: str, as_json: bool) -> None:
+    """Write every SQL view of a league, for other tools.
+
+    OUT is a new folder for Parquet files, or a new file that ends in .duckdb.
+
+    Example: arena export my-league league.duckdb
+    """
+    rows = arena.League(folder).export(out)
+    if as_json:
+        return print_json({"out": out, "views": rows})
+    print_table(["View", "Rows"], ([name, f"{count:,}"] for name, count in rows.items()), left=1)
+    say(f"Wrote {len(rows)} views to {out}.")
+
+
 def _line(event: dict[str, Any]) -> list[str]:
     payload = event["payload"]
     about = (payload.get(key) for key in ("origin", "name", "evidence", "failure", "bar", "reason"))
@@ -140,4 +158,4 @@ def _cell(value: object) -> str:
     return "" if value is None else str(value)
 
 
-COMMANDS = [status, board, log, sql]
+COMMANDS = [status, board, log, sql, export]

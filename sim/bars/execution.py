@@ -86,10 +86,20 @@ class Execution:
         if self._costs.noise:
             swing = self._extra_slippage.at(bar) * np.abs(self._move[bar])
             rate = rate + swing * np.minimum(size / (LARGE_TRADE * equity), 1)
-        cash = cash - total(trade + size * rate)
+        paid, charge = size * rate, None
+        cash = cash - total(trade + paid)
         if self._costs.turnover_rate:
-            cash = cash - self._turnover_charge(bar, values, trade, equity)
+            charge = self._turnover_charge(bar, values, trade, equity)
+            cash = cash - charge
+        self._last = trade, paid, charge
         return cash, units, size, working
+
+    def last_fills(self) -> tuple[Floats, Floats]:
+        """Return the value of the last bar's trades, with sales negative, and what each cost."""
+        trade, paid, charge = self._last
+        if charge is not None:
+            paid = paid + charge * abs(trade) / self._maximum(self._total(abs(trade)), RUIN)
+        return trade, paid
 
     def _obtainable(
         self,

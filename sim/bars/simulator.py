@@ -18,6 +18,7 @@ from arena.sim.bars.execution import Execution
 from arena.sim.bars.history import History
 from arena.sim.bars.risk import RAN_AWAY, RUINED, UNPAID_SHORT, Codes, Gate
 from arena.sim.bars.state import DUST, RUIN, Flags, State, bars_with
+from arena.sim.bars.trail import Trail
 from arena.sim.bars.venue import Venue
 
 RUNAWAY = 1e100
@@ -54,6 +55,7 @@ class Simulator:
         self._pays, self._delists = bars_with(tape.dividend), bars_with(tape.delisted)
         self._interest = (tape.years * costs.financing_rate).tolist()
         self._borrow_fee = (tape.years * costs.borrow_rate).tolist()
+        self._trail: Trail | None = None
 
     @property
     def state(self) -> State:
@@ -75,6 +77,11 @@ class Simulator:
     @property
     def done(self) -> bool:
         return self._state.bar == len(self._interest) - 1
+
+    def follow(self, runs: slice) -> Trail:
+        """Return a trail that each later step adds to, with the holdings and fills of `runs`."""
+        self._trail = Trail(runs)
+        return self._trail
 
     def step(self, targets: Floats) -> Step:
         """Take target weights, runs × symbols, and move on one bar.
@@ -154,6 +161,10 @@ class Simulator:
         )
         if self._halt or batch.least(equity) <= RUIN or batch.largest(equity) > RUNAWAY:
             violations = self._enforce(old, new, violations)
+        if self._trail:
+            fills = (each / np.maximum(old.equity, RUIN) for each in self._execution.last_fills())
+            bought, paid = map(batch.outer, fills)
+            self._trail.add(batch.outer(new.held()), bought, paid, self.tape.fill[bar])
         return traded, violations
 
     def _accrue(self, old: State, bar: int) -> tuple[Floats, Floats]:

@@ -77,7 +77,13 @@ class Play:
         self.season = window.track.season(setting)
 
     @classmethod
-    def through(cls, window: Window, rounds: Sequence[Round], fetch: Fetch) -> Self:
+    def through(
+        cls,
+        window: Window,
+        rounds: Sequence[Round],
+        fetch: Fetch,
+        after_each_bar: Callable[[Self], None] = lambda _: None,
+    ) -> Self:
         """Play a season's first rounds from its start, on the data as they last corrected it."""
         assert window.history
         events = [round_.data.event for round_ in rounds]
@@ -92,6 +98,7 @@ class Play:
                 corrected = tick_of(event.bar) <= known.times[-1]
                 data = bar_in(known, event) if corrected else fetch(event.data)
                 play.settle(window, round_, data, fetch)
+                after_each_bar(play)
         play.record.rounds = len(rounds)
         return play
 

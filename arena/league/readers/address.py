@@ -1,16 +1,19 @@
 """Where a league is served. The log does not say, so `arena serve` leaves a note in the folder."""
 
+import re
 from pathlib import Path
 from typing import Self
 from urllib.parse import urlsplit
 
 from pydantic import ValidationError, field_validator
 
+from arena.core.http import is_url
 from arena.core.models import Model
 
 NOTE = "address.json"
 JOIN_PAGE = "site/join.html"
 INVITATION = "#invitation="  # a fragment reaches no server, and so no log and no referrer
+_IN_SITE = re.compile(r"/site(/[^/]*\.(html|xml|txt))?/*$")
 
 
 class Address(Model):
@@ -55,3 +58,14 @@ class Address(Model):
 def invitation_in(text: str) -> str:
     """Return the code of an invitation, given that or its link."""
     return text.strip().rpartition(INVITATION)[2]
+
+
+def league_address(address: str) -> str:
+    """Return the league's own folder or URL, given that or what a browser shows."""
+    if address.startswith("file://"):
+        from urllib.request import url2pathname
+
+        return url2pathname(_IN_SITE.sub("", urlsplit(address).path))
+    if is_url(address):
+        return _IN_SITE.sub("", re.split("[?#]", address)[0])
+    return address

@@ -1,6 +1,6 @@
 """A league folder as anyone may read it: no key, no write access, and nothing but the log."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from datetime import datetime
 from pathlib import Path
 from time import time_ns
@@ -93,11 +93,14 @@ class LeagueReader:
         found = {name: self.table(window, s.event.outcome) for name, s in round_.scores.items()}
         return {name: table for name, table in found.items() if table is not None}
 
-    def trajectories(self, window: Window, round_: Round) -> "Iterator[tuple[str, pa.Table]]":
+    def trajectories(
+        self, window: Window, round_: Round, only: Container[str] | None = None
+    ) -> "Iterator[tuple[str, pa.Table]]":
         """Yield the public trajectories behind a board: in a season, one for each entry and bar."""
         if not window.season:
             for name, logged in round_.trajectories.items():
-                if (table := self.table(window, logged.event.trajectory)) is not None:
+                wanted = logged.event.trajectory if only is None or name in only else None
+                if (table := self.table(window, wanted)) is not None:
                     yield name, table
             return
         from arena.league.protocol.play import split
@@ -106,7 +109,8 @@ class LeagueReader:
         for each in window.rounds:
             if each.decisions and each.data.seq <= round_.data.seq:
                 for account, table in split(self.public_table(each.decisions)).items():
-                    yield names[account], table
+                    if only is None or names[account] in only:
+                        yield names[account], table
 
     def now(self) -> datetime:
         return from_micros(time_ns() // 1000)

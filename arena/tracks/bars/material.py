@@ -17,7 +17,7 @@ from arena.scoring.caveats import assumptions
 from arena.scoring.market_ratios import MarketRatios
 from arena.sim.bars import Risk, Simulator, Tape, Venue, simulate
 from arena.sim.market import Market
-from arena.sim.masking import anonymise, disguise
+from arena.sim.masking import anonymise, disguise, rebasing
 from arena.sim.panel.timeline import Timeline, closing_times, shown
 from arena.stats.draws import derive_seed
 from arena.tracks.bars.rules import TREASURY, BarsRules
@@ -46,6 +46,7 @@ class Material:
     briefing: str
     assumed: dict[str, str]  # for the metadata of outcomes
     timeline: Timeline  # beside `shown`
+    rebased: Floats | float = 1.0  # the tape's prices over the real ones
 
     @property
     def decision_bars(self) -> range:
@@ -116,6 +117,7 @@ def prepare(
         market_return=benchmark.returns[:, 0],
         market_exposure=benchmark.net_exposure[:, 0],
         seed=seed,
+        rebased=rebasing(real, symbols) if rules.mask else 1.0,
         briefing=briefing,
         assumed=assumptions(venue, symbols, start + 1) if method > 1 else {},
         timeline=timeline.masked(real.symbols, symbols, disguised) if rules.mask else timeline,

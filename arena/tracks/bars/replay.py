@@ -1,12 +1,13 @@
 """From trajectories to outcomes, with no agent."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
 from arena.agents.protocol import Floats
+from arena.contest.holdings import holdings_table
 from arena.scoring.outcome import OUTCOME
 from arena.sim.bars import VIOLATIONS, History
 from arena.sim.buffers import strings, to_arrow, to_numpy, whole
@@ -23,6 +24,21 @@ def replay(trajectories: Sequence[pa.Table], material: Material) -> list[pa.Tabl
     size = max(1, BATCH_CELLS // (material.rules.seeds * len(material.symbols)))
     batches = (trajectories[first : first + size] for first in range(0, len(trajectories), size))
     return [outcome for batch in batches for outcome in _replay_together(batch, material)]
+
+
+def holdings(
+    trajectories: Mapping[str, pa.Table], material: Material, first_seed: bool
+) -> pa.Table:
+    for trajectory in trajectories.values():
+        check(trajectory, material)
+    rules, simulator = material.rules, material.simulator(len(trajectories))
+    trail = simulator.follow(slice(None, None, rules.seeds if first_seed else 1))
+    for orders in _orders(list(trajectories.values()), material):
+        simulator.play(orders)
+    lag = 1 + rules.costs.delay_bars
+    return holdings_table(
+        trail, list(trajectories), material.symbols, material.times, lag, material.rebased
+    )
 
 
 def _replay_together(trajectories: Sequence[pa.Table], material: Material) -> Iterator[pa.Table]:

@@ -1,6 +1,6 @@
 """The rules of a bar contest."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, fields
 from datetime import date
 from typing import Annotated, Any, Self
@@ -12,6 +12,7 @@ from arena.core.models import Model, unknown
 from arena.llm.access import TraderRules
 from arena.scoring.rules import ScoringRules
 from arena.sim.bars import PROFILES, Costs, Risk
+from arena.sim.wording import listed
 
 TREASURY = "treasury"
 MAX_SEEDS = 256
@@ -83,3 +84,28 @@ class BarsRules(ScoringRules):
         if self.start and self.end and self.start > self.end:
             raise ValueError(f"`start` ({self.start}) is after `end` ({self.end})")
         return self
+
+    def in_words(self) -> Iterator[str]:
+        costs, risk = self.costs, self.risk
+        when = f"{1 + costs.delay_bars} bars later" if costs.delay_bars else "on the next bar"
+        yield (
+            f"Each entry starts with {self.capital:,.0f} in cash. After each bar it says what "
+            f"share of its equity to hold in each symbol, and its orders fill {when}."
+        )
+        paid = [
+            *[f"a fee of {costs.fee_bps / 100:g}%"] * bool(costs.fee_bps),
+            *[f"a commission of {costs.turnover_rate * 100:g}%"] * bool(costs.turnover_rate),
+            *[f"slippage from {costs.slippage_bps / 100:g}%"] * bool(costs.slippage_bps),
+            *["an impact that grows with its size"] * bool(costs.impact_bps),
+        ]
+        yield f"Each trade pays {' plus '.join(paid)}." if paid else "Trades pay no fee."
+        limits = f"Longs and shorts together may reach {risk.max_leverage * 100:g}% of equity"
+        if risk.max_position:
+            limits += f", and any one symbol {risk.max_position * 100:g}%"
+        yield f"{limits}. A decision past a limit is blocked."
+        if risk.deny:
+            yield f"Nobody may hold {listed(risk.deny)}."
+        if risk.drawdown_halt:
+            yield f"An account that falls {risk.drawdown_halt * 100:g}% from its peak is closed."
+        if self.mask:
+            yield "Entries are not told the real symbols, dates or price levels."

@@ -16,6 +16,7 @@ import pyarrow as pa
 
 from arena.agents import house
 from arena.agents.protocol import Decisions, Stage
+from arena.contest.holdings import holdings_table
 from arena.contest.track import Conditions, Run, Season, Setting
 from arena.entries import Entry
 from arena.entries.failures import EntryFailedError
@@ -23,6 +24,7 @@ from arena.scoring.caveats import assumptions
 from arena.scoring.outcome import OUTCOME, with_market_ratios
 from arena.sim.arrays import Floats
 from arena.sim.bars import History, Risk, Simulator, State, Tape, Venue, resume, save
+from arena.sim.bars.trail import Trail
 from arena.sim.buffers import distinct, strings, to_arrow, to_numpy, whole
 from arena.sim.calendar import periods_per_year
 from arena.sim.market import Market
@@ -62,6 +64,7 @@ class BarsSeason(Season):
         self._accounts: pa.Table | None = None  # these two as `save` gives them
         self._benchmark: pa.Table | None = None
         self._state: State | None = None
+        self._trail = Trail(slice(None))  # of the last bar
         self._shared: dict[str, list[float]] = {name: [] for name in _SHARED}
         self._confidences: deque[Floats] = deque(maxlen=self._rules.costs.delay_bars + 2)
         self._cash_return()  # A rule that names a missing symbol is refused before the first bar.
@@ -165,6 +168,7 @@ class BarsSeason(Season):
             accounts = resume(self._accounts, bar, venue, rules.seeds, len(joining))
             benchmark = resume(self._benchmark, bar, Venue)
         equal = house.buy_and_hold(house.Brief(self._tape, Risk(), before, self._periods)).weights
+        self._trail = accounts.follow(slice(None))
         history, market = accounts.play(orders[None]), benchmark.play(equal[None, -2:-1])
         self._accounts, self._benchmark, self._state = (
             save(accounts),
@@ -180,6 +184,10 @@ class BarsSeason(Season):
         for name in joining if before >= self._first else ():
             added[name] = pa.concat_tables([self._in_cash(rows.schema), added[name]])
         return added
+
+    def holdings(self) -> pa.Table:
+        market, lag = self._market, 1 + self._rules.costs.delay_bars
+        return holdings_table(self._trail, list(self._joined), market.symbols, market.times, lag)
 
     def _orders(self, trajectories: Sequence[pa.Table | None]) -> tuple[Floats, Floats, Floats]:
         """Return each run's orders, confidence and cost. A symbol with no price yet is left out."""

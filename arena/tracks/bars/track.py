@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from arena.agents import house
+from arena.contest.holdings import Statement
 from arena.contest.methods import AddedRule
 from arena.contest.track import Conditions, HouseAgent, Run, Setting
 from arena.core.columns import Column
@@ -24,11 +25,11 @@ from arena.sim.synthetic import synthetic_market
 from arena.stats.draws import derive_seed
 from arena.tracks.bars.live import check_weights, run_live
 from arena.tracks.bars.material import Material, prepare, scored_bars, used, used_tables
-from arena.tracks.bars.replay import replay
+from arena.tracks.bars.replay import holdings, replay
 from arena.tracks.bars.rules import BarsRules
 from arena.tracks.bars.running import run_agent, run_built_in
 from arena.tracks.bars.season import BarsSeason, check_rules
-from arena.tracks.bars.trajectory import blanked, long_form
+from arena.tracks.bars.trajectory import blanked, long_form, statements
 from arena.tracks.trading import TradingTrack
 
 if TYPE_CHECKING:
@@ -50,6 +51,7 @@ class BarsTrack(TradingTrack[BarsRules, Material]):
         AddedRule("costs.borrow_rate", since=2, before=0.0),
     )
     briefs = True
+    has_holdings = True
     generators = GENERATED
     tables = TABLES
     outcome_order = ("seed",)
@@ -178,6 +180,17 @@ class BarsTrack(TradingTrack[BarsRules, Material]):
 
     def decisions(self, trajectory: pa.Table) -> pa.Table:
         return trajectory if "symbol" in trajectory.column_names else long_form(trajectory)
+
+    def describe(self, rules: BarsRules) -> Sequence[str]:
+        return [*rules.in_words(), *super().describe(rules)]
+
+    def holdings(
+        self, trajectories: Mapping[str, pa.Table], material: Material, first_seed: bool = False
+    ) -> pa.Table:
+        return holdings(trajectories, material, first_seed)
+
+    def statements(self, trajectory: pa.Table, last: int) -> list[Statement]:
+        return statements(trajectory, last)
 
 
 def read_dataset(source: str, options: "ReadOptions | None" = None) -> Dataset:

@@ -6,6 +6,8 @@ last bar seen. Each symbol has a column `weight:SYMBOL`, in which null leaves th
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import pairwise
+from math import isnan
 from typing import Any, Self
 
 import numpy as np
@@ -13,6 +15,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from arena.agents.protocol import Decisions
+from arena.contest.holdings import Statement
 from arena.sim.arrays import Floats
 from arena.sim.bars.state import Flags
 from arena.sim.buffers import strings, to_arrow, to_numpy, whole
@@ -148,6 +151,26 @@ def long_form(trajectory: pa.Table) -> pa.Table:
         )
         .add_column(3, "weight", weights.take(to_arrow(symbol * trajectory.num_rows + row)))
     )
+
+
+def statements(trajectory: pa.Table, last: int) -> list[Statement]:
+    """A model answers once for all seeds, each of which states its share of the cost."""
+    seed = to_numpy(whole(trajectory["seed"]), np.int32)
+    rows, seeds = trajectory.filter(to_arrow(seed == 0)), int(seed.max(initial=0)) + 1
+    if "symbol" not in rows.column_names:
+        rows = long_form(rows[-last:])
+    ticks = to_numpy(whole(rows["time"]), np.int64)
+    starts = np.flatnonzero(np.diff(ticks, prepend=ticks[:1] - 1)).tolist()
+    weights, costs = (to_numpy(whole(rows[n]), np.float64, np.nan) for n in ("weight", "cost"))
+    symbols, reasons = rows["symbol"].to_pylist(), rows["rationale"].to_pylist()
+    wanted, spent = weights.tolist(), (np.nan_to_num(costs) * seeds).tolist()
+    made = []
+    for start, stop in pairwise([*starts[-last:], len(ticks)]):
+        stated = {symbols[at]: wanted[at] for at in range(start, stop) if not isnan(wanted[at])}
+        made.append(
+            Statement(int(ticks[start]), stated or None, reasons[start] or "", spent[start])
+        )
+    return made
 
 
 def seed_and_time(times: NDArray[np.datetime64], seeds: int) -> list[pa.Array]:

@@ -132,6 +132,13 @@ class BookTrack(Track[BookRules, Material]):
         causes = [EXPLANATIONS[failure] for failure in row.get("failures", ())]
         return causes or ["It has no results."]
 
+    def describe(self, rules: BookRules) -> Sequence[str]:
+        return (
+            "Each entry trades every task's order book, tick by tick, on a held-out day.",
+            "Its score is the mean over tasks: matching the reference strategy earns 80, and doing "
+            "twice as well earns 100.",
+        )
+
     def house(self, rules: BookRules) -> Mapping[str, HouseAgent]:
         return {"reference": HouseAgent(_REFERENCE)}
 

@@ -149,6 +149,12 @@ class ExamTrack(Track[ExamRules, Paper]):
     def diagnose(self, field: Field, rules: ExamRules, rows: Sequence[Json]) -> Mapping[str, Json]:
         return {row["name"]: row["dimensions"] for row in rows}
 
+    def describe(self, rules: ExamRules) -> Sequence[str]:
+        return (
+            "Every entry answers the same questions, which are made from the window's prices.",
+            "A program marks each answer, and places go by the score over all kinds of question.",
+        )
+
     def house(self, rules: ExamRules) -> Mapping[str, HouseAgent]:
         return {TRIVIAL.spec: HouseAgent(TRIVIAL)}
 

@@ -14,7 +14,7 @@ from arena.datasets.treasury import cash_rates
 from arena.scoring.caveats import assumptions
 from arena.sim.bars import Costs, Simulator, State, Tape, Venue
 from arena.sim.market import Market
-from arena.sim.masking import anonymise, disguise
+from arena.sim.masking import anonymise, disguise, rebasing
 from arena.sim.panel import regimes
 from arena.sim.panel.classes import RISK_FREE, YEAR, benchmark, classes_of, flagships
 from arena.sim.panel.known import Document, Known
@@ -54,6 +54,7 @@ class Material:
     assumed: dict[str, str]  # for the metadata of outcomes
     method: int
     timeline: Timeline  # a league's features and news
+    rebased: Floats | float = 1.0  # the tape's prices over the real ones
 
     def on_offer(self, bar: int) -> NDArray[np.intp]:
         """Return the symbols that were listed all through the lookback before `bar`."""
@@ -172,6 +173,7 @@ def prepare(
         rebalances=_rebalances(real.times, first, rules.rebalance),
         known=known if known and not rules.mask else Known(),
         seed=seed,
+        rebased=rebasing(real, symbols) if rules.mask else 1.0,
         briefing=briefing,
         assumed=assumptions(Venue(tape), symbols, first) if method > 1 else {},
         method=method,

@@ -63,7 +63,9 @@ def _ask(agent: Agent, material: Material) -> Answers:
 class Replay:
     """Trajectories traded side by side, and marked. A malformed one raises ValueError."""
 
-    def __init__(self, trajectories: Sequence[pa.Table], material: Material) -> None:
+    def __init__(
+        self, trajectories: Sequence[pa.Table], material: Material, follow: bool = False
+    ) -> None:
         self._material, self._first = material, material.rebalances[0]
         self._answers = [trajectory.from_table(table, material) for table in trajectories]
         bars = len(material.times) - self._first
@@ -71,6 +73,9 @@ class Replay:
         self._notes = np.full((len(trajectories), len(self._noted), bars), np.nan)
         self.weights: dict[int, tuple[Floats, Floats]] = {}  # by rebalance: held, and ordered
         simulator = material.simulator(len(trajectories) + 2)
+        if follow:
+            self.trail, held = simulator.follow(slice(_HELD)), simulator.weights.T
+            self.trail.add(held, 0 * held, 0 * held, material.tape.mark[simulator.bar])
         history = History.joined(map(simulator.play, self._orders(simulator)))
         history.net_exposure[0] = history.gross_exposure[0] = 1  # accounts start fully invested
         self.outcomes = [self._outcome(history, run) for run in range(len(trajectories))]

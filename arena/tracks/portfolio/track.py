@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
+from arena.contest.holdings import Statement, holdings_table
 from arena.contest.track import Conditions, HouseAgent, Run, Setting
 from arena.core.dataset import Dataset
 from arena.core.models import Json
@@ -26,13 +27,14 @@ from arena.tracks.portfolio.builtin import BASELINES, built_in, check_built_in
 from arena.tracks.portfolio.material import Material, prepare, scored_bars, used, used_tables
 from arena.tracks.portfolio.rules import PortfolioRules
 from arena.tracks.portfolio.stages import Agent
-from arena.tracks.portfolio.trajectory import marked_rows
+from arena.tracks.portfolio.trajectory import marked_rows, statements
 from arena.tracks.trading import TradingTrack
 
 
 class PortfolioTrack(TradingTrack[PortfolioRules, Material]):
     rules_model = PortfolioRules
     briefs = True
+    has_holdings = True
     generators = (MULTIASSET,)
     tables = TABLES
     columns = (
@@ -140,6 +142,25 @@ class PortfolioTrack(TradingTrack[PortfolioRules, Material]):
 
     def shipped(self) -> Sequence[Dataset]:
         return [read_dataset(info.name) for info in bundled(self.method)]
+
+    def describe(self, rules: PortfolioRules) -> Sequence[str]:
+        played = (
+            "Each entry starts in equal weights. At each rebalance it reads the market, gives "
+            "signals, sets weights, plans its orders and checks its risk, and each stage is marked."
+        )
+        paid = f"Each trade pays {(rules.slippage_bps + rules.commission_bps) / 100:g}%."
+        return [played, paid, *super().describe(rules)]
+
+    def holdings(
+        self, trajectories: Mapping[str, pa.Table], material: Material, first_seed: bool = False
+    ) -> pa.Table:
+        trail = pipeline.Replay(list(trajectories.values()), material, follow=True).trail
+        return holdings_table(
+            trail, list(trajectories), material.symbols, material.times, 0, material.rebased
+        )
+
+    def statements(self, trajectory: pa.Table, last: int) -> list[Statement]:
+        return statements(trajectory, last)
 
     @contextmanager
     def _open(

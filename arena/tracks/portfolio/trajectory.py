@@ -9,6 +9,7 @@ from typing import Any, get_args
 import numpy as np
 import pyarrow as pa
 
+from arena.contest.holdings import Statement
 from arena.core.models import Json
 from arena.sim.buffers import strings, to_arrow, to_numpy, whole
 from arena.tracks.portfolio.material import Material
@@ -72,6 +73,18 @@ def marked_rows(table: pa.Table) -> pa.Table:
     scored = {name for fields in STAGES.values() for name, field in fields.items() if field.scored}
     marked = {"status", "detected_regime", *scored}
     return table.filter(to_arrow(np.array([f in marked for f in table["field"].to_pylist()], bool)))
+
+
+def statements(table: pa.Table, last: int) -> list[Statement]:
+    ticks = to_numpy(whole(table["time"]), np.int64)
+    made = []
+    for tick in np.unique(ticks)[-last:].tolist():
+        rows = table.filter(to_arrow(ticks == tick)).drop_columns("time").to_pylist()
+        weights = {row["symbol"]: row["number"] for row in rows if row["field"] == "weights"}
+        reason = " ".join(r["text"] for r in rows if r["field"] in ("macro_summary", "reasoning"))
+        spent = sum(row["number"] or 0 for row in rows if row["field"] == "status")
+        made.append(Statement(tick, weights or None, reason, spent))
+    return made
 
 
 def _rows(answer: Answer) -> Iterator[tuple[str, str, float | None, str]]:

@@ -59,6 +59,13 @@ def linear_axis(low: float, high: float, spec: str = "", whole: bool = False) ->
     return Axis(low, high, _labelled([step * multiple for multiple in multiples], spec))
 
 
+def place_axis(last: float) -> Axis:
+    """Run from the last place up to the first, which is always labelled."""
+    margin, ticks = max(last - 1, 1) * 0.04, linear_axis(1, max(last, 2), whole=True).ticks
+    clear = [tick for tick in ticks if tick[0] > 1 + 2 * margin]
+    return Axis(max(last, 2) + margin, 1 - margin, [(1, "1"), *clear])
+
+
 def log_axis(low: float, high: float, spec: str = "") -> Axis:
     """Label 1, 2 and 5 in each decade, or fewer where that would crowd the axis."""
     decades = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)

@@ -7,7 +7,7 @@ from itertools import count
 import numpy as np
 
 from arena.sim.arrays import Floats
-from arena.web.charts.axes import Axis, as_floats, linear_axis, log_axis, time_axis
+from arena.web.charts.axes import Axis, as_floats, linear_axis, log_axis, place_axis, time_axis
 from arena.web.charts.chart import Chart, chart
 from arena.web.charts.marks import (
     GRID,
@@ -52,6 +52,7 @@ def plot(
     short: bool = False,
     name_ends: bool = False,
     palette: Sequence[str] = (),
+    places: bool = False,
 ) -> Chart:
     """Draw marks; where they overlap, the first is on top, and bands are behind all.
 
@@ -63,6 +64,7 @@ def plot(
         short: Take less height, for a chart that supports another.
         name_ends: Where there is room, name each line and band at its end, with no legend.
         palette: Names in the order of their colours, so that each keeps its own across charts.
+        places: The values are places on a board, so 1 is at the top.
     """
     xs = _finite([as_floats(mark.x) for mark in marks])
     ys = _finite([values for mark in marks for values in _values(mark)])
@@ -72,6 +74,7 @@ def plot(
         level = 0
     across = _x_axis(marks, xs)
     up = _y_axis(ys if level is None else np.append(ys, level), format, log)
+    up = place_axis(ys.max()) if places else up
     drawn = [
         _draw(mark, look, across, up, format)
         for mark, look in zip(marks, _looks(marks, palette), strict=True)

@@ -1,22 +1,19 @@
-"""A league or a journal as SQL views, in a DuckDB that holds only copies and can reach no file."""
+"""The tables that SQL sees of a league or a journal."""
 
-import re
 from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from itertools import count
-from threading import Timer
+from itertools import groupby
 from typing import Any
 
-import duckdb
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from arena.contest.holdings import HOLDINGS
 from arena.core.tables import from_rows
 from arena.journal import views as journal
-from arena.journal.store import Store
 from arena.league.protocol.state import Round, Window
-from arena.league.readers import boards
+from arena.league.readers import boards, history, holdings
 from arena.league.readers.reader import LeagueReader
 from arena.league.readers.status import status
 
@@ -32,61 +29,14 @@ _ROW |= {"place": _COUNT, "place_low": _COUNT, "place_high": _COUNT, "chance_fir
 class View:
     about: str
     build: Callable[[Any], pa.Table]
+    cut: Callable[[pa.Table], pa.Table] = lambda table: table
 
 
-def query(source: LeagueReader | Store, sql: str, seconds: float | None = None) -> pa.Table:
-    """Run SQL on the views. With `seconds` it is stopped after that time, or at 2 GB.
-
-    Raises:
-        ValueError: If DuckDB refuses it.
-    """
-    # Building a view can mean reading every trajectory, so only those that it may use are built.
-    views = JOURNAL_VIEWS if isinstance(source, Store) else VIEWS
-    words = set(re.findall(r"\w+", sql.lower()))
-    catalogue = words & {"show", "information_schema", "duckdb_tables", "duckdb_views"}
-    settings = {"enable_external_access": False, "python_enable_replacements": False}
-    with duckdb.connect() as database:
-        for name in views.keys() if catalogue else views.keys() & words:
-            database.register(name, views[name].build(source))
-        database.execute("SET TimeZone = 'UTC'; SET temp_directory = ''")
-        if seconds:
-            database.execute("SET memory_limit = '2GB'")
-        for name, value in {**settings, "lock_configuration": True}.items():
-            database.execute(f"SET {name} = {value}")
-        alarm = Timer(seconds or 0, database.interrupt)
-        try:
-            if seconds:
-                alarm.start()
-            result = database.sql(sql)
-            return pa.table({}) if result is None else _plain(result)
-        except duckdb.Error as error:
-            hint = f"\nThe views are {', '.join(views)}." * isinstance(
-                error, duckdb.CatalogException
-            )
-            raise ValueError(f"{error}{hint}") from None
-        finally:
-            alarm.cancel()
-
-
-def _plain(result: duckdb.DuckDBPyRelation) -> pa.Table:
-    """Return a result that JSON can hold: no two columns share a name, and numbers are numbers."""
-    table = result.to_arrow_table()
-    names: list[str] = []
-    for name in table.column_names:
-        numbered = (f"{name}_{number}" for number in count(1))
-        taken = {*names, *table.column_names}
-        names.append(next(n for n in numbered if n not in taken) if name in names else name)
-    return pa.Table.from_arrays(list(map(_without_decimals, table.columns)), names)
-
-
-def _without_decimals(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    """DuckDB gives a decimal for `1.5`, and for any sum of integers."""
-    if not pa.types.is_decimal(column.type):
-        return column
-    with suppress(pa.ArrowInvalid):  # past 64 bits
-        if column.type.scale == 0:
-            return column.cast(_COUNT)
-    return column.cast(_TEXT).cast(_NUMBER)  # the direct cast does not give the nearest double
+def built(views: Mapping[str, View], source: Any) -> Iterator[tuple[str, pa.Table]]:
+    """Yield each view's name and table. Neighbours that are cut from one table share it."""
+    for build, group in groupby(views.items(), key=lambda item: item[1].build):
+        table = build(source)
+        yield from ((name, view.cut(table)) for name, view in group)
 
 
 def _windows(league: LeagueReader) -> pa.Table:
@@ -195,6 +145,52 @@ def _standings(league: LeagueReader) -> pa.Table:
     return from_rows(rows, track=_TEXT, evidence=_TEXT, name=_TEXT, **_ROW)
 
 
+def _standings_history(league: LeagueReader) -> pa.Table:
+    rows = [
+        {
+            "window_name": past.window,
+            "track": past.track,
+            "evidence": past.evidence,
+            "version": version,
+            "time": past.time,
+            "published": past.published,
+            "interim": past.interim,
+            **{key: row.get(key) for key in ("name", "role", *_ROW)},
+        }
+        for boards_ in history.histories(league)
+        for version, past in enumerate(boards_, 1)
+        for row in past.rows
+    ]
+    when = {"version": _COUNT, "time": _TIME, "published": _TIME, "interim": _FLAG}
+    return from_rows(rows, **_WHO, track=_TEXT, evidence=_TEXT, **when, role=_TEXT, **_ROW)
+
+
+def _prices(league: LeagueReader) -> pa.Table:
+    found = ((window, holdings.prices(league, window)) for window, _ in _current(league))
+    parts = [_in_window(window, table) for window, table in found if table is not None]
+    floats = dict.fromkeys(("close", "open", "dividend", "delisting_return"), _NUMBER)
+    known = from_rows([], window_name=_TEXT, time=_TIME, symbol=_TEXT, **floats)
+    return pa.concat_tables([known, *parts], promote_options="permissive")
+
+
+def _holdings(league: LeagueReader) -> pa.Table:
+    parts = [
+        _in_window(window, table)
+        for window, _ in _current(league)
+        for table in holdings.holdings(league, window)
+    ]
+    empty = HOLDINGS.insert(0, pa.field("window_name", _TEXT)).empty_table()
+    return pa.concat_tables([empty, *parts])
+
+
+def _positions(rows: pa.Table) -> pa.Table:
+    return rows.select([*_WHO, "seed", "time", "symbol", "weight"]).filter(pc.field("weight") != 0)
+
+
+def _fills(rows: pa.Table) -> pa.Table:
+    return rows.drop_columns("weight").filter(pc.field("traded") != 0)
+
+
 VIEWS = {
     "events": View("the ledger, as stored", lambda league: league.log.table()),
     "windows": View("each window's stage, evidence, times and rules", _windows),
@@ -202,9 +198,13 @@ VIEWS = {
     "trials": View("what each entry's trial count is made of", _trials),
     "decisions": View("the trajectories behind each window's latest board", _decisions),
     "returns": View("their outcomes: in bar trading, a row for each seed and bar", _returns),
+    "prices": View("the public bars that they were scored on", _prices),
+    "positions": View("what each run held at each close, by replay", _holdings, _positions),
+    "fills": View("each trade and its cost, as shares of equity", _holdings, _fills),
     "scores": View("every signed row, of every version of a board", _scores),
     "leaderboard": View("each window's latest board, with diagnostics and reasons", _leaderboard),
     "standings": View("the boards that pool windows", _standings),
+    "standings_history": View("each place on every board so far", _standings_history),
 }
 JOURNAL_VIEWS = {
     "events": View("every ledger, as stored", journal.events),
@@ -220,9 +220,11 @@ def _current(league: LeagueReader) -> Iterator[tuple[Window, Round]]:
 
 
 def _labelled(window: Window, name: str, table: pa.Table) -> pa.Table:
-    for index, (column, value) in enumerate(zip(_WHO, (window.name, name), strict=True)):
-        table = table.add_column(index, column, pa.repeat(value, table.num_rows))
-    return table
+    return _in_window(window, table.add_column(0, "name", pa.repeat(name, table.num_rows)))
+
+
+def _in_window(window: Window, table: pa.Table) -> pa.Table:
+    return table.add_column(0, "window_name", pa.repeat(window.name, table.num_rows))
 
 
 def _stacked(parts: list[pa.Table]) -> pa.Table:

@@ -1,11 +1,9 @@
-"""What a window's page says beside its board: its timeline and its rules."""
+"""What happened in a window, step by step."""
 
-import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from arena.core.models import Json
 from arena.league.protocol import events as ev
 from arena.league.protocol.state import Logged, Round, Window
 
@@ -61,25 +59,3 @@ def _final_steps(round_: Round) -> Iterator[tuple[str, Iterable[Logged[Any] | No
 def _step(text: str, events: Iterable[Logged[Any] | None]) -> Step | None:
     logged = sorted(filter(None, events), key=lambda each: each.seq)
     return Step(text, logged[0], logged[-1], len(logged)) if logged else None
-
-
-def flat_rules(window: Window) -> dict[str, str]:
-    """Return the rules that bear on a window, under the keys that a rules file gives them."""
-    left_out = {"title", "schedule", "track_rules"}
-    if window.terms.evidence != "forward" or window.season:
-        left_out.add("forward")
-    if not window.season:
-        left_out.add("season")
-    own = window.rules.model_dump(mode="json", exclude=left_out, exclude_unset=True)
-    return dict(_flatten(own | window.rules.track_rules))
-
-
-def _flatten(values: Json, prefix: str = "") -> Iterator[tuple[str, str]]:
-    for key, value in values.items():
-        if value in (None, "", [], {}):
-            yield prefix + key, "none"
-        elif isinstance(value, dict):
-            yield from _flatten(value, f"{prefix}{key}.")
-        else:
-            text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-            yield prefix + key, text
