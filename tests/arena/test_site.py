@@ -2,6 +2,7 @@ import html
 import re
 import shlex
 import shutil
+from dataclasses import replace
 
 import pytest
 
@@ -13,6 +14,7 @@ from arena.league.host.windows import cancel_window, open_window, retire_window
 from arena.league.protocol.rules import Rules
 from arena.league.readers import boards
 from arena.league.readers.reader import LeagueReader
+from arena.scoring.columns import DSR
 from arena.site import addresses, publish
 from arena.web.numbers import number
 from tests.browser import browse, overflows
@@ -56,7 +58,8 @@ def played(tmp_path_factory):
         play(host, "real", "stocks", rules=rules(start="2016-09-01"))
         long = rules(synthetic={"bars": 800, "symbols": 40})
         track, track_rules = long.for_track()
-        play(host, "planted", track.load("synthetic-edge", track_rules, b"\1" * 32), rules=long)
+        planted = track.load("synthetic-edge", track_rules, b"\1" * 32)
+        play(host, "planted", replace(planted, origin="file"), rules=long)
         open_window(host, name="next", briefing=MARKUP)
         for _ in range(2):
             commit(FolderClient(host), "builtin:momentum", "newcomer")
@@ -83,26 +86,29 @@ def test_a_reader_walks_the_site(played):
     with browse() as page:
         page.goto((played / "site/index.html").as_uri())
         assert page.inner_text("h1") == MARKUP
-        assert "The market is synthetic" in page.inner_text("#board")
-        shown = page.locator("#board > .scroll .name a").all_inner_texts()
+        assert "could have been fitted" in page.inner_text("#board")
+        shown = page.locator("#places .name a").all_inner_texts()
         assert shown == unfolded(board)
         assert page.locator(".plot .band").count() == 1
 
         page.locator(".ranked").get_by_role("link", name="momentum", exact=True).click()
         row = next(row for row in board.rows if row["name"] == "momentum")
         assert f"Rank {row['rank']}" in page.inner_text("#latest")
-        figures = page.locator("#diagnostics dd:not(.help)").all_inner_texts()
+        figures = page.locator("#diagnostics dd:not(.help)").all_text_contents()
         assert figures == [number(row.get(c.key), c.format) for c in board.track.diagnostic_columns]
 
         page.get_by_role("link", name="real", exact=True).first.click()
         assert "Quandl WIKI" in page.inner_text("#data")
         assert "Board published" in page.inner_text("#timeline")
+        assert "Each trade pays a fee of 0.02% plus" in page.inner_text("#rules")
+        assert "2016-09-01" not in page.inner_text("#rules")
+        page.click("#rules summary")
         assert "2016-09-01" in page.inner_text("#rules")
 
         page.set_viewport_size({"width": 375, "height": 800})
         assert not overflows(page)
         for tab in ("Board", "Standings", "Windows", "Entries", "Guide", "Verify"):
-            page.get_by_role("navigation").get_by_role("link", name=tab).click()
+            page.get_by_role("navigation", name="Site").get_by_role("link", name=tab).click()
             assert page.inner_text("nav [aria-current]") == tab
             assert not overflows(page)
 
@@ -111,7 +117,11 @@ def test_every_link_leads_somewhere_and_every_page_is_linked(copy, monkeypatch):
     monkeypatch.setattr(addresses, "PAGE_ROWS", 1)
     site = publish(copy)
     pages = {path.name: path.read_text(encoding="utf-8") for path in site.iterdir()}
-    links = {link for page in pages.values() for link in re.findall(r'href="(?!data:)(.*?)"', page)}
+    links = {
+        name + link if link.startswith("#") else link
+        for name, page in pages.items()
+        for link in re.findall(r'href="(?!data:)(.*?)"', page)
+    }
     assert {link.partition("#")[0] for link in links} == set(pages)
     for name, _, anchor in (link.partition("#") for link in links):
         assert not anchor or f'id="{anchor}"' in pages[name]
@@ -134,11 +144,47 @@ def test_the_verify_page_gives_commands_that_work(played, monkeypatch):
 
 def test_each_state_of_a_window_is_told(played):
     site = played / "site"
-    assert "Window next is open" in text(site, "index.html")
+    assert "Window next waits for entries" in text(site, "index.html")
     assert f"Cancelled before it was scored {MARKUP}" in text(site, "window-dropped.html")
     assert "Certified 0 of 2" in text(site, "window-real.html")
     assert re.search("Open for entries.*newcomer replaced", text(site, "window-next.html"))
     assert re.search("No result yet.*committed to next", text(site, "entry-newcomer.html"))
+
+
+def test_a_cancelled_window_has_no_winner(tmp_path):
+    host = create_league(tmp_path, rules())
+    play(host, "void", "synthetic")
+    assert re.search("is first.*The market is synthetic", text(publish(tmp_path), "index.html"))
+    cancel_window(host, "void", "Leaked.")
+    site = publish(tmp_path)
+    for page in ("index", "window-void", "entry-index", "entry-momentum", "entries"):
+        assert not re.search(r"is first|1st|place 1|Leader \w+ First", text(site, f"{page}.html"))
+    assert "nobody has a place Leaked." in text(site, "window-void.html")
+    assert "is first" not in (site / "feed.xml").read_text()
+
+
+def test_an_entry_is_told_only_what_is_true_of_it(tmp_path, clock):
+    host = create_league(tmp_path, rules())
+    open_window(host, "synthetic", deadline=clock.after(hours=1))
+    commit(FolderClient(host), "builtin:momentum", "shy", digest_only=True)
+    for name, agent in {"ada": "random", "copier": "momentum"}.items():
+        commit(FolderClient(host), f"builtin:{agent}", name)
+    assert "entries close " in text(publish(tmp_path), "windows.html")  # and never just "open"
+    for hours in (2, 25):
+        clock.now = clock.after(hours=hours)
+        advance(host)
+    site = publish(tmp_path)
+    assert "shy never revealed" in text(site, "index.html")
+    assert "Latest run Never revealed" in text(site, "entry-shy.html")
+    assert "copier is a near copy" in text(site, "entry-copier.html")
+    assert "near copy" not in text(site, "entry-ada.html")
+
+
+def test_a_dsr_is_written_one_way(played):
+    assert DSR.show({"dsr": 0.9497}) == "0.949"
+    for row in boards.board(LeagueReader(played), "real").rows:
+        for told in re.findall(r"DSR (0\.\d+)", " ".join(row["reasons"])):
+            assert f"<td>{told}</td>" in (played / "site" / addresses.row_page(row)).read_text()
 
 
 def test_an_entrant_and_a_house_agent_of_one_name_have_their_own_pages(played):
@@ -153,7 +199,7 @@ def test_a_new_league_says_what_comes_next(tmp_path):
     assert "No standings yet" in text(site, "standings.html")
     assert "deflation" in text(site, "guide.html")
     open_window(host, "synthetic")
-    assert re.search("No board yet.*arena commit", text(publish(tmp_path), "index.html"))
+    assert re.search("No board yet.*Enter window w1", text(publish(tmp_path), "index.html"))
 
 
 def test_another_track_brings_its_own_columns_and_gates(tmp_path):
@@ -173,10 +219,10 @@ def test_withheld_results_appear_only_at_retirement(tmp_path):
     play(host, "secret", "synthetic")
     site = publish(tmp_path)
     assert "Results are withheld" in text(site, "index.html")
-    assert "Drawdown" not in text(site, "entry-index.html")
+    assert not re.search("Drawdown|Holdings|Trades|Decisions", text(site, "entry-index.html"))
     retire_window(host)
     assert "Results are withheld" not in text(publish(tmp_path), "index.html")
-    assert "Drawdown" in text(site, "entry-index.html")
+    assert re.search("Holdings.*Trades.*Bought.*Drawdown", text(site, "entry-index.html"))
 
 
 def test_publishing_needs_no_key_and_replaces_the_site_whole(copy, arena_home):

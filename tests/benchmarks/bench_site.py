@@ -6,6 +6,7 @@ from arena.league.host.host import create_league
 from arena.league.host.intake import FolderClient
 from arena.league.host.windows import open_window
 from arena.league.protocol.rules import Rules
+from tests.benchmarks.bench_season import one_day
 from tests.benchmarks.harness import Figure, process
 from tests.support import ARENA
 
@@ -28,3 +29,11 @@ def measure(folder):
     largest = max(page.stat().st_size for page in (folder / "league/site").iterdir())
     job = "`arena publish`, 200 entries and 10 windows of 252 bars"
     yield Figure(job, took, "s", note=f"{memory:.0f} MB; largest page {largest / 1000:.0f} kB")
+
+    for days in (80, 250):
+        one_day(folder / f"{days}", symbols=20, days=days, posting=200, python=0)
+        took, memory = process(ARENA, "publish", league := folder / f"{days}" / "league")
+        note = f"200 entries that each trade 20 symbols daily; {memory:.0f} MB"
+        yield Figure(f"`publish` after day {days} of a season", took, "s", at_most=10, note=note)
+    size = sum((league / "site" / name).stat().st_size for name in ("index.html", "style.css"))
+    yield Figure("Its front page, with the stylesheet", size / 1000, "kB", at_most=300)

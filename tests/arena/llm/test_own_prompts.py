@@ -123,7 +123,7 @@ def test_a_season_asks_once_before_each_cutoff_within_one_cap(server, clock, tmp
     season.verify(rerun=True)
     season.league.publish()
     page = next((season.folder / "site").glob("entry-m*.html")).read_text()
-    assert ("&lt;b&gt;Reason 3" in page, "A 0.03" in page, "Note 3" in page) == (
+    assert ("&lt;b&gt;Reason 3" in page, "Spent on deciding: 0.01" in page, "Note 3" in page) == (
         public,
         True,
         False,

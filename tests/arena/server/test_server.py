@@ -1,9 +1,11 @@
 import functools
 import os
+import re
 from base64 import b64decode
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from http.server import SimpleHTTPRequestHandler
+from urllib.parse import urljoin
 
 import httpx
 import pytest
@@ -242,6 +244,21 @@ def test_nothing_but_the_public_files_is_served(league):
     assert {http.get(path).status_code for path in paths} == {404}
     assert http.get("/ledger/000000000000.parquet").content.startswith(b"PAR1")
     assert http.get("/").headers["content-type"].startswith("text/html")
+
+
+def test_redirects_and_the_page_for_a_wrong_address_hold_behind_a_prefix(league):
+    host, _, http = league()
+    publish(host.folder)
+    proxy, front = "https://example.org/cup", "https://example.org/cup/site/index.html"
+    for path in ("/", "/site", "/site/"):
+        location = http.get(path, follow_redirects=False).headers["location"]
+        assert urljoin(proxy + path, location) == front
+    for path in ("/nothing", "/site/entry-nobody.html", "/a/b%2Fc/d/"):
+        reply = http.get(path)
+        assert reply.status_code == 404
+        assert urljoin(proxy + path, re.search('"button" href="(.*?)"', reply.text)[1]) == front
+    assert http.get("/api/nothing").json() == {"error": "Not Found"}
+    assert arena_json("verify", str(http.get("/").url) + "#board")["ok"]
 
 
 def test_the_commands_take_a_servers_url(tmp_path):
