@@ -14,12 +14,12 @@ from tests.support import need
 
 
 @contextmanager
-def browse(origin="file://", width=1280, height=900, **options):
+def browse(origin="file://", width=1280, height=900, refusals=False, **options):
     """Yield a page. A request outside `origin` is never sent, and fails the test.
 
     So does a failed request, a dialog, or an error on the console, which is where the browser
-    reports a breach of the content security policy. `options` are those of Playwright's
-    `new_page`, such as `color_scheme="dark"`.
+    reports a breach of the content security policy. With `refusals`, a reply of 4xx does not.
+    `options` are those of Playwright's `new_page`, such as `color_scheme="dark"`.
     """
     faults = []
 
@@ -31,7 +31,8 @@ def browse(origin="file://", width=1280, height=900, **options):
             route.abort()
 
     def note_message(message):
-        if message.type == "error":
+        refused = refusals and "responded with a status of 4" in message.text
+        if message.type == "error" and not refused:
             faults.append(f"console error: {message.text}")
 
     def note_dialog(dialog):

@@ -70,10 +70,12 @@ def dry_run(
     trusted: bool = False,
     window: str | None = None,
     supplement: Supplement = NO_SUPPLEMENT,
+    run_seconds: float | None = None,
 ) -> DryRun:
     """Try `entry` under the rules of a league, at a folder or URL, or else under the defaults.
 
     Without `window`, they are those of the latest window that is open, or else of the latest.
+    `run_seconds` lowers that limit of theirs.
     """
     terms = _terms(league, window, train=not data)
     rules, method, briefing = terms.rules, terms.method, terms.briefing
@@ -83,6 +85,9 @@ def dry_run(
     played = track.read_rules(rules.track_rules)
     if entry.kind in ("llm", "live") or not track.runs_code:
         raise ValueError("a dry run is for code; for a model, see `arena run` or `arena exam run`")
+    if run_seconds and run_seconds < played.limits.run_seconds:
+        limits = played.limits.model_copy(update={"run_seconds": run_seconds})
+        played = played.model_copy(update={"limits": limits})
     check_no_secrets(entry)
     track.admit(entry, played)
     if league:

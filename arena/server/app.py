@@ -24,8 +24,10 @@ from arena.ledger.files import write_file
 from arena.server.admission import ForbiddenError
 from arena.server.api import league_routes
 from arena.server.commit_queue import CommitQueue
+from arena.server.entrants import entrant_routes
 from arena.server.files import file_routes
 from arena.server.guard import Guard
+from arena.server.join_page import join_routes
 from arena.server.scheduler import start_scheduler
 from arena.server.tools import tool_routes
 from arena.server.uploads import Uploads
@@ -52,7 +54,9 @@ def create_app(folder: str | Path) -> FastAPI:
     for kind in (HTTPException, RequestValidationError, ValueError, OSError, VerificationError):
         app.add_exception_handler(kind, _as_json)
     app.include_router(league_routes(host.folder, queue, uploads))
+    app.include_router(entrant_routes(host, queue, uploads))
     app.include_router(tool_routes())
+    app.include_router(join_routes(host.title))
     app.state.folder, app.state.publishing = host.folder, False
     app.include_router(file_routes(host.folder), dependencies=[Depends(_first_site)])
     return app

@@ -100,10 +100,8 @@ def open_decisions(host: Host, batch: Batch, window: Window) -> None:
     for name, decisions in window.decisions.items():
         for bar, decision in sorted(decisions.items()):
             due = window.cutoff_of(bar) <= batch.time and not decision.opened
-            if due and (kept := host.vault.get(f"decision/{decision.posted.event.digest}")):
-                batch.add(
-                    ev.DecisionOpened(window=window.name, name=name, bar=bar, **json.loads(kept))
-                )
+            if due and (kept := held_post(host, decision.posted.event)):
+                batch.add(ev.DecisionOpened(window=window.name, name=name, bar=bar, **kept))
 
 
 def held_entry(host: Host, committed: ev.EntryCommitted) -> Entry:
@@ -125,16 +123,20 @@ def _envelope(host: Host, digest: str, kept: bytes) -> Envelope:
 
 
 def sealed_log(host: Host, window: Window, name: str) -> bytes:
-    """Return what an entry printed, encrypted for its owner, once it can give no data away."""
-    owner = VerifyKey(bytes.fromhex(_standing(window, name).entrant))
+    """Return what an entry printed, encrypted for its owner."""
+    owner = VerifyKey(bytes.fromhex(_standing(window, name).entrant)).to_curve25519_public_key()
+    return bytes(SealedBox(owner).encrypt(owners_log(host, window, name)))
+
+
+def owners_log(host: Host, window: Window, name: str) -> bytes:
+    """Return what an entry printed, once it can give no data away."""
     last = window.rounds[-1] if window.rounds else None
     if not last or not (name in last.trajectories or name in last.tally):
         raise ValueError(f"{name} has not been run in window {window.name}")
     # What a season fetched is past, and anyone's to fetch. Without the log, no crash gets fixed.
     if not (window.blob_of(last.data.event.data) or (window.season and window.rules.publish_data)):
         raise ValueError(f"logs stay private while the data of window {window.name} is not public")
-    text = host.vault.get(log_name(window, name)) or b""
-    return bytes(SealedBox(owner.to_curve25519_public_key()).encrypt(text))
+    return host.vault.get(log_name(window, name)) or b""
 
 
 def log_name(window: Window, name: str) -> str:
@@ -163,21 +165,32 @@ def _keep_entry(
 
 
 def _check_post(window: Window, request: Post) -> dict[str, bytes]:
-    event, names = request.event, window.first_names
-    known = window.symbols and [*window.symbols, *names]
+    event = request.event
     digest = commitments.decision_commitment(request.salt, event.name, event.bar, request.weights)
     if digest != event.digest:
         raise ValueError("the weights do not match the hash that was signed")
-    if strangers := sorted(set(request.weights) - set(known)) if known else ():
-        raise ValueError(f"window {window.name} has no {listed(strangers)}; it has {listed(known)}")
-    if len(window.by_first_names(request.weights)) < len(request.weights):
-        raise ValueError("the weights name one symbol twice, under its old name and its new")
-    window.track.admit_weights(request.weights, window.track_rules)
-    # The event that opens them must fit in the log, or the window could never go on.
-    if len(canonical_json(request.weights).encode()) > MAX_POST_BYTES:
-        raise ValueError(f"one post may hold {MAX_POST_BYTES >> 10} KiB: leave out weights of 0")
+    check_posted(window, request.weights)
     kept = request.model_dump_json(include={"salt", "weights"})
     return {f"decision/{event.digest}": kept.encode()}
+
+
+def check_posted(window: Window, weights: ev.Posted) -> None:
+    """Raise ValueError for what no live entry of a window may post."""
+    known = window.symbols and [*window.symbols, *window.first_names]
+    if strangers := sorted(set(weights) - set(known)) if known else ():
+        raise ValueError(f"window {window.name} has no {listed(strangers)}; it has {listed(known)}")
+    if len(window.by_first_names(weights)) < len(weights):
+        raise ValueError("the weights name one symbol twice, under its old name and its new")
+    window.track.admit_weights(weights, window.track_rules)
+    # The event that opens them must fit in the log, or the window could never go on.
+    if len(canonical_json(weights).encode()) > MAX_POST_BYTES:
+        raise ValueError(f"one post may hold {MAX_POST_BYTES >> 10} KiB: leave out weights of 0")
+
+
+def held_post(host: Host, posted: ev.DecisionPosted) -> Json | None:
+    """Return the salt and the weights behind a post."""
+    kept = host.vault.get(f"decision/{posted.digest}")
+    return json.loads(kept) if kept else None
 
 
 def _take_reveal(host: Host, batch: Batch, request: Reveal) -> int | None:
