@@ -63,7 +63,10 @@ class Visitor:
 
 @pytest.fixture
 def season(tmp_path, clock):
-    return Season(tmp_path, clock, wave(), title=f"Cup {TAG}")
+    prices = {
+        day: {s: (close - 0.5, close) for s, close in row.items()} for day, row in wave().items()
+    }
+    return Season(tmp_path, clock, prices, title=f"Cup {TAG}", synthetic={"bars": 60})
 
 
 def test_from_a_link_to_a_place_on_the_next_board(season, clock, tmp_path):
