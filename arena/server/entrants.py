@@ -4,6 +4,7 @@ import asyncio
 import codecs
 import re
 from datetime import datetime
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -156,9 +157,18 @@ def _entry(host: Host, window: Window, name: str, bar: datetime | None) -> Json:
         "time": committed.time,
         "events": {each.event.type: each.seq for each in logged},
         "posted": held and held["weights"],
+        "last_played": _last_played(window, name) if committed.event.kind == "live" else None,
         "posts_left": window.rules.intake.posts - (len(coming.digests) if coming else 0),
         "has_run": bool(window.rounds) and name in window.playing,
     }
+
+
+def _last_played(window: Window, name: str) -> Posted | None:
+    """Return the latest post whose cutoff has passed, which the next one may start from."""
+    waiting = (post for _, post in sorted(window.decisions.get(name, {}).items(), reverse=True))
+    played = (round_.posts.get(name) for round_ in reversed(window.rounds))
+    opened = (post.opened for post in chain(waiting, played) if post and post.opened)
+    return next((each.event.weights for each in opened), None)
 
 
 def _read_post(window: Window, content: bytes, host: Host) -> Posted:

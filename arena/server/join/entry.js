@@ -22,7 +22,9 @@ export function byPath(chosen) {
 export async function uploaded(chosen, megabytes) {
   const size = [...chosen.values()].reduce((sum, file) => sum + file.size, 0);
   if (size > megabytes * 2 ** 20 || chosen.size > MAX_FILES) {
-    throw new Error(`an entry may have ${megabytes} MiB in ${MAX_FILES} files: leave out what it does not need`);
+    throw new Error(
+      `an entry may have ${megabytes} MiB in ${MAX_FILES} files: leave out what it does not need`,
+    );
   }
   const files = new Map();
   for (const [path, file] of chosen) {
@@ -33,7 +35,8 @@ export async function uploaded(chosen, megabytes) {
   }
   const [[first, file]] = chosen;
   const spec = files.size === 1 && !file.webkitRelativePath ? first : "";
-  if (/\.zip$/i.test(spec)) throw new Error("unpack that archive, and choose its folder or its files");
+  if (/\.zip$/i.test(spec))
+    throw new Error("unpack that archive, and choose its folder or its files");
   // The host refuses a model's file that names another model than this finds.
   const toml = /\.toml$/i.test(spec) ? await file.text() : "";
   const model = !/^provider\s*=/m.test(toml) && toml.match(/^model\s*=\s*["'](?:llm:)?(.+?)["']/m);
@@ -44,7 +47,9 @@ export async function uploaded(chosen, megabytes) {
 export function checkNoKey({ files }, key) {
   for (const [name, bytes] of files) {
     if (key.isIn(new TextDecoder("latin1").decode(bytes))) {
-      throw new Error(`${name} holds your signing key, and an entry can become public: take it out`);
+      throw new Error(
+        `${name} holds your signing key, and an entry can become public: take it out`,
+      );
     }
   }
 }

@@ -21,7 +21,9 @@ export class Key {
     }
     const key = new Key();
     key.#secret = secret;
-    key.#signer = await crypto.subtle.importKey("pkcs8", fromHex(PKCS8 + secret), "Ed25519", true, ["sign"]);
+    key.#signer = await crypto.subtle.importKey("pkcs8", fromHex(PKCS8 + secret), "Ed25519", true, [
+      "sign",
+    ]);
     const { x } = await crypto.subtle.exportKey("jwk", key.#signer);
     key.public = hex(fromBase64(x.replaceAll("-", "+").replaceAll("_", "/")));
     return key;

@@ -34,7 +34,8 @@ async function call(route, { query = {}, ...options } = {}) {
   const answer = await reply?.json().catch(() => null);
   if (reply?.ok && answer) return answer;
   if (answer?.error) throw new Refusal(answer.error, reply.status);
-  if (reply?.status === 413) throw new Refusal("that is more than the host's proxy lets through", 413);
+  if (reply?.status === 413)
+    throw new Refusal("that is more than the host's proxy lets through", 413);
   throw new Refusal("the league's server gave no answer: check your connection, and try again", 0);
 }
 
@@ -65,7 +66,10 @@ export class League {
       const seconds = Math.floor(this.now() / 1000);
       const signature = await this.key.sign(`arena-request-v1\n${this.id}\n${route}\n${seconds}`);
       const caller = { "arena-entrant": `${this.key.public} ${seconds} ${signature}` };
-      return call(route, { ...options, headers: { ...options.headers, ...caller, ...this.#invited() } });
+      return call(route, {
+        ...options,
+        headers: { ...options.headers, ...caller, ...this.#invited() },
+      });
     };
     if (!this.id) await this.#setClock();
     return attempt().catch((error) => {
@@ -89,7 +93,11 @@ export class League {
   }
 
   async checkWeights(window, weights) {
-    await this.#ask("drafts", { query: { window }, body: canonical({ weights }), headers: JSON_BODY });
+    await this.#ask("drafts", {
+      query: { window },
+      body: canonical({ weights }),
+      headers: JSON_BODY,
+    });
   }
 
   async readTable(window, body) {
@@ -97,9 +105,15 @@ export class League {
   }
 
   async dryRun(window, entry) {
-    const job = await this.#ask("dry-runs/zip", { query: { window }, body: new Blob([zip(entry)]) });
+    const job = await this.#ask("dry-runs/zip", {
+      query: { window },
+      body: new Blob([zip(entry)]),
+    });
     for (;;) {
-      const { report } = await call("dry-runs/report", { body: canonical(job), headers: JSON_BODY });
+      const { report } = await call("dry-runs/report", {
+        body: canonical(job),
+        headers: JSON_BODY,
+      });
       if (report) return report;
     }
   }

@@ -28,13 +28,16 @@ function refuse(field, message) {
 
 function clearFaults() {
   for (const fault of document.querySelectorAll("[id$=-fault]")) fault.textContent = "";
-  for (const field of document.querySelectorAll("[aria-invalid]")) field.removeAttribute("aria-invalid");
+  for (const field of document.querySelectorAll("[aria-invalid]"))
+    field.removeAttribute("aria-invalid");
 }
 
 async function refresh() {
   windows = await league.windows();
   const earlier = chosen() ?? windows.findLast((window) => window.takes_entries) ?? windows[0];
-  $("window").replaceChildren(...windows.map(({ name }) => new Option(name, name, false, name === earlier.name)));
+  $("window").replaceChildren(
+    ...windows.map(({ name }) => new Option(name, name, false, name === earlier.name)),
+  );
   $("window-field").hidden = windows.length < 2;
   $("page-fault").textContent = "";
   $("public").textContent = `${league.key.public.slice(0, 16)}…`;
@@ -57,15 +60,19 @@ async function showEntries(window) {
   const state = entries.length ? JSON.stringify(window) : "";
   if (state === drawn) return; // so that an open log stays open
   const version = `${window?.name} ${window?.boards}`;
-  if (state && window.boards && !boards.has(version)) boards.set(version, await league.board(window.name));
-  const cards = await Promise.all(entries.map((entry) => ownEntry(league, window, entry, boards.get(version))));
+  if (state && window.boards && !boards.has(version))
+    boards.set(version, await league.board(window.name));
+  const cards = await Promise.all(
+    entries.map((entry) => ownEntry(league, window, entry, boards.get(version))),
+  );
   $("entries").replaceChildren(...cards);
   drawn = state;
 }
 
 function showForm() {
   const window = chosen();
-  const mayAct = window && (window.takes_entries || window.entries.some(({ kind }) => kind === "live"));
+  const mayAct =
+    window && (window.takes_entries || window.entries.some(({ kind }) => kind === "live"));
   const offered = Object.keys(WAYS).filter((way) => mayAct && WAYS[way].isOffered(window));
   $("form").hidden = !offered.length;
   $("closed").hidden = offered.length > 0 || window?.entries.length > 0;
@@ -80,7 +87,9 @@ function showForm() {
   const invited = window.admitted || window.entries.length > 0;
   $("invitation-field").hidden = invited;
   const spent = !invited && invitation.get();
-  $("invitation-fault").textContent = spent ? "That invitation is unknown, or another key has used it. If the key is yours, load it." : "";
+  $("invitation-fault").textContent = spent
+    ? "That invitation is unknown, or another key has used it. If the key is yours, load it."
+    : "";
   WAYS[radios.value].prepare(window, ownEntryOf(window));
   $("preview").replaceChildren(...(draft?.preview ?? []));
   if (!$("go").disabled) showButton(window);
@@ -106,11 +115,15 @@ function forgetDraft() {
 /** Return the field that is at fault and why, as far as the page can tell by itself. */
 function objection(window) {
   if (!window.admitted && needsCommitment(window)) {
-    return ["invitation", "you need an invitation that is still unused, or the key that used yours"];
+    return [
+      "invitation",
+      "you need an invitation that is still unused, or the key that used yours",
+    ];
   }
   if (!typedName()) return ["name", "choose a name"];
   if (!/^[A-Za-z0-9][\w.-]{0,63}$/.test(typedName())) {
-    const rule = "use up to 64 letters (A to Z), digits, dots, dashes and underscores, starting with a letter or digit";
+    const rule =
+      "use up to 64 letters (A to Z), digits, dots, dashes and underscores, starting with a letter or digit";
     return ["name", `“${typedName()}” cannot be a name: ${rule}`];
   }
   if (radios.value === "code" && !/^[1-9]\d{0,11}$/.test($("trials").value)) {
@@ -133,7 +146,10 @@ async function handIn(window, way) {
   draft = null;
   const title = weights ? `${name} has posted for ${window.next.day}.` : `${name} is entered.`;
   const advice = league.key.isSaved ? "" : " Your key is the only way back to this name.";
-  $("done").replaceChildren(make("strong", title), ` This browser has checked the host's receipt.${advice}`);
+  $("done").replaceChildren(
+    make("strong", title),
+    ` This browser has checked the host's receipt.${advice}`,
+  );
   if (advice) $("done").append(Object.assign(make("button", "Save it now"), { onclick: saveKey }));
   $("done").hidden = false;
 }
@@ -150,7 +166,8 @@ async function submit(event) {
   let fault = objection(window);
   if (fault) return refuse(...fault);
   $("done").hidden = $("go").disabled = true;
-  $("cost").textContent = way === "code" && !draft ? "Working. A dry run can take a minute or two." : "Working…";
+  $("cost").textContent =
+    way === "code" && !draft ? "Working. A dry run can take a minute or two." : "Working…";
   try {
     await handIn(window, way);
   } catch ({ message }) {
@@ -169,7 +186,9 @@ async function loadKey({ target }) {
   try {
     const loaded = await Key.from(await target.files[0].slice(0, 1024).text());
     if (loaded.public !== league.key.public && league.key.isUsed && !league.key.isSaved) {
-      throw new Error("this browser's key has been used to enter, and would be lost: save it first");
+      throw new Error(
+        "this browser's key has been used to enter, and would be lost: save it first",
+      );
     }
     loaded.adopt();
     league.key = loaded;
@@ -194,10 +213,14 @@ async function start() {
   try {
     league = new League(await Key.own());
   } catch {
-    return refuse("page", "this browser cannot make or keep an Ed25519 key: update it, and let this site store data");
+    return refuse(
+      "page",
+      "this browser cannot make or keep an Ed25519 key: update it, and let this site store data",
+    );
   }
   takeInvitation();
   $("form").onsubmit = submit;
+  $("go").onclick = ({ detail }) => detail < 2; // a double click must not sign an unread preview
   $("form").oninput = ({ target }) => {
     clearFaults();
     if (target.id === "name" || target.id === "trials") return showForm(); // a dry run still holds

@@ -26,7 +26,9 @@ const salted = (salt, ...parts) => blake3(utf8(canonical(parts)), fromHex(salt))
 
 export function entryDigest({ kind, spec, files }) {
   const prefixed = (bytes) => [fromHex(bytes.length.toString(16).padStart(16, "0")), bytes];
-  const named = [...files.keys()].sort(byCodePoint).flatMap((name) => [utf8(name), files.get(name)]);
+  const named = [...files.keys()]
+    .sort(byCodePoint)
+    .flatMap((name) => [utf8(name), files.get(name)]);
   return blake3(joined([utf8(kind), utf8(spec), ...named].flatMap(prefixed)));
 }
 
@@ -64,7 +66,12 @@ export async function checkReceipt({ event, proof, checkpoint }, sent, hostKey) 
   const key = await crypto.subtle.importKey("raw", raw, "Ed25519", false, ["verify"]);
   const own = signatures.split("\n").filter((line) => line.startsWith(`— ${name} `));
   const checks = own.map((line) =>
-    crypto.subtle.verify("Ed25519", key, fromBase64(line.split(" ")[2]).slice(4), utf8(`${text}\n`)),
+    crypto.subtle.verify(
+      "Ed25519",
+      key,
+      fromBase64(line.split(" ")[2]).slice(4),
+      utf8(`${text}\n`),
+    ),
   );
   const reached = await rootOf(fromHex(hash), seq, Number(size), proof.map(fromBase64));
   const isOurs = payload === sent && hash === event.hash;

@@ -11,7 +11,8 @@ export function make(selector, ...children) {
   return element;
 }
 
-export const notice = (tone, title, text) => make(`div.notice.${tone}`, make("strong", title), " ", text);
+export const notice = (tone, title, text) =>
+  make(`div.notice.${tone}`, make("strong", title), " ", text);
 export const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 export const percent = (share) => Number((share * 100).toPrecision(15));
 export const postsWeights = (window) => String(window.post_columns) === "symbol,weight";
@@ -31,7 +32,9 @@ export function localTime(time) {
 function fromNow(time, now) {
   const minutes = Math.floor((Date.parse(time) - now) / 60_000);
   if (minutes < 120) return minutes < 1 ? "in under a minute" : `in ${counted(minutes, "minute")}`;
-  return minutes < 48 * 60 ? `in ${Math.floor(minutes / 60)} hours` : `in ${Math.floor(minutes / 1440)} days`;
+  return minutes < 48 * 60
+    ? `in ${Math.floor(minutes / 60)} hours`
+    : `in ${Math.floor(minutes / 1440)} days`;
 }
 
 export function download(name, text) {
@@ -40,28 +43,42 @@ export function download(name, text) {
 }
 
 export function dates(window, now) {
-  const tile = (label, value, note) => make("div", make("dt", label), make("dd.figure", value), make("dd", note));
+  const tile = (label, value, note) =>
+    make("div", make("dt", label), make("dd.figure", value), make("dd", note));
   const { deadline, next, takes_entries: open } = window;
   const tiles = [];
-  if (open && deadline) tiles.push(tile("Entries close", localTime(deadline), fromNow(deadline, now)));
-  if (open && !deadline && !next) tiles.push(tile("Entries close", "When the host says", "It has no deadline"));
-  if (next) tiles.push(tile("Next cutoff", localTime(next.cutoff), `${fromNow(next.cutoff, now)}, for ${next.day}`));
+  if (open && deadline)
+    tiles.push(tile("Entries close", localTime(deadline), fromNow(deadline, now)));
+  if (open && !deadline && !next)
+    tiles.push(tile("Entries close", "When the host says", "It has no deadline"));
+  if (next)
+    tiles.push(
+      tile("Next cutoff", localTime(next.cutoff), `${fromNow(next.cutoff, now)}, for ${next.day}`),
+    );
   return tiles;
 }
 
 export function posted(window, weights) {
   const rows = Object.entries(weights);
   if (!rows.length && postsWeights(window)) return make("p.small", "Everything in cash.");
-  const figure = (value) => (postsWeights(window) ? `${percent(value)}%` : [value].flat().join("  "));
-  const items = rows.map(([symbol, value]) => make("div", make("dt", symbol), make("dd", figure(value))));
+  const figure = (value) =>
+    postsWeights(window) ? `${percent(value)}%` : [value].flat().join("  ");
+  const items = rows.map(([symbol, value]) =>
+    make("div", make("dt", symbol), make("dd", figure(value))),
+  );
   return make(Array.isArray(rows[0]?.[1]) ? "dl.posted.wide" : "dl.posted", ...items);
 }
 
-export const printed = (log) => (log ? make("pre.verbatim", log) : make("p.note", "It printed nothing."));
+export const printed = (log) =>
+  log ? make("pre.verbatim", log) : make("p.note", "It printed nothing.");
 
 export function dryRun({ ok, faults, log }) {
   const verdict = ok
-    ? notice("pass", "The dry run passed.", "It ran twice in the sandbox, on stand-in data, and broke no rule. It is not entered yet.")
+    ? notice(
+        "pass",
+        "The dry run passed.",
+        "It ran twice in the sandbox, on stand-in data, and broke no rule. It is not entered yet.",
+      )
     : notice("fail", "The dry run failed.", faults.join(" "));
   return [verdict, printed(log)];
 }
@@ -80,8 +97,16 @@ function place(board, name) {
   const row = board?.rows.find((each) => each.name === name);
   if (!row) return make("p", "It is entered, and waits for its first board.");
   const link = Object.assign(make("a", "Its page"), { href: `entry-${name}.html` });
-  const where = row.place ? `Place ${row.place} on the latest board.` : "No place on the latest board.";
-  return make("p", make("strong", where), " ", !row.place && `${(row.reasons ?? []).join(" ")} `, link);
+  const where = row.place
+    ? `Place ${row.place} on the latest board.`
+    : "No place on the latest board.";
+  return make(
+    "p",
+    make("strong", where),
+    " ",
+    !row.place && `${(row.reasons ?? []).join(" ")} `,
+    link,
+  );
 }
 
 function ownLog(league, window, name) {
@@ -104,7 +129,10 @@ export async function ownEntry(league, window, entry, board) {
     place(board, entry.name),
     coming && make("h3", `${entry.posted ? "Posted" : "Nothing is posted"} for ${coming.day}`),
     coming && entry.posted && posted(window, entry.posted),
-    coming && !entry.posted && postsWeights(window) && make("p.note", "With no post, it keeps what it holds."),
+    coming &&
+      !entry.posted &&
+      postsWeights(window) &&
+      make("p.note", "With no post, it keeps what it holds."),
     entry.has_run && entry.kind !== "live" && ownLog(league, window, entry.name),
     ...receipts.map(receipt),
   );

@@ -2,7 +2,17 @@
 // commit. A draft with a `preview` is shown, and signed only at the next press.
 
 import { byPath, checkNoKey, pasted, uploaded } from "./entry.js";
-import { $, counted, dryRun, make, notice, percent, posted, postsWeights, sentence } from "./show.js";
+import {
+  $,
+  counted,
+  dryRun,
+  make,
+  notice,
+  percent,
+  posted,
+  postsWeights,
+  sentence,
+} from "./show.js";
 
 const EXAMPLE = `def decide(obs):
     """Share the account between the symbols that rose over the last five bars."""
@@ -27,10 +37,16 @@ const weights = {
   /** What was typed stays, for as long as the symbols do. */
   prepare(window, own) {
     if (String(inputs().map((input) => input.name)) === String(window.symbols)) return;
-    const standing = new Map(Object.entries(own?.posted ?? {}));
+    const standing = new Map(Object.entries(own?.posted ?? own?.last_played ?? {}));
     const labels = window.symbols.map((name) => {
       const value = standing.has(name) ? percent(standing.get(name)) : "";
-      const input = Object.assign(make("input"), { type: "number", step: "any", placeholder: 0, name, value });
+      const input = Object.assign(make("input"), {
+        type: "number",
+        step: "any",
+        placeholder: 0,
+        name,
+        value,
+      });
       return make("label", name, input, make("span.muted", "%"));
     });
     $("weights").replaceChildren(...labels);
@@ -44,7 +60,11 @@ const weights = {
       throw new Error("give a weight for at least one symbol, or 0 to hold only cash");
     }
     const share = (input) => [input.name, Number((input.value / 100).toPrecision(15))];
-    const shares = Object.fromEntries(inputs().filter((input) => Number(input.value)).map(share));
+    const shares = Object.fromEntries(
+      inputs()
+        .filter((input) => Number(input.value))
+        .map(share),
+    );
     await league.checkWeights(window.name, shares).catch((error) => {
       // Its advice is for those who write shares, and this form is in percent.
       throw new Error(error.message.replace(/\. Post others.*/, ", where 1 means 100%"));
@@ -62,13 +82,17 @@ const table = {
   },
 
   async read(league, window) {
-    if (!table.file && !$("table").value.trim()) throw new Error("paste a table, or choose its file");
+    if (!table.file && !$("table").value.trim())
+      throw new Error("paste a table, or choose its file");
     const body = table.file ?? new Blob([$("table").value]);
     if (body.size > 2 ** 20) throw new Error("a table may have 1 MiB");
     if (league.key.isIn(await body.text())) throw new Error("that is your key, and not a table");
     const read = await league.readTable(window.name, body);
     const count = counted(Object.keys(read).length, "symbol");
-    const preview = [notice("info", `This is what you would sign, for ${count}.`, "It is not posted yet."), posted(window, read)];
+    const preview = [
+      notice("info", `This is what you would sign, for ${count}.`, "It is not posted yet."),
+      posted(window, read),
+    ];
     return { weights: read, preview };
   },
 };
@@ -78,7 +102,9 @@ const code = {
   isOffered: (window) => window.takes_entries,
 
   prepare(window) {
-    const privacy = window.open_code ? "Under these rules it is published once it plays." : "Only the host sees it.";
+    const privacy = window.open_code
+      ? "Under these rules it is published once it plays."
+      : "Only the host sees it.";
     const how = window.runs_code
       ? "Paste Python, or choose your files. It gets a dry run before it counts."
       : "Paste it, or choose its files.";
@@ -87,11 +113,17 @@ const code = {
   },
 
   async read(league, window) {
-    const entry = code.files?.size ? await uploaded(code.files, window.entry_mb) : pasted($("code").value);
+    const entry = code.files?.size
+      ? await uploaded(code.files, window.entry_mb)
+      : pasted($("code").value);
     checkNoKey(entry, league.key);
     if (entry.kind !== "code" || !window.runs_code) {
-      const what = entry.kind === "code" ? [...entry.files.keys()].join(", ") : `${entry.kind}:${entry.spec}`;
-      return { entry, preview: [notice("info", `This would enter ${what}.`, "It needs no dry run.")] };
+      const what =
+        entry.kind === "code" ? [...entry.files.keys()].join(", ") : `${entry.kind}:${entry.spec}`;
+      return {
+        entry,
+        preview: [notice("info", `This would enter ${what}.`, "It needs no dry run.")],
+      };
     }
     try {
       const report = await league.dryRun(window.name, entry);
@@ -99,7 +131,11 @@ const code = {
     } catch (error) {
       // A full queue, or a fault of the host's, must not cost anyone the cutoff.
       if (![429, 503].includes(error.status)) throw error;
-      return { entry, preview: [notice("warn", "It has had no dry run.", sentence(error.message))], doubtful: true };
+      return {
+        entry,
+        preview: [notice("warn", "It has had no dry run.", sentence(error.message))],
+        doubtful: true,
+      };
     }
   },
 };
@@ -108,7 +144,9 @@ const code = {
 function choose(way, names) {
   const more = names.length > 8 ? ` and ${names.length - 8} more` : "";
   const instead = $(way).value.trim() ? ", in place of the text above" : "";
-  $(`${way}-chosen`).textContent = names.length ? `Using ${names.slice(0, 8).join(", ")}${more}${instead}.` : "";
+  $(`${way}-chosen`).textContent = names.length
+    ? `Using ${names.slice(0, 8).join(", ")}${more}${instead}.`
+    : "";
 }
 
 $("weights").oninput = showTotal;
@@ -122,7 +160,10 @@ $("code").oninput = () => {
 };
 $("table-file").onchange = ({ target }) => {
   [table.file] = target.files;
-  choose("table", [...target.files].map((file) => file.name));
+  choose(
+    "table",
+    [...target.files].map((file) => file.name),
+  );
   target.value = ""; // so that the same file can be chosen again
 };
 $("code-files").onchange = $("code-folder").onchange = ({ target }) => {

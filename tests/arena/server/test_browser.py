@@ -150,6 +150,7 @@ def test_from_a_link_to_a_place_on_the_next_board(season, clock, tmp_path):
         season.league.publish()
         page.reload()
         cyd.sees("#entries", f"Place {season.row('cyd').place} on the latest board")
+        assert page.input_value("[name=C]") == "25"  # to start the next post from
 
         bob = Visitor(page, PHONE, "dark")  # on another device
         page.goto(f"{url}/site/join.html")
