@@ -123,6 +123,7 @@ def backdated(folder, copy, window, feed, monkeypatch):
     forgery = Forgery(folder, copy)
     del forgery.events[window.opened.seq + 1 :]
     shutil.rmtree(forgery.sign(monkeypatch) / "blobs")
+    (Host(copy).vault.folder / "latest.json").unlink()  # which would refuse the fork
     with monkeypatch.context() as patch:
         Clock(patch).now = window.close - timedelta(seconds=1)
         enter(Host(copy), "cheat", "builtin:momentum")
