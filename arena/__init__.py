@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from arena.api.checking import check as check
+    from arena.api.forecast import score_forecast as score_forecast
     from arena.api.journal import Journal as Journal
     from arena.api.league import League as League
     from arena.api.running import run as run
@@ -19,6 +20,7 @@ _HOMES = {
     "rank": "arena.scoring.ranking",
     "run": "arena.api.running",
     "score": "arena.scoring.wire",
+    "score_forecast": "arena.api.forecast",
 }
 _PACKAGES = ("ledger", "sim", "stats")
 __all__ = sorted(_HOMES)

@@ -15,7 +15,7 @@ SECTIONS = {
     "Enter a league": "new try commit reveal post",
     "Read a league": "status board log sql export",
     "Score and audit": "score import disqualify audit evidence stress capture verify-trajectory",
-    "Other tracks": "book research exam portfolio",
+    "Other tracks": "book research exam portfolio forecast",
     "Data": "data realism seal unseal canary rediscover audit-briefing",
     "Keys and witnesses": "key witness sign",
     "Analysis": "regime select uncertainty decay-prior score-allocation greeks memory",

@@ -18,6 +18,27 @@ LN_2 = 0.6931471805599453
 _ROOT_HALF = math.sqrt(0.5)
 _FOLDED = 128
 _BITS = 80
+# Wichura's numerators and denominators, from the highest power down.
+_MIDDLE = (
+    (2509.0809287301226727, 5226.4952788528545610),
+    (33430.575583588128105, 28729.085735721942674),
+    (67265.770927008700853, 39307.895800092710610),
+    (45921.953931549871457, 21213.794301586595867),
+    (13731.693765509461125, 5394.1960214247511077),
+    (1971.5909503065514427, 687.18700749205790830),
+    (133.14166789178437745, 42.313330701600911252),
+    (3.3871328727963666080, 1.0),
+)
+_TAIL = (
+    (7.74545014278341407640e-4, 1.05075007164441684324e-9),
+    (2.27238449892691845833e-2, 5.47593808499534494600e-4),
+    (2.41780725177450611770e-1, 1.51986665636164571966e-2),
+    (1.27045825245236838258, 1.48103976427480074590e-1),
+    (3.64784832476320460504, 6.89767334985100004550e-1),
+    (5.76949722146069140550, 1.67638483018380384940),
+    (4.63033784615654529590, 2.05319162663775882187),
+    (1.42343711074968357734, 1.0),
+)
 _LOCK = threading.Lock()  # mpmath changes its context's precision while it works
 
 
@@ -60,6 +81,25 @@ def normal_quantile(p: float) -> float:
     context = _context()
     with _LOCK, context.extraprec(-math.frexp(p)[1]):  # so that 2p − 1 keeps every bit of p
         return float(context.sqrt(2) * context.erfinv(2 * context.mpf(float(p)) - 1))
+
+
+def normal_quantiles(p: Floats) -> Floats:
+    """Return Φ⁻¹ of many probabilities from 1e-10 to a half, to about 15 digits.
+
+    Source: Wichura, "Algorithm AS 241: The Percentage Points of the Normal Distribution" (1988).
+    """
+    q = p - 0.5
+    found = q * _rational(_MIDDLE, 0.180625 - q * q)
+    tail = q < -0.425
+    found[tail] = -_rational(_TAIL, np.sqrt([-series_log(each) for each in p[tail].tolist()]) - 1.6)
+    return found
+
+
+def _rational(coefficients: tuple[tuple[float, float], ...], x: Floats) -> Floats:
+    top = bottom = np.zeros_like(x)
+    for above, below in coefficients:
+        top, bottom = top * x + above, bottom * x + below
+    return top / bottom
 
 
 @lru_cache(maxsize=4096)

@@ -3,7 +3,8 @@
 A question is the new bars' times in microseconds, the newly listed symbols, doubles, and the rest
 of what `Seen.update` takes. The doubles are those bars of each of `GRIDS` (bars × symbols), the
 weights (runs × symbols) and the equities. A reply's numbers are doubles: for each run its weights,
-1 if it holds, its confidence and its cost. Its notes are the rationales.
+1 if it holds, its confidence and its cost. Its notes are the rationales. On the forecast track it
+calls `predict`, and each of the numbers that a symbol gets is sent as a run's weights would be.
 """
 
 import os
@@ -20,6 +21,7 @@ from typing import Any
 import numpy as np
 
 from arena.agents.observation import GRIDS, Observation, Seen
+from arena.agents.predictions import as_grid
 
 EXTRAS = 3
 MAX_RATIONALE = 500
@@ -40,8 +42,8 @@ class InvalidDecisionError(Exception):
 class Run:
     """One seed's own copy of the entry's modules, and of the global random generators."""
 
-    def __init__(self, main: Path, seed: int) -> None:
-        self.seed = seed
+    def __init__(self, main: Path, seed: int, function: str) -> None:
+        self.seed, self.function = seed, function
         self.modules: dict[str, ModuleType] = {}
         self.generator = np.random.MT19937(seed)
         self.decide: Callable[[Observation], Any] = self.call(self._load, main)
@@ -61,7 +63,8 @@ class Run:
     def _load(self, main: Path) -> Any:
         _execute(_RANDOM).seed(self.seed)
         name = "__entry__" if _is_namesake(main) else main.stem
-        return _execute(spec_from_loader(name, SourceFileLoader(name, str(main)))).decide
+        module = _execute(spec_from_loader(name, SourceFileLoader(name, str(main))))
+        return getattr(module, self.function)
 
 
 def _execute(spec: ModuleSpec | None) -> ModuleType:
@@ -122,24 +125,39 @@ class Answers:
         return row
 
 
+class Forecasts(Answers):
+    """Turns what `predict` returns into numbers."""
+
+    def __init__(self, numbers: int) -> None:
+        super().__init__()
+        self._numbers = numbers
+
+    def read(self, answer: Any, into: "array[float]") -> None:
+        try:
+            grid = as_grid(answer, self._columns, self._numbers)
+        except (TypeError, ValueError, OverflowError) as error:
+            raise InvalidDecisionError(f"predict's answer: {error}") from None
+        into.frombytes(np.hstack([grid, [[0, _NAN, _NAN]] * len(grid)]).tobytes())
+
+
 def replies(
-    file: str, seeds: list[int], risk: dict[str, Any], briefing: str
+    file: str, seeds: list[int], risk: dict[str, Any], briefing: str, function: str, width: int
 ) -> Generator[tuple[bytes, Any], Any, str]:
-    return (yield from answering(load(file, seeds), risk, briefing))
+    return (yield from answering(load(file, seeds, function), risk, briefing, width))
 
 
-def load(file: str, seeds: list[int]) -> list[Run]:
+def load(file: str, seeds: list[int], function: str) -> list[Run]:
     sys.modules.pop("random", None)
     main = Path(file).absolute()
     sys.argv = [str(main)]
     sys.path.insert(len(sys.path) if _is_namesake(main) else 0, str(main.parent))
-    return [Run(main, seed) for seed in seeds]
+    return [Run(main, seed, function) for seed in seeds]
 
 
 def answering(
-    runs: list[Run], risk: dict[str, Any], briefing: str
+    runs: list[Run], risk: dict[str, Any], briefing: str, width: int
 ) -> Generator[tuple[bytes, Any], Any, str]:
-    seen, answers = Seen(), Answers()
+    seen, answers = Seen(), Forecasts(width) if runs[0].function == "predict" else Answers()
     question = yield b"", None
     while True:
         times, listed, packed, *more = question

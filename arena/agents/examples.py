@@ -8,6 +8,7 @@ EXAMPLES = {
     "python": "trend.py",
     "javascript": "trend-js",
     "lightgbm": "ml",
+    "forecast": "ranker.py",
     "prompt": "model.toml",
 }
 

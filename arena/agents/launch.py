@@ -42,7 +42,7 @@ def open_agent(
         OSError: If the machine is at fault, or has no sandbox.
     """
     try:
-        manifest = read_manifest(entry)
+        manifest = read_manifest(entry, stage.asked.function)
     except ValueError as error:
         raise EntryFailedError("crashed", str(error)) from None
     if manifest.main:

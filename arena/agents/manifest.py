@@ -42,7 +42,7 @@ class Manifest(Model):
         return self
 
 
-def read_manifest(entry: Entry) -> Manifest:
+def read_manifest(entry: Entry, function: str = "decide") -> Manifest:
     """Return the entry's manifest, or the one that its files imply.
 
     Raises:
@@ -55,13 +55,14 @@ def read_manifest(entry: Entry) -> Manifest:
     elif MANIFEST in entry.files:
         manifest = _parse(entry.files[MANIFEST])
     else:
-        manifest = Manifest(main=_find_main(entry))
+        manifest = Manifest(main=_find_main(entry, function))
     if manifest.main:
         if manifest.main not in entry.files:
             raise ValueError(f"{MANIFEST}: main: the entry has no file {manifest.main!r}")
-        if not _defines_decide(manifest.main, entry.files[manifest.main]):
+        if not _defines(function, manifest.main, entry.files[manifest.main]):
+            new = "arena new NAME" + " --language forecast" * (function == "predict")
             raise ValueError(
-                f"{manifest.main} does not define decide(obs); `arena new NAME` writes an example"
+                f"{manifest.main} does not define {function}(obs); `{new}` writes an example"
             )
     return manifest
 
@@ -90,22 +91,24 @@ def _parse(content: bytes) -> Manifest:
     return Manifest.parse(values, MANIFEST)
 
 
-def _find_main(entry: Entry) -> str:
+def _find_main(entry: Entry, function: str) -> str:
     sources = [name for name in entry.files if name.endswith(".py") and "/" not in name]
-    found = [name for name in sources if re.search(rb"\bdecide\b", entry.files[name])]
+    found = [
+        name for name in sources if re.search(rb"\b%b\b" % function.encode(), entry.files[name])
+    ]
     if len(found) > 1:
-        found = [name for name in found if _defines_decide(name, entry.files[name])]
+        found = [name for name in found if _defines(function, name, entry.files[name])]
     if len(found) > 1:
         found = [name for name in _USUAL_MAINS if name in found][:1]
     if not found:
         raise ValueError(
-            "no single Python file at the top of the folder defines decide(obs): add an "
+            f"no single Python file at the top of the folder defines {function}(obs): add an "
             f'{MANIFEST} that says main = "FILE.py", or command = "..." for another language'
         )
     return found[0]
 
 
-def _defines_decide(name: str, source: bytes) -> bool:
+def _defines(function: str, name: str, source: bytes) -> bool:
     try:
         with warnings.catch_warnings(action="ignore"):
             compile(_bounded(name, source), name, "exec", dont_inherit=True)
@@ -114,7 +117,7 @@ def _defines_decide(name: str, source: bytes) -> bool:
         raise ValueError(f"{name}, line {error.lineno or 1}: {error.msg}") from None
     except (RecursionError, MemoryError):
         raise ValueError(f"{name} is nested too deeply for Python to read") from None
-    defined = any(symbol.get_name() == "decide" and symbol.is_local() for symbol in symbols)
+    defined = any(symbol.get_name() == function and symbol.is_local() for symbol in symbols)
     return defined or bool(re.search(rb"import\s*\*", source))
 
 

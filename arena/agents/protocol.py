@@ -6,7 +6,7 @@ entry is ever sent a bar later than one that it has still to decide on.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,14 @@ from arena.core.models import Json
 from arena.sim.arrays import Floats as Floats
 from arena.sim.market import Market
 from arena.sim.panel.timeline import Timeline
+
+
+class Asked(NamedTuple):
+    """What a track asks of an entry's code, and how often."""
+
+    function: str = "decide"
+    numbers: int = 1  # for each symbol. In `Decisions`, each is a run of its own
+    every: int = 1  # bars
 
 
 @dataclass(frozen=True)
@@ -26,6 +34,7 @@ class Stage:
     risk: Json  # the limits that the entry is told of
     briefing: str = ""
     timeline: Timeline = field(default_factory=Timeline)  # features and news, masked as well
+    asked: Asked = field(default_factory=Asked)
 
 
 class Holdings(Protocol):

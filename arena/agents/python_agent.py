@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from arena.agents import bars_guest, observation
+from arena.agents import bars_guest, observation, predictions
 from arena.agents.guests import Guest, forged, start_guest
 from arena.agents.limits import Limits
 from arena.agents.protocol import Decisions, Holdings, Stage
@@ -14,7 +14,7 @@ from arena.agents.stated import MAX_COST, Listings, invalid, rationale
 from arena.sim.arrays import Floats
 from arena.sim.panel.timeline import Cursor
 
-GUEST = observation, bars_guest
+GUEST = observation, predictions, bars_guest
 
 
 class PythonAgent:
@@ -27,7 +27,7 @@ class PythonAgent:
         absent = np.broadcast_to(np.nan, market.close.shape)
         self._grids = [market.grids.get(name, absent) for name in observation.GRIDS]
         self._listings = Listings(market)
-        self._runs = len(stage.seeds)
+        self._runs, self._every = len(stage.seeds) * stage.asked.numbers, stage.asked.every
         self._sent = 0
         self._columns: slice | list[int] = slice(0)
         self._features, self._news = stage.timeline.features, stage.timeline.news
@@ -57,7 +57,8 @@ class PythonAgent:
 
     def _beside_prices(self, bar: int) -> list[Any]:
         """Return the news, the new bars of the features that were read, and at first all names."""
-        news = [tuple(item) for item in self._news.between(self._sent or bar, bar + 1)]
+        since = self._sent or max(bar + 1 - self._every, 0)
+        news = [tuple(item) for item in self._news.between(since, bar + 1)]
         rows = []
         if len(self._unread) < len(self._features.values):
             for each in range(self._sent, bar + 1):
@@ -108,10 +109,15 @@ def _stated(values: list[float], most: float, rule: str) -> Floats | None:
     return np.array(values) if given else None
 
 
+def setup_of(main: str, stage: Stage) -> tuple[Any, ...]:
+    """Return the arguments of `bars_guest.replies`."""
+    seeds, (function, numbers, _) = [int(seed) for seed in stage.seeds], stage.asked
+    return main, seeds, stage.risk, stage.briefing, function, numbers
+
+
 @contextmanager
 def python_agent(
     main: str, files: Mapping[str, bytes], stage: Stage, limits: Limits, trusted: bool
 ) -> Iterator[PythonAgent]:
-    setup = main, [int(seed) for seed in stage.seeds], stage.risk, stage.briefing
-    with start_guest(GUEST, files, setup, limits, trusted) as guest:
+    with start_guest(GUEST, files, setup_of(main, stage), limits, trusted) as guest:
         yield PythonAgent(guest, stage)

@@ -21,7 +21,7 @@ from arena.agents.launch import open_agent
 from arena.agents.limits import MB, Limits
 from arena.agents.manifest import read_manifest
 from arena.agents.protocol import Agent, Decisions, Stage
-from arena.agents.python_agent import GUEST, PythonAgent
+from arena.agents.python_agent import GUEST, PythonAgent, setup_of
 from arena.agents.sandbox.child import LOG_BYTES
 from arena.entries import Entry
 from arena.entries.failures import EntryFailedError
@@ -100,12 +100,11 @@ def ask(
     accounts = [*before.since, account]
     result: Decisions | EntryFailedError
     try:
-        main = read_manifest(entry).main
+        main = read_manifest(entry, stage.asked.function).main
     except ValueError:
         main = None  # which `open_agent` charges to the entry
     if main:
-        seeds, most = [int(seed) for seed in stage.seeds], limits.reply_mb * MB - _FRAME
-        setup = main, seeds, stage.risk, stage.briefing, before.variables, most
+        setup = *setup_of(main, stage), before.variables, limits.reply_mb * MB - _FRAME
         result, variables, log = _ask_python(entry, stage, accounts, setup, limits, trusted, kept)
     else:
         agent = None

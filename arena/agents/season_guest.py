@@ -81,8 +81,8 @@ def _memory(runs: list[bars_guest.Run], most: int) -> bytes:
     return b""
 
 
-def _woken(file: str, seeds: list[int], memory: bytes) -> list[bars_guest.Run]:
-    runs = bars_guest.load(file, seeds)
+def _woken(file: str, seeds: list[int], function: str, memory: bytes) -> list[bars_guest.Run]:
+    runs = bars_guest.load(file, seeds, function)
     try:
         for run, saved in zip(
             runs, pickle.loads(zlib.decompress(memory)) if memory else (), strict=False
@@ -90,15 +90,15 @@ def _woken(file: str, seeds: list[int], memory: bytes) -> list[bars_guest.Run]:
             _restore(run, *saved)
     except Exception as error:  # as after an upgrade of Python, which must not end its season
         print(f"The entry's memory cannot be read ({error!r}), so it starts afresh.")
-        return bars_guest.load(file, seeds)
+        return bars_guest.load(file, seeds, function)
     return runs
 
 
 def replies(*setup: Any) -> Generator[tuple[bytes, Any], Any, str]:
     while True:
-        file, seeds, risk, briefing, memory, most = setup
-        runs = _woken(file, seeds, memory)
-        answers = bars_guest.answering(runs, risk, briefing)
+        file, seeds, risk, briefing, function, width, memory, most = setup
+        runs = _woken(file, seeds, function, memory)
+        answers = bars_guest.answering(runs, risk, briefing, width)
         question = yield next(answers)
         while question:
             try:

@@ -24,7 +24,7 @@ from arena.league.protocol.rules import Rules
 from arena.sim.buffers import to_arrow
 from arena.sim.market import Market
 from arena.sim.panel.timeline import FEATURES, table_of
-from arena.tracks import find_track
+from arena.tracks import find_track, track_names
 
 _SEED = bytes(32)
 _NAME = "dry-run"
@@ -77,7 +77,7 @@ def dry_run(
     Without `window`, they are those of the latest window that is open, or else of the latest.
     `run_seconds` lowers that limit of theirs.
     """
-    terms = _terms(league, window, train=not data)
+    terms = _terms(league, window, train=not data) if league else _Terms(_default_rules(entry))
     rules, method, briefing = terms.rules, terms.method, terms.briefing
     if rules.packages and not (rules.pins or trusted):  # no window has opened
         rules = rules.with_pins(packages.pin(rules.packages))
@@ -129,9 +129,19 @@ def dry_run(
     )
 
 
-def _terms(place: str | None, name: str | None, train: bool) -> _Terms:
-    if place is None:
-        return _Terms(Rules())
+def _default_rules(entry: Entry) -> Rules:
+    """Those of the default track, unless it refuses an entry that another recognises."""
+    track, played = Rules().for_track()
+    try:
+        track.admit(entry, played)
+    except ValueError:
+        for name in track_names():
+            if find_track(name).recognises(entry):
+                return Rules(track=name)
+    return Rules()
+
+
+def _terms(place: str, name: str | None, train: bool) -> _Terms:
     with training.reading(place) as league:
         if (window := training.window_to_enter(league, name)) is None:
             return _Terms(league.state.rules)

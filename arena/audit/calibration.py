@@ -9,7 +9,7 @@ from itertools import product
 import numpy as np
 from numpy.random import Generator
 
-from arena.audit import markets, nulls, sweeps, verdicts
+from arena.audit import forecasts, markets, nulls, sweeps, verdicts
 from arena.audit.attack_parts import YEAR, outcome
 from arena.audit.markets import DEVIATION, RANDOM_AGENTS
 from arena.audit.nulls import NULLS
@@ -26,6 +26,7 @@ SIMULATED_BARS = (252, 756)
 SWEEP_BARS = (252, 756)
 POWER_ENTRIES = 6  # for each field asked for, since a share near a half is the hardest to measure
 WEEK = 5
+FORECAST_BARS = (756, 2520)
 
 # A true annual Sharpe ratio, bars, and the least power that method 2 set out to have.
 HANDED_IN_POWER = ((3, 252, None), (2, 756, None), (3, 756, 0.83), (1.5, 2520, 0.70))
@@ -86,11 +87,13 @@ def calibrate(
     """Simulate so many fields for each null and length, and six times as many skilled entries."""
     luck, skill = list(luck_experiments()), list(skill_experiments())
     jobs = [*((each, fields) for each in luck), *((each, POWER_ENTRIES * fields) for each in skill)]
+    jobs += [(each, fields) for each in forecast_experiments()]
     rates = []
     for number, (experiment, groups) in enumerate(jobs):
         rates.append(experiment.measure(groups, np.random.default_rng([seed, number])))
         report(number + 1, len(jobs))
-    return Calibration(fields, ENTRIES, rates[: len(luck)], rates[len(luck) :])
+    false = [rate for rate in rates if rate.target == GOAL]
+    return Calibration(fields, ENTRIES, false, [rate for rate in rates if rate.target != GOAL])
 
 
 def luck_experiments() -> Iterator[Experiment]:
@@ -113,6 +116,17 @@ def skill_experiments() -> Iterator[Experiment]:
     for sharpe, bars, target in SIMULATED_POWER:
         trial = partial(markets.skilled, annual_sharpe=sharpe)
         yield alone(f"simulated: Sharpe {sharpe}", bars, trial, target, batch=ENTRIES)
+
+
+def forecast_experiments() -> Iterator[Experiment]:
+    """Luck and then skill on the forecast track. Each skilled entry costs as much as a field."""
+    for (name, null), bars in product(forecasts.UNSKILLED.items(), FORECAST_BARS):
+        yield Experiment(f"forecast: {name}", bars, null, batch=100)
+    sizes = (100, 0, 756), (100, 0, 2520), (500, 0, 756), (500, 0.3, 756), (500, 0.3, 2520)
+    for spearman, (symbols, leaning, bars) in product((0.02, 0.05), sizes):
+        trial = partial(forecasts.skilled, spearman=spearman, symbols=symbols, leaning=leaning)
+        name = f"forecast: {spearman} on {symbols} symbols" + ", with sector bets" * bool(leaning)
+        yield Experiment(name, bars, trial, None, together=1, batch=ENTRIES)
 
 
 def _handed_in(

@@ -45,7 +45,7 @@ def of_handed_in(returns: Floats) -> Verdicts:
     ]
     submissions = [Submission(str(index), [SubmittedRun(returns[index])]) for index in hopeful]
     records = [examine(each, ENTRIES, YEAR)[0] for each in submissions]
-    return _verdicts(score_records(records, ScoringRules(), ENTRIES).rows, len(returns))
+    return of_rows(score_records(records, ScoringRules(), ENTRIES).rows, len(returns))
 
 
 def of_outcomes(outcomes: Sequence[pa.Table], pooled: bool = False) -> Verdicts:
@@ -53,10 +53,10 @@ def of_outcomes(outcomes: Sequence[pa.Table], pooled: bool = False) -> Verdicts:
     entrants = [Competitor(str(n), "entrant", ("w",), {"w": o}) for n, o in enumerate(outcomes)]
     fields = (entrants[first : first + ENTRIES] for first in range(0, len(entrants), ENTRIES))
     rows = (row for each in fields for row in score_field(Field(each, "sealed", ENTRIES, pooled)))
-    return _verdicts(rows, len(outcomes))
+    return of_rows(rows, len(outcomes))
 
 
-def _verdicts(rows: Iterable[Json], records: int) -> Verdicts:
+def of_rows(rows: Iterable[Json], records: int) -> Verdicts:
     passed = np.zeros((2, records), dtype=bool)
     for row in rows:
         passed[:, int(row["name"])] = row["eligible"], "deflation" not in row["failed_gates"]

@@ -188,6 +188,10 @@ class Track(ABC, Generic[RulesT, MaterialT]):
     def explain(self, row: Json) -> list[str]:
         """Say in plain words why a row is not ranked: one sentence for each cause."""
 
+    def recognises(self, entry: Entry) -> bool:
+        """Say whether an entry is plainly written for this track, where no league says so."""
+        return False
+
     def used(self, setting: Setting[RulesT]) -> pa.Table:
         """Return only the data that entries are shown or scored on. No more is ever published."""
         return setting.data

@@ -9,7 +9,8 @@ SKILL_GATES = ("deflation", "reliability", "significance")
 
 def unjudged_gates(summary: Json) -> tuple[str, ...]:
     """Return the gates that say nothing of any entry, because the board is too short for all."""
-    return SKILL_GATES if 0 < summary.get("bars", 0) < summary.get("min_bars", 0) else ()
+    bars = summary.get("bars", 0)  # or what `unit` says, of which none may be over yet
+    return SKILL_GATES if (bars or "unit" in summary) and bars < summary.get("min_bars", 0) else ()
 
 
 def judged(row: Json, summary: Json) -> Json:
@@ -28,6 +29,8 @@ def headline(
     entrants = [row for row in rows if row["role"] == "entrant"]
     if not entrants:
         return "No entrant is on this board."
+    if "unit" in summary and not summary["bars"]:
+        return f"No {summary['unit']} have been scored{' yet' * interim}."
     parts = [_first(entrants, interim)]
     if certifies:
         parts.append(_certified(entrants, summary, interim))
@@ -55,8 +58,8 @@ def _certified(entrants: Sequence[Json], summary: Json, interim: bool) -> str:
     if interim:
         return "an interim board certifies no skill"
     if unjudged_gates(summary):
-        have, need = summary["bars"], summary["min_bars"]
-        return f"no skill is certified, which takes at least {need:,} bars, and there are {have:,}"
+        have, need = summary["bars"], f"{summary['min_bars']:,} {summary.get('unit', 'bars')}"
+        return f"no skill is certified, which takes at least {need}, and there are {have:,}"
     names = [row["name"] for row in entrants if row["eligible"]]
     if len(names) > 1:
         return f"the skill of {len(names):,} entrants is certified"

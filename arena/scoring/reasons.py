@@ -17,6 +17,10 @@ _FAULTS = {
         "It held shorts on prices that may leave out dividends, which a short must pay. Give a "
         "column of dividends or adjusted closes, or --adjusted if the closes allow for them."
     ),
+    "dividends_unknown": (
+        "The prices may leave out dividends, and the fall on an ex-dividend day is no forecast. "
+        "Give a column of dividends or adjusted closes, or --adjusted if the closes allow for them."
+    ),
     "ruin": "It lost all its money: one bar's return was -100% or worse.",
     "non_finite_weight": "It asked for a weight that is not a finite number.",
     "denied_symbol": "It tried to hold a symbol on the deny-list.",
@@ -36,10 +40,7 @@ _FAULTS = {
 def explain(row: Json) -> list[str]:
     """Return one sentence for each cause, with broken rules first."""
     failed = row["failed_gates"]
-    reasons = [
-        _FAULTS.get(fault, f"It broke a rule: {fault.replace('_', ' ')}.")
-        for fault in row["faults"]
-    ]
+    reasons = of_faults(row)
     if row.get("place", 1) is None and row["cells"] and row["idle_cells"] == row["cells"]:
         others = [each for each in reasons if each != _FAULTS["near_constant"]]
         return [*others, "It never traded, so it has no place."]
@@ -61,6 +62,13 @@ def explain(row: Json) -> list[str]:
             f"needs under {gates.ALPHA})."
         )
     return reasons
+
+
+def of_faults(row: Json) -> list[str]:
+    return [
+        _FAULTS.get(fault, f"It broke a rule: {fault.replace('_', ' ')}.")
+        for fault in row["faults"]
+    ]
 
 
 def _deflation(row: Json) -> str:

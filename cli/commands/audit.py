@@ -68,12 +68,11 @@ def _calibrate(fields: int, seed: int, as_json: bool) -> None:
         found = calibrate(fields, seed, report)
     if as_json:
         return print_json(found)
-    say("Shares certified by all five gates and, in brackets, by deflation alone.")
+    say("Shares certified by all gates and, in brackets, by deflation alone.")
     title = f"False certification: any of {found.entries} with no skill, in {fields:,} fields"
     _print_rates(title, found.false_certification)
-    _print_rates(
-        f"Power: {POWER_ENTRIES * fields:,} entries with a true annual Sharpe ratio", found.power
-    )
+    title = f"Power: {POWER_ENTRIES * fields:,} entries with a true annual Sharpe ratio"
+    _print_rates(f"{title}, or {fields:,} with a mean rank correlation", found.power)
     error = max(each.error for each in (*found.false_certification, *found.power))
     say(f"\nThe largest standard error is {100 * error:.1f} points.")
     for each in found.missed:

@@ -22,7 +22,9 @@ _LOG_LINES = 40
 @click.argument("name", type=click.Path(path_type=Path))
 @click.option(
     "--language",
-    type=click.Choice(["python", "javascript", "lightgbm", "prompt"], case_sensitive=False),
+    type=click.Choice(
+        ["python", "javascript", "lightgbm", "prompt", "forecast"], case_sensitive=False
+    ),
     help="Python, unless NAME ends in .js or .toml.",
 )
 @json_option

@@ -35,7 +35,7 @@ PUBLIC_KEYS = (
     "trusted",
     *places.KEYS,
 )
-PUBLIC_SUMMARY = ("bars", "min_bars")
+PUBLIC_SUMMARY = ("bars", "min_bars", "unit")
 
 
 def digest_of(window: Window, table: pa.Table, salt: str | None) -> str:

@@ -6,12 +6,13 @@ from pytest import approx
 
 import arena
 from arena import stats
-from arena.audit import calibration, markets, verdicts
+from arena.audit import calibration, forecasts, markets, verdicts
 from arena.audit.markets import DEVIATION
 from arena.audit.nulls import NULLS
 
 LUCK = {(each.name, each.bars): each for each in calibration.luck_experiments()}
 SKILL = {(each.name, each.bars): each for each in calibration.skill_experiments()}
+FORECAST = {(each.name, each.bars): each for each in calibration.forecast_experiments()}
 SHAPES = {
     "AR(1) 0.9": ("autocorrelation", 0.9),
     "mean of 5 at lag 1": ("autocorrelation", 0.8),
@@ -40,6 +41,15 @@ def test_the_best_of_fifty_with_no_skill_is_seldom_certified(key):
 @pytest.mark.parametrize(("name", "share"), [("Sharpe 3", 0.86), ("simulated: Sharpe 2", 0.53)])
 def test_power_on_three_years(name, share):
     assert SKILL[name, 756].measure(250, random()).certified == approx(share, abs=0.08)
+
+
+@pytest.mark.parametrize("null", forecasts.UNSKILLED)
+def test_the_best_of_fifty_rankings_with_no_skill_is_seldom_certified(null):
+    assert FORECAST[f"forecast: {null}", 2520].measure(40, random()).certified <= 0.1
+
+
+def test_ten_years_of_weekly_rankings_show_a_correlation_of_five_percent():
+    assert FORECAST["forecast: 0.05 on 100 symbols", 2520].measure(20, random()).certified >= 0.9
 
 
 def test_testing_standings_every_week_needs_its_allowance(monkeypatch):

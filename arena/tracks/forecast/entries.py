@@ -1,0 +1,65 @@
+"""How code and the house give a round's forecast."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from arena.agents.house import LUCK_FLOOR
+from arena.agents.protocol import Asked, Decisions, Stage
+from arena.agents.stated import invalid
+from arena.sim.arrays import Floats
+from arena.sim.bars import Tape
+from arena.stats.draws import derive_seed, uniforms
+from arena.stats.forecasts import CLASSES
+from arena.tracks.forecast.forms import COLUMNS, check
+from arena.tracks.forecast.rounds import as_ranks
+from arena.tracks.forecast.rules import ForecastRules, Form
+
+FUNCTION = "predict"
+MOMENTUM_BARS, REVERSAL_BARS = 126, 5
+TILT = 0.02  # the most that the house adds to the probability of an outer class
+
+View = Callable[[Tape, int, bytes], Floats]  # from the last bar seen, and a seed
+
+
+def _gain(tape: Tape, seen: int, bars: int) -> Floats:
+    then = tape.mark[max(seen - bars, 0)]
+    return np.asarray(tape.mark[seen] / np.where(then > 0, then, np.nan))
+
+
+def _random(tape: Tape, seen: int, seed: bytes) -> Floats:
+    return uniforms(derive_seed(seed, seen), len(tape.symbols))
+
+
+REFERENCES: Mapping[str, View] = {
+    "neutral": lambda tape, seen, _: np.zeros(len(tape.symbols)),
+    "momentum": lambda tape, seen, _: _gain(tape, seen, MOMENTUM_BARS),
+    "reversal": lambda tape, seen, _: -_gain(tape, seen, REVERSAL_BARS),
+}
+BUILT_IN: Mapping[str, View] = {**REFERENCES, **dict.fromkeys(("random", *LUCK_FLOOR), _random)}
+
+
+def built_in(agent: str, name: str, tape: Tape, seen: int, seed: bytes, form: Form) -> Floats:
+    view = BUILT_IN[agent](tape, seen, derive_seed(seed, "built in", name))
+    order = as_ranks(np.where(tape.listed[seen], view, np.nan)[None])
+    if form == "ranking":
+        return order
+    middle = (np.count_nonzero(~np.isnan(order)) - 1) / 2
+    lean = (order - middle) / max(middle, 1) * np.linspace(-TILT, TILT, CLASSES)[:, None]
+    return np.vstack([1 / CLASSES + lean, np.full_like(order, np.nan)])
+
+
+def asking(stage: Stage, rules: ForecastRules) -> Stage:
+    return replace(stage, asked=Asked(FUNCTION, len(COLUMNS[rules.form]), rules.step))
+
+
+def answered(decisions: Decisions, tape: Tape, seen: int) -> Floats:
+    """Return code's forecast, or raise EntryFailedError. In JSON, a target weight predicts."""
+    said = tape.listed[seen] if decisions.held is None else tape.listed[seen] & ~decisions.held
+    grid = np.where(said, decisions.targets, np.nan)
+    try:
+        check(grid, tape.symbols)
+    except ValueError as error:
+        raise invalid(str(error)) from None
+    return grid

@@ -1,0 +1,62 @@
+"""The rules of a forecast contest."""
+
+import math
+from datetime import date
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from arena.agents.limits import Limits
+from arena.core.models import Model
+from arena.tracks.bars.rules import BarsRules, Synthetic
+
+Form = Literal["ranking", "quintiles"]
+
+_SHARED = {"warmup", "start", "end", "adjusted", "mask", "limits", "synthetic"}
+
+
+class ForecastRules(Model):
+    form: Form = "ranking"
+    horizon: int = Field(5, ge=1, le=1_000)  # the bars whose return is forecast
+    round_every: int | None = Field(None, ge=1, le=1_000)  # bars; the horizon without it
+    # Bars between the last that is seen and the horizon. Part of the next is known by its cutoff.
+    delay: int = Field(1, ge=0, le=100)
+    resamples: int = Field(2000, ge=100, le=20_000)
+    # The rest are as on the bar track.
+    warmup: int = Field(252, ge=0)
+    start: date | None = None
+    end: date | None = None
+    adjusted: bool = False
+    mask: bool = False
+    limits: Limits = Limits()
+    synthetic: Synthetic = Synthetic(symbols=100, bars=1_008)
+
+    @model_validator(mode="after")
+    def _starts_before_it_ends(self) -> Self:
+        if self.start and self.end and self.start > self.end:
+            raise ValueError(f"`start` ({self.start}) is after `end` ({self.end})")
+        return self
+
+    @property
+    def bars(self) -> BarsRules:
+        """The rules under which the bar track would show entries the same."""
+        shared = {key: getattr(self, key) for key in _SHARED}
+        return BarsRules(seeds=1, cash=0.0, **shared)
+
+    @property
+    def step(self) -> int:
+        return self.round_every or self.horizon
+
+    @property
+    def reach(self) -> int:
+        """The bars from the last that a forecast sees to the one that decides it."""
+        return self.delay + self.horizon
+
+    @property
+    def overlap(self) -> int:
+        """How many rounds in a row share a bar, and so count as one."""
+        return math.ceil(self.horizon / self.step)
+
+    def rounds(self, bars: int) -> range:
+        """Return which of so many bars are the first after a cutoff. Every round ends in time."""
+        return range(0, bars - self.reach + 1, self.step)

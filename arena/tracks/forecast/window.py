@@ -1,0 +1,84 @@
+"""The forecast track on a whole window's bars, which entries see as they do on the bar track."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+
+from arena.contest.track import Conditions, Run
+from arena.entries import Entry
+from arena.entries.failures import EntryFailedError
+from arena.sim.bars import State
+from arena.tracks.bars import material as bars
+from arena.tracks.forecast import entries, forms
+from arena.tracks.forecast.rounds import Layout, Target, outcome_of
+from arena.tracks.forecast.rules import ForecastRules
+
+
+@dataclass(frozen=True)
+class Material:
+    rules: ForecastRules
+    bars: bars.Material
+
+    @cached_property
+    def seen(self) -> list[int]:
+        """The last bar that each round's forecast sees."""
+        return [self.bars.start + at for at in self.rules.rounds(len(self.bars.decision_bars))]
+
+    @cached_property
+    def layout(self) -> Layout:
+        return Layout(self.rules.form, self.bars.times[self.seen], self.bars.symbols)
+
+
+def run_built_in(name: str, agent: str, material: Material) -> Run:
+    forecasts, tape, form = material.layout.blank(), material.bars.venue.tape, material.rules.form
+    for at, seen in enumerate(material.seen):
+        forecasts[at] = entries.built_in(agent, name, tape, seen, material.bars.seed, form)
+    return Run(material.layout.write(forecasts, built_in=True))
+
+
+def run_code(name: str, entry: Entry, material: Material, conditions: Conditions) -> Run:
+    from arena.agents.launch import open_agent
+
+    rules, tape, agent = material.rules, material.bars.venue.tape, None
+    forecasts, stage = material.layout.blank(), entries.asking(material.bars.stage(name), rules)
+    nothing = State.all_cash(0, len(tape.symbols), 1, 0)
+    try:
+        with open_agent(entry, stage, rules.limits, conditions.trusted) as agent:
+            for at, seen in enumerate(material.seen):
+                forecasts[at] = entries.answered(agent.decide(seen, nothing), tape, seen)
+    except EntryFailedError as error:
+        log = agent.log if agent else ""
+        return Run(None, error.failure, "\n".join(filter(None, (log.rstrip(), error.detail))))
+    return Run(material.layout.write(forecasts), log=agent.log)
+
+
+def run_live(entry: Entry, material: Material) -> Run:
+    """Posts are keyed by their bar's start. If bars are missing, one waits for the next round."""
+    if not entry.files:
+        raise ValueError("a live entry has nothing to run: it posts its forecasts to a league")
+    posted, layout = json.loads(entry.files["decisions.json"]), material.layout
+    if None in posted.values():
+        return Run(None, "unrevealed")
+    forecasts, firsts = layout.blank(), material.bars.times[1:][material.seen]
+    try:
+        for start in sorted(posted, key=int):
+            if (at := np.searchsorted(firsts, np.datetime64(int(start), "us"))) < len(firsts):
+                forecasts[at] = forms.as_grid(posted[start], material.rules.form, layout.symbols)
+                forms.check(forecasts[at], layout.symbols)
+    except ValueError:
+        return Run(None, "invalid_decision")
+    return Run(layout.write(forecasts))
+
+
+def replay(trajectories: Sequence[pa.Table], material: Material) -> list[pa.Table]:
+    read, tape = [material.layout.read(each) for each in trajectories], material.bars.venue.tape
+    field, rounds = np.array([not built_in for _, built_in in read]), []
+    for at, seen in enumerate(material.seen if read else ()):
+        target = Target.after(tape, seen, material.rules)
+        rounds.append((target, target.score(np.array([each[at] for each, _ in read]), field)))
+    rules, unadjusted = material.rules, tape.dividends_unknown
+    return [outcome_of(at, rounds, rules, unadjusted) for at in range(len(read))]

@@ -1,0 +1,54 @@
+"""Forecasts, outside a league."""
+
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+import click
+
+from arena.cli.output import json_option, print_json, say
+from arena.cli.reading import reading_options
+
+if TYPE_CHECKING:
+    from arena.sim.reading import ReadOptions
+
+_DAY = click.DateTime(["%Y-%m-%d"])
+
+
+@click.group()
+def forecast() -> None:
+    """Score rankings and quintile probabilities.
+
+    Example: arena forecast score picks.csv --data stocks --from 2016-03-04 --to 2016-04-01
+    """
+
+
+@forecast.command()
+@click.argument("file")
+@click.option("--data", required=True, metavar="FILE|NAME", help="The prices.")
+@click.option("--from", "start", required=True, type=_DAY, metavar="DATE", help="The first close.")
+@click.option("--to", "end", required=True, type=_DAY, metavar="DATE", help="The last close.")
+@reading_options("prices")
+@json_option
+def score(
+    file: str, data: str, start: datetime, end: datetime, options: "ReadOptions", as_json: bool
+) -> None:
+    """Score one file on the returns between two closes.
+
+    FILE has the columns symbol and prediction, as for Numerai Signals, or ID, Rank1 to Rank5 and
+    perhaps Decision, as for M6. A symbol that is left out gets the neutral forecast.
+
+    Example: arena forecast score picks.csv --data stocks --from 2016-03-04 --to 2016-04-01
+    """
+    from arena.api.forecast import score_forecast
+    from arena.tracks.forecast.scoring import COLUMNS
+
+    scores = score_forecast(file, data, start.date(), end.date(), options)
+    if as_json:
+        return print_json(scores)
+    say("Forecasts for {forecasts:,} of {symbols:,} symbols, {from} to {to}.".format_map(scores))
+    for column in COLUMNS:
+        if column.key in scores:
+            say(f"{column.title:9}{scores[column.key]: .6f}")
+
+
+COMMANDS = [forecast]
