@@ -6,7 +6,7 @@ from arena.sim.arrays import Floats
 from arena.sim.bars.batch import Batch
 from arena.sim.bars.costs import BASIS_POINT, remainder_factor
 from arena.sim.bars.noise import Draws
-from arena.sim.bars.state import RUIN, Flags, bars_with, overlay
+from arena.sim.bars.state import DUST, RUIN, Flags, bars_with, overlay
 from arena.sim.bars.venue import Venue
 from arena.stats.draws import derive_seed
 
@@ -40,8 +40,10 @@ class Execution:
         self._depth = batch.shared(tape.traded_value / venue.capital)
         no_volume = np.isnan(tape.traded_value)
         self._lacks_volume, self._has_volume = bars_with(no_volume), bars_with(~no_volume)
-        self._impact_needs_volume = tape.impact_needs_volume
+        self._impact_needs_volume = tape.method > 1
         self._has_gaps = bars_with(~tape.tradable)
+        self._has_halts = bars_with(~tape.tradable & (tape.quote > 0) & (tape.method > 1))
+        self._max_leverage = venue.risk.max_leverage
         self._quote_differs = bars_with(tape.quote != tape.fill)
 
     def trade(
@@ -66,6 +68,8 @@ class Execution:
             depth = np.where(np.isnan(depth), equity, depth)
 
         targets = orders if complete or working is None else overlay(working, orders)
+        if self._has_halts[bar]:
+            targets = self._beside_halted(bar, targets, abs(units) * self._quote[bar] / equity)
         trade = wanted = targets * equity - values
         in_full, working = self._fills_in_full and not self._has_gaps[bar], None
         if complete and in_full:
@@ -100,6 +104,18 @@ class Execution:
         if charge is not None:
             paid = paid + charge * abs(trade) / self._maximum(self._total(abs(trade)), RUIN)
         return trade, paid
+
+    def _beside_halted(self, bar: int, targets: Floats, held: Floats) -> Floats:
+        """Shrink the orders that can fill, where halted positions leave them too little leverage.
+
+        The gate takes an order to sell as done. Blocking here would punish a halt nobody foresaw.
+        """
+        tradable, total = self._tradable[bar], self._total
+        moving = tradable & ~np.isnan(targets)
+        asked, kept = total(np.where(moving, abs(targets), 0.0)), total(held * ~moving)
+        room = self._maximum(total(held), self._max_leverage) - kept
+        over = (asked > room + DUST) & (total(held * ~tradable) > 0)
+        return np.where(moving & over, targets * (room / self._maximum(asked, DUST)), targets)
 
     def _obtainable(
         self,

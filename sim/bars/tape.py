@@ -41,7 +41,7 @@ class Tape:
     has_opens: Flags  # for each bar
     ended: Flags  # for good, by a delisting return
     has_shown_volume: Flags
-    impact_needs_volume: bool
+    method: int
     dividends_unknown: bool
 
     @classmethod
@@ -93,7 +93,7 @@ class Tape:
             has_opens=has_opens,
             ended=ended,
             has_shown_volume=has_shown_volume,
-            impact_needs_volume=method > 1,
+            method=method,
             dividends_unknown=market.dividends_unknown,
         )
 

@@ -88,6 +88,10 @@ class SlowAccount:
                 self.cash += self.shares[s] * self.prices[s]
                 self.shares[s] = 0.0
 
+    def is_idle(self, bar, s):
+        volumes = [self.get("volume", each, s) for each in range(bar + 1)]
+        return volumes[-1] == 0 and any(volume > 0 for volume in volumes)
+
     def fill(self, bar):
         opens = {s: price for s in self.symbols if (price := self.get("open", bar, s)) > 0}
         if not opens:
@@ -96,11 +100,16 @@ class SlowAccount:
             self.shares[s] * opens.get(s, self.prices[s]) for s in self.symbols
         )
         equity = max(equity, 1e-12)
-        for s, weight in list(self.working.items()):
-            price, volume = opens.get(s, self.get("close", bar, s)), self.get("volume", bar, s)
-            idle = volume == 0 and any(self.get("volume", past, s) > 0 for past in range(bar))
-            if not price > 0 or idle:
-                continue
+        prices = {s: opens.get(s, self.get("close", bar, s)) for s in self.symbols}
+        halted = {s for s in self.symbols if not prices[s] > 0 or self.is_idle(bar, s)}
+        held = [abs(self.shares[s]) * opens.get(s, self.prices[s]) / equity for s in self.symbols]
+        moving = [s for s in self.working if s not in halted]
+        asked = sum(abs(self.working[s]) for s in moving)
+        room = max(self.risk.max_leverage - sum(held), 0) + sum(held[s] for s in moving)
+        if self.method > 1 and any(held[s] for s in halted) and asked > room + 1e-9:
+            self.working |= {s: self.working[s] * room / asked for s in moving}
+        for s in moving:
+            weight, price, volume = self.working[s], prices[s], self.get("volume", bar, s)
             depth = price * volume / self.capital if volume > 0 else equity
             wanted = weight * equity - self.shares[s] * price
             most = (self.costs.max_participation or inf) * depth
