@@ -38,7 +38,9 @@ def run_contest(
     workers, runs = workers or Workers(), runs or {}
     for entry in entries.values():
         track.admit(entry, rules)
-    material = track.prepare(Setting(dataset.table, rules, seed, tables=dataset.tables))
+    setting = Setting(dataset.table, rules, seed, tables=dataset.tables)
+    material = track.prepare(setting)
+    notes = (dataset.cut_to(track.used(setting)) if dataset.splits else dataset).notes
     agents = track.house(rules)
     house = {name: agents[own] for name, own in house_names(agents, {*entries, *runs}).items()}
     everyone = {**entries, **{name: agent.entry for name, agent in house.items()}}
@@ -75,7 +77,7 @@ def run_contest(
         scores.summary,
         title=f"Backtest on {dataset.name}",
         data=dataset.name,
-        caveats=(*dataset.notes, *track.caveats(field)),
+        caveats=(*notes, *track.caveats(field)),
         runs=done,
     )
 

@@ -27,6 +27,18 @@ class Dataset:
     tables: "Mapping[str, pa.Table]" = field(default_factory=dict)
     splits: "tuple[Split, ...]" = ()  # suspect moves, on which no window opens
 
+    def cut_to(self, table: "pa.Table") -> "Dataset":
+        """Keep only these bars, and say nothing of a suspect move among the others."""
+        if not self.splits:
+            return replace(self, table=table)
+        from arena.sim.market import Market
+        from arena.sim.splits import described
+
+        times = Market.from_table(table).times
+        splits = tuple(split for split in self.splits if times[0] < split.time <= times[-1])
+        others = (note for note in self.notes if note not in described(self.splits))
+        return replace(self, table=table, splits=splits, notes=(*others, *described(splits)))
+
 
 @dataclass(frozen=True)
 class Supplement:

@@ -26,7 +26,6 @@ from arena.league.protocol.order import withheld_digests
 from arena.league.protocol.rules import Rules
 from arena.league.protocol.state import State, Window
 from arena.ledger.layout import MAX_FILE_BYTES
-from arena.sim.market import Market
 from arena.sim.panel.timeline import FEATURES, NEWS
 from arena.sim.splits import described
 from arena.stats.draws import derive_seed
@@ -84,7 +83,7 @@ def open_window(
     if dataset:
         # Data that cannot be scored is refused now, and not once entries have come in.
         setting = Setting(dataset.table, track_rules, b"", None, briefing, dataset.tables)
-        dataset = replace(dataset, table=track.used(setting))
+        dataset = dataset.cut_to(track.used(setting))
         setting = replace(setting, data=dataset.table)
         if dataset.tables:
             dataset = replace(dataset, tables=track.used_tables(setting))
@@ -93,7 +92,8 @@ def open_window(
             dataset = replace(
                 dataset, tradable=labels.is_tradable(track, track_rules, dataset.table)
             )
-        _refuse_splits(dataset)
+        if dataset.splits:
+            raise ValueError(f"{dataset.name}: {' '.join(described(dataset.splits))}")
     rules = _pinned(host.state, rules)
     evidence, notes = _evidence(host, track, track_rules, dataset, sealed)
     if training is not None:  # from a seed of its own, if it is generated
@@ -225,14 +225,6 @@ def _commit_to(batch: Batch, salt: str, table: pa.Table) -> str:
 def _publish(batch: Batch, table: pa.Table) -> ev.Artifact:
     blob = batch.publish(tables.to_parquet(table), "parquet")
     return ev.Artifact(digest=tables.digest(table), blob=blob)
-
-
-def _refuse_splits(dataset: Dataset) -> None:
-    """Stop at a suspect move among the bars that the window uses."""
-    if dataset.splits:
-        times = Market.from_table(dataset.table).times
-        if splits := [split for split in dataset.splits if times[0] < split.time <= times[-1]]:
-            raise ValueError(f"{dataset.name}: {' '.join(described(splits))}")
 
 
 def _evidence(

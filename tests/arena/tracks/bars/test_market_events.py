@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from arena import League
+from arena import League, run
 from arena.api.backtest import read_rules
 from arena.contest.track import Setting
 from arena.datasets import load_dataset
@@ -65,6 +65,19 @@ def test_holders_get_what_a_row_pays_with_or_without_a_price(more, rows, of_b):
     file = save(rows, more)
     assert growth(holding_b(file)["return"]) == pytest.approx(0.5 + 0.5 * of_b)
     assert growth(read_returns(file).columns["B"]) == pytest.approx(of_b)
+
+
+@pytest.mark.parametrize("seeds", [1, 2])
+def test_a_halt_lends_no_leverage(seeds):
+    file = save(["10"] * 3 + [""] * 7 + ["10"] * 50)
+    rules = read_rules(seeds=seeds, warmup=0, costs="frictionless")
+    material = TRACK.prepare(Setting(read_dataset(file).table, rules, b""))
+    plan = np.full((len(material.times), 2), np.nan)
+    plan[0], plan[4], plan[12] = (0, 1.5), (2, 0), (2, 0)
+    (outcome,) = TRACK.replay([Recording.planned(material, plan).to_table()], material)
+    gross = outcome["gross_exposure"].to_pylist()
+    assert [gross[5], gross[10], gross[13]] == pytest.approx([2, 0.5, 2], abs=0.02)
+    assert outcome["violation"].null_count == outcome.num_rows
 
 
 def test_a_wide_file_has_delistings_too(tmp_path):
@@ -134,7 +147,9 @@ def test_a_suspect_move_stops_open_and_stands_beside_other_verdicts():
     assert " ".join(accept) in " ".join(refusal("open", "league", "--data", file).split())
     assert not arena_json("status", "league")["windows"]
     arena("open", "league", "--data", file, *accept)
-    League("league").open(file, rules={"end": "2012-02-24"})  # which stops short of it
+    short_of_it = {"end": "2012-02-24"}
+    assert "split" not in str(League("league").open(file, rules=short_of_it))
+    assert "split" not in str(run("builtin:momentum", file, seeds=1, **short_of_it))
 
     assert (
         "(3-for-2)" in arena_json("run", "builtin:momentum", "--data", file, *QUICK)["caveats"][0]
