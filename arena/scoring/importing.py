@@ -176,7 +176,7 @@ def _submission(name: str, runs: Sequence[_Run], trials: int) -> Json:
     if (seeds := {len(window) for window in windows}) != {1} and len(seeds) == 1:
         entry["seeds_per_window"] = seeds.pop()
     if (times := max(runs, key=lambda run: len(run.returns)).times) is not None:
-        entry["periods_per_year"] = calendar.periods_per_year(times).value
+        entry["periods_per_year"] = calendar.returns_per_year(times).value
     return entry | {"runs": [run.to_json() for window in windows for run in window]}
 
 

@@ -59,6 +59,15 @@ def test_pandas_entries_and_benchmarks_meet_on_their_dates():
         rank({"b": b[100:]}, benchmark=a[:200])
 
 
+def test_sparse_imported_returns_are_annualised_by_their_number(folder):
+    bursts = [day for number, day in enumerate(days(1000)) if number % 40 < 4]
+    table(folder / "trades.csv", date=bursts, ret=A[:100])
+    arena("import", "csv", "trades.csv", "--out", "field.json")
+    (row,) = arena_json("score", "field.json")["rows"]
+    (checked,) = arena_json("check", "trades.csv", "--trials", 1)["results"]
+    assert row["periods_per_year"] == checked["periods_per_year"] < 40
+
+
 def test_imported_entries_keep_their_dates(folder):
     (folder / "in").mkdir()
     table(folder / "in/a.csv", date=days(200), ret=A[:200])
