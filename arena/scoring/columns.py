@@ -6,7 +6,12 @@ from arena.scoring import places
 DSR = FlooredColumn("dsr", "DSR", ".3f", "The deflated Sharpe ratio, Φ(z). It must reach 0.95.")
 COLUMNS = (
     *places.COLUMNS,
-    Column("annual_sharpe", "Edge Sharpe", ".2f", "Annual, beyond cash and the market. It places."),
+    Column(
+        "annual_sharpe",
+        "Edge Sharpe",
+        ".2f",
+        "Annual, beyond cash and the market. It decides places, and return does not.",
+    ),
     Column("raw_annual_sharpe", "Sharpe", ".2f", "Annual, with cash and the market left in."),
     Column("z", "z", ".2f", "How far it stands above luck; 1.64 passes. The certified rank by it."),
     DSR,

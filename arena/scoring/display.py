@@ -21,6 +21,9 @@ EVIDENCE = {
     "self-reported": "The returns were handed in, and nobody has seen how they were made.",
 }
 
+_OF_SKILL = ("z", "dsr", "textbook_dsr", "trials")  # idle where nobody could be certified
+_EXPLAINED = ("place_low", "place_high", "chance_first", "annual_sharpe")
+
 
 class Row(dict[str, Any]):
     """A dict whose keys are also attributes: `row["z"]` or `row.z`."""
@@ -47,11 +50,11 @@ class Displayed(ABC):
 
     def footnotes(self) -> Iterator[Line]:
         """Yield what stands below it."""
-        return reason_lines(self.rows)
+        return reason_lines(self.rows, "Notes:" if self.unjudged_gates else "Not ranked:")
 
     def lines(self, footnotes: bool = True) -> Iterator[Line]:
         yield from (*self.preamble(), Line())
-        yield from table_lines(self.rows, self.columns, self.unjudged_gates)
+        yield from table_lines(self.rows, self._shown, self.unjudged_gates)
         yield from self.footnotes() if footnotes else ()
 
     def to_arrow(self) -> "pa.Table":
@@ -63,11 +66,15 @@ class Displayed(ABC):
     def to_pandas(self) -> Any:
         return self.to_arrow().to_pandas()
 
+    @property
+    def _shown(self) -> list[Column]:
+        return [c for c in self.columns if not (self.unjudged_gates and c.key in _OF_SKILL)]
+
     def __repr__(self) -> str:
         return "\n".join(text.plain(line.text) for line in self.lines())
 
     def _repr_html_(self) -> str:
-        headers, cells, folded = _cells(self.rows, self.columns, self.unjudged_gates)
+        headers, cells, folded = _cells(self.rows, self._shown, self.unjudged_gates)
         head = "".join(f"<th>{escape(header)}</th>" for header in headers)
         body = "".join(
             f"<tr>{''.join(f'<td>{escape(cell)}</td>' for cell in row)}</tr>" for row in cells
@@ -89,12 +96,12 @@ def table_lines(
     yield from (*text.table(headers, cells, len(headers) - len(columns)), *folded)
 
 
-def reason_lines(rows: Rows) -> Iterator[Line]:
+def reason_lines(rows: Rows, heading: str = "Not ranked:") -> Iterator[Line]:
     """Say why each unranked entrant is so. For house agents, the failed gates are enough."""
     entrants = (row for row in rows if row.get("role", "entrant") == "entrant")
     explained = [row for row in entrants if row.get("reasons")]
     if explained:
-        yield Line("\nNot ranked:", "heading")
+        yield Line(f"\n{heading}", "heading")
     for row in explained:
         yield Line(text.item(f"{row['name']}: {' '.join(row['reasons'])}"))
 
@@ -102,7 +109,7 @@ def reason_lines(rows: Rows) -> Iterator[Line]:
 def _cells(
     rows: Rows, columns: Sequence[Column], unjudged: Sequence[str]
 ) -> tuple[list[str], list[list[str]], list[Line]]:
-    """Return headers and cells. Of the unranked random agents only the best is kept, in a note."""
+    """Return headers, cells and notes. Of the unranked random agents only the best is kept."""
     luck = [row["name"] for row in rows if row.get("role") == "luck" and not row["rank"]]
     orders = [key for key in ("place", "rank") if any(row.get(key) for row in rows)] or ["rank"]
     cells = [
@@ -122,10 +129,12 @@ def _cells(
         "Failed gates",
         *(column.title for column in columns),
     ]
-    if not luck[1:]:
-        return headers, cells, []
-    folded = f"{luck[0]} is the best of {len(luck)} unranked random agents; the JSON has all."
-    return headers, cells, [Line(folded)]
+    notes = [f"{c.title}: {c.help}" for c in columns if "place" in orders and c.key in _EXPLAINED]
+    if luck[1:]:
+        notes.append(
+            f"{luck[0]} is the best of {len(luck)} unranked random agents; the JSON has all."
+        )
+    return headers, cells, list(map(Line, notes))
 
 
 def _mark(row: Mapping[str, Any]) -> str:

@@ -13,6 +13,7 @@ from arena.core.models import Json
 from arena.entries import Entry
 from arena.scoring import places
 from arena.scoring.field import Competitor, Field
+from arena.scoring.headline import headline, unjudged_gates
 from arena.sim.buffers import to_arrow, to_numpy, whole
 from arena.tracks.portfolio import scoring
 from arena.tracks.portfolio.marking import MARKS
@@ -36,6 +37,15 @@ class Judged:
     replay: Replay
     field: Field
     rows: list[Json]
+    summary: Json
+
+    @property
+    def headline(self) -> str:
+        return headline(self.rows, self.summary)
+
+    @property
+    def unjudged_gates(self) -> tuple[str, ...]:
+        return unjudged_gates(self.summary)
 
 
 @dataclass(frozen=True)
@@ -112,12 +122,12 @@ def _judge_cell(plan: Plan, cell: Cell, runs: Mapping[Job, Run]) -> Judged:
         for name in plan.agents
     ]
     field = Field(competitors, "backtest", 0, tradable=plan.data.tradable)
-    rows = present(TRACK, material.rules, field, TRACK.score(field, material.rules))
-    rows = _by_worst_repeat(rows, repeats)
+    scores = TRACK.score(field, material.rules)
+    rows = _by_worst_repeat(present(TRACK, material.rules, field, scores), repeats)
     errors = {name: _last_words(run.log) for name, run in failed.items()}
     label = {"profile": cell.profile, "period": window}
     rows = [{"name": row["name"], **label, **row, "error": errors.get(row["name"])} for row in rows]
-    return Judged(jobs, replay, field, rows)
+    return Judged(jobs, replay, field, rows, scores.summary)
 
 
 def _by_worst_repeat(rows: list[Json], repeats: Mapping[str, Sequence[pa.Table]]) -> list[Json]:

@@ -40,7 +40,9 @@ def test_a_term_of_63_bars_names_a_winner_and_says_once_that_it_is_too_short():
     assert sum(row["chance_first"] for row in found.rows) == approx(1)
     assert all(row["place_low"] <= row["place"] <= row["place_high"] for row in found.rows)
     assert not any(row["reasons"] for row in found.rows)
-    assert "deflation" not in str(arena.rank({"a": [noise(0, 63, 4)]}))
+    short, long = (str(arena.rank({"a": [noise(0, bars, 4)]})) for bars in (63, 252))
+    assert "deflation" not in short and "DSR" not in short and "DSR" in long
+    assert "It decides places" in short
 
 
 def test_who_has_a_place():

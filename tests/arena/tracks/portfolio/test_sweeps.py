@@ -220,6 +220,7 @@ def test_the_worst_repeat_is_the_one_shown_and_a_crash_is_no_breach(server):
     assert (erratic["within_limit"], down["within_limit"]) == ("no", "did not finish")
     page = (RUN / "report.html").read_text()
     assert "<h1><bdi>Portfolios on a synthetic market" in page and "data fetch yahoo" in page
+    assert "No entrant has a place; no skill is certified, which takes at least" in page
     colours = re.findall(r'class="[^"]*\b(c\d)\b(?:(?!class="[^"]*c\d).)*?local/erratic<', page)
     assert len(colours) > 2 and set(colours) == {"c1"}
 
