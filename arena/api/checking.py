@@ -26,7 +26,7 @@ def check(
             data frame, a 2-D array of bars × strategies or a dict by name is a sweep. Or a
             result of backtesting.py, bt or vectorbt.
         trials: Every variant that was tried, this one too. A sweep or a journal counts its own.
-            With neither, the report says that 20 were assumed if it is not given.
+            Otherwise the default is 20, and the report says that they were assumed.
         periods_per_year: By default it is inferred from the dates, and with none it is 252.
         benchmark: Returns to take off, times beta. They are matched by date where both have dates.
         risk_free: A rate a year that cash earns, such as 0.04, which is taken off too.

@@ -1,12 +1,15 @@
 """What a check finds. A figure is per period unless named annual, and None where undefined."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
+from arena.scoring.deflation import Deflation, deflate
+from arena.scoring.gates import MIN_ANNUAL_DEVIATION
 from arena.scoring.series import Series
 
 BORDERLINE = 0.90
+TRADING_DAYS = 252.0  # a year, where nothing says how long one is
 PBO_BLOCKS = 16
 MIN_SWEEP_BARS = 2 * PBO_BLOCKS
 
@@ -15,9 +18,14 @@ TrialsFrom = Literal["given", "assumed", "sweep", "journal"]
 
 
 class Measured(NamedTuple):
-    returns: Series  # on the bars that its benchmark has too
+    returns: Series  # on the bars that its benchmark covers
     edge: Series  # what is left to judge
     beta: float | None
+
+    def deflated(self, trials: int, year: float | None) -> Deflation:
+        """What a benchmark leaves gets a board's floor, or an index fund's rounding could pass."""
+        floor = 0.0 if self.beta is None else MIN_ANNUAL_DEVIATION / math.sqrt(year or TRADING_DAYS)
+        return replace(deflate(self.edge.values, trials), min_deviation=floor)
 
 
 class Hurdle(NamedTuple):

@@ -12,6 +12,7 @@ from arena.checking.results import (
     BORDERLINE,
     MIN_SWEEP_BARS,
     PBO_BLOCKS,
+    TRADING_DAYS,
     Hurdle,
     Measured,
     Reading,
@@ -27,7 +28,6 @@ from arena.scoring.deflation import (
     Deflation,
     Horizon,
     check_trials,
-    deflate,
     min_effective_observations,
     textbook_dsr,
 )
@@ -45,7 +45,6 @@ from arena.stats.inference import (
 )
 
 ASSUMED_TRIALS = 20
-_TRADING_DAYS = 252.0
 
 
 class Keeper(Protocol):
@@ -66,7 +65,7 @@ def read(
     reading = Reading(periods_per_year=periods_per_year, notes=notes)
     if periods_per_year is None:
         times = max(several, key=lambda each: len(each.values)).times
-        periods = (_TRADING_DAYS, "assumed") if times is None else calendar.returns_per_year(times)
+        periods = (TRADING_DAYS, "assumed") if times is None else calendar.returns_per_year(times)
         reading = Reading("returns", *periods, notes=notes)
     against = None if benchmark is None else only_one(series_in(benchmark, "benchmark")[0])
     return several, reading, against
@@ -131,12 +130,12 @@ def report_on(
     year = reading.periods_per_year
     resampled = map_rows(resample, [each.edge.values for each in measured], RESAMPLED_CELLS)
     pairs = zip(measured, resampled, strict=True)
-    results = [_result(*each, draws, trials, year) for each, draws in pairs]
+    results = [_result(each, draws, trials, year) for each, draws in pairs]
     best = max(range(len(results)), key=lambda index: standing(results[index]))
     sweep = None
     if effective is not None:
         # Picking the best of a sweep is itself a search, whatever count was declared.
-        picked = _result(*measured[best], resampled[best], max(trials, effective), year)
+        picked = _result(measured[best], resampled[best], max(trials, effective), year)
         varying = [m.edge for m, r in zip(measured, results, strict=True) if r.z is not None]
         sweep = _sweep(picked, varying, effective)
     return Report(results, sweep, reading, measured[best].returns, measured[best].edge, *hurdle)
@@ -159,7 +158,7 @@ def _measured(
     if not benchmark:
         return Measured(series, replace(series, values=series.values - rate), None)
     shared, index = beside_benchmark(series, benchmark)
-    edge, beta = beyond_benchmark(shared.values, index, rate, year or _TRADING_DAYS)
+    edge, beta = beyond_benchmark(shared.values, index, rate, year or TRADING_DAYS)
     return Measured(shared, replace(shared, values=edge), beta)
 
 
@@ -171,15 +170,8 @@ def hurdle_of(benchmark: Series | None, risk_free: float) -> Hurdle:
     return Hurdle(" and ".join(parts), bool(risk_free))
 
 
-def _result(
-    series: Series,
-    edge: Series,
-    beta: float | None,
-    resampled: Resampled,
-    trials: int,
-    year: float | None,
-) -> Result:
-    deflation = deflate(edge.values, trials)
+def _result(measured: Measured, resampled: Resampled, trials: int, year: float | None) -> Result:
+    (series, edge, beta), deflation = measured, measured.deflated(trials, year)
     shape = deflation.moments
     errors = (resampled.sharpes(shape.mean) - shape.sharpe) * widening(shape.observations)
     interval = percentile_interval(shape.sharpe, shape.sharpe + errors, INTERVAL_LEVEL)
@@ -237,7 +229,12 @@ def _warnings(series: Series, deflation: Deflation, year: float | None) -> Itera
     edge = deflation.moments
     if gates.is_ruined(series.values):
         yield "One bar lost 100% or more, which no account survives. Are these percentages?"
-    if edge.deviation and gates.is_near_constant(edge, year or _TRADING_DAYS):
+    if 0 < edge.deviation < deflation.min_deviation:
+        yield (
+            f"It strays under {gates.MIN_ANNUAL_DEVIATION:.0%} a year from the benchmark. As on a "
+            "board, the verdict takes its risk to be that much."
+        )
+    elif edge.deviation and gates.is_near_constant(edge, year or TRADING_DAYS):
         yield "It barely moves, so its risk is hidden or absent. No board would rank it."
     if edge.autocorrelation > 0.3:
         yield (

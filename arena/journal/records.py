@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from arena.checking.results import Hurdle, Measured
 from arena.journal.events import Record
 from arena.ledger import Reader, VerificationError, blob_name
-from arena.scoring.deflation import deflate
 from arena.scoring.series import Series
 
 _LAYOUTS = {"f64": "<f8", "i64": "<M8[us]"}
@@ -26,7 +25,7 @@ def record_of(
         return name
 
     returns, edge, beta = measured
-    deflation, times = deflate(edge.values, 1), edge.times
+    deflation, times = measured.deflated(1, year), edge.times
     first, last = (None, None) if times is None else times[[0, -1]].astype("M8[D]").tolist()
     return Record(
         returns=keep(returns.values + 0.0, "f64"),  # −0 is the same return as 0
@@ -39,7 +38,7 @@ def record_of(
         hurdle=hurdle.words,
         beta=beta,
         net_of_interest=hurdle.has_interest,
-        sharpe=deflation.sharpe if deflation.moments.deviation else None,
+        sharpe=deflation.moments.sharpe if deflation.moments.deviation else None,
         t=deflation.t,
         effective_bars=deflation.effective_observations,
     )

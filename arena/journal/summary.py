@@ -13,11 +13,12 @@ import numpy as np
 from arena.checking import words
 from arena.checking.report import Report
 from arena.checking.results import Hurdle, Measured, Reading, TrialsFrom
+from arena.checking.results import standing as merit
 from arena.checking.verdicts import report_on
 from arena.core.columns import Column
 from arena.core.models import Json
 from arena.core.times import from_micros, show
-from arena.journal.events import Opened
+from arena.journal.events import Opened, Run
 from arena.journal.runs import Finished, Runs, standing
 from arena.journal.store import Store
 from arena.scoring.series import trials_in
@@ -58,7 +59,8 @@ class Summary:
         if not self.held_from and (openings := store.all(Opened)):
             opened, stored = openings[-1]
             self.held_from, self.opened = opened.start, from_micros(stored.event.time)
-            self.on_hold_out = _first_look(logged, opened.start)
+            if looks := _first_looks(logged, opened.start):
+                self._looker, self.on_hold_out = max(looks, key=lambda pair: merit(pair[1].best))
 
     @property
     def leaders(self) -> list[Json]:
@@ -107,11 +109,9 @@ class Summary:
 
     def verdicts(self) -> Iterator[tuple[str, Report]]:
         if self.best:
-            (row, *_) = self.rows()
-            setting = f" ({row['setting']})" if row["setting"] else ""
-            yield f"the best run, {row['name']}{setting}", self.best
+            yield f"the best run, {_title(self._leaders[0].run)}", self.best
         if self.on_hold_out:
-            yield f"the first look at the hold-out, {self.on_hold_out.name}", self.on_hold_out
+            yield f"the first look at the hold-out, {_title(self._looker)}", self.on_hold_out
 
     def __repr__(self) -> str:
         paragraphs = [f"{self.counts()} {self.hold_out()}"]
@@ -127,10 +127,11 @@ class Summary:
             return {**report.to_json()["results"][0], "subtracted": report.hurdle or None}
 
         best, counts = result(self.best), ("runs", "distinct", "flat", "failed", "effective_trials")
+        look = result(self.on_hold_out)
         hold_out = {
             "from": str(self.held_from),
             "opened": self.opened and self.opened.isoformat(),
-            "first_look": result(self.on_hold_out),
+            "first_look": look and look | {"params": self._looker.params},
         }
         return {key: getattr(self, key) for key in counts} | {
             "earlier_trials": self.logged.earlier,
@@ -168,7 +169,7 @@ def _report(one: Finished, measured: Measured, trials: int, source: TrialsFrom) 
     return replace(report, results=[replace(report.best, warnings=tuple(warnings))])
 
 
-def _first_look(logged: Runs, start: date) -> Report | None:
+def _first_looks(logged: Runs, start: date) -> list[tuple[Run, Report]]:
     """Judge, on the held-out dates alone, the runs that reached them first and all at once."""
     reached = [
         each
@@ -178,14 +179,18 @@ def _first_look(logged: Runs, start: date) -> Report | None:
     looks = [each for each in reached if each.stored.event.time == reached[0].stored.event.time]
     parts = [_since(logged.measured(each), start) for each in looks]
     trials = trials_in([part.edge for part in parts])
-    reports = [_report(*pair, trials, "journal") for pair in zip(looks, parts, strict=True)]
-    return max(reports, key=lambda each: (each.verdict == "pass", each.dsr), default=None)
+    pairs = zip(looks, parts, strict=True)
+    return [(one.run, _report(one, part, trials, "journal")) for one, part in pairs]
 
 
 def _since(measured: Measured, start: date) -> Measured:
     returns, edge, beta = measured
     bars = np.flatnonzero(np.asarray(edge.times) >= np.datetime64(start))
     return Measured(returns.take(bars), edge.take(bars), beta)
+
+
+def _title(run: Run) -> str:
+    return f"{run.name} ({_setting(run.params)})" if run.params else run.name
 
 
 def _setting(params: Json) -> str:

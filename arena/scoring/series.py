@@ -21,6 +21,7 @@ from arena.stats.trials import Clock, effective_trials
 Times = NDArray[np.datetime64]
 
 _MONTHLY = 12
+_LONGEST_CLOSURE = np.timedelta64(5, "D")  # from one bar to the next, as over Easter
 _ISO = r"\d{4}-\d\d(-\d\d([T ][\d:.]+)?)?"
 
 
@@ -70,7 +71,7 @@ def beyond_benchmark(
 
 
 def beside_benchmark(series: Series, benchmark: Series) -> tuple[Series, Floats]:
-    """Match a series with a benchmark, on the dates that both have, or else bar by bar."""
+    """Match a series with a benchmark, over the period that both cover, or else bar by bar."""
     if series.times is None or benchmark.times is None:
         if len(series.values) != len(benchmark.values):
             raise ValueError(
@@ -91,9 +92,33 @@ def beside_benchmark(series: Series, benchmark: Series) -> tuple[Series, Floats]
     if 2 * len(own) < len(series.values):
         raise ValueError(
             f"the benchmark has only {len(own):,} of the {len(series.values):,} dates of "
-            f"{series.name!r}: give one for the same period"
+            f"{series.name!r}: give one for the same period, with the same times of day"
         )
-    return series.take(own), benchmark.values[other]
+    if unit == "M8[M]":
+        return series.take(own), benchmark.values[other]
+    covered = np.flatnonzero(_covers(benchmark.times, series.times))
+    times = series.times[covered]
+    return series.take(covered), compounded_onto(times, benchmark.times, benchmark.values)
+
+
+def compounded_onto(own: Times, times: Times, returns: Floats) -> Floats:
+    """Return what a benchmark earns over each bar of another calendar. Both are oldest first.
+
+    A fund that is closed at weekends earns its index's weekend on Monday, and that is not skill.
+    """
+    inside = _covers(own, times)
+    bars, returns = np.searchsorted(own, times[inside]), returns[inside]
+    filled, firsts, counts = np.unique(bars, return_index=True, return_counts=True)
+    earned, growth = np.zeros(len(own)), np.multiply.reduceat(1 + returns, firsts)
+    earned[filled] = np.where(counts == 1, returns[firsts], growth - 1)
+    return earned
+
+
+def _covers(own: Times, times: Times) -> NDArray[np.bool_]:
+    """Say of each time whether it is a bar of `own`, or falls in its weekends or holidays."""
+    after = np.searchsorted(own, times)
+    closed = np.concatenate([[False], np.diff(own) <= _LONGEST_CLOSURE, [False]])
+    return np.asarray(closed[after] | np.isin(times, own))
 
 
 def shared_bars(several: Sequence[Series]) -> Floats:

@@ -14,7 +14,7 @@ from arena.scoring import copies, gates
 from arena.scoring.deflation import MIN_BARS, check_trials
 from arena.scoring.options import Book, value_book
 from arena.scoring.records import Conduct, Performance, Record
-from arena.scoring.series import beyond_benchmark
+from arena.scoring.series import beyond_benchmark, compounded_onto
 from arena.scoring.sharing import Bars
 from arena.stats import ordered_mean
 from arena.stats.arrays import Floats, as_series
@@ -169,9 +169,10 @@ def _benchmarked_on(bars: Bars | None, submission: Submission) -> Submission:
     if not (covered := np.isin(bars, known)).all():
         day = bars[~covered][0].view("M8[us]").astype("M8[D]")
         raise ValueError(f"the benchmark has no return for {day}: give one that covers every date")
-    order = np.argsort(known, kind="stable")
-    places = order[known.searchsorted(bars, sorter=order)]
-    return replace(submission, benchmark=as_series(submission.benchmark, "the benchmark")[places])
+    times, firsts = np.unique(known.view("M8[us]"), return_index=True)
+    own, places = np.unique(bars.view("M8[us]"), return_inverse=True)
+    earned = compounded_onto(own, times, as_series(submission.benchmark, "the benchmark")[firsts])
+    return replace(submission, benchmark=earned[places])
 
 
 def _edges(windows: Sequence[Floats], submission: Submission, year: float) -> list[Floats]:

@@ -99,15 +99,36 @@ def test_every_statistic_sees_the_same_excess_returns():
 
 def test_a_benchmark_is_matched_by_date():
     market = pd.Series(noise(1, 756, 3), DAYS)
-    found = arena.check((market + GOOD)[100:], benchmark=market.drop(DAYS[200]))
-    index, fund = (np.delete(each.to_numpy(), 200)[100:] for each in (market, market + GOOD))
+    found = arena.check((market + GOOD)[100:], benchmark=market.drop(DAYS[200:210]))
+    index, fund = (each.drop(DAYS[200:210])[100:] for each in (market, market + GOOD))
     beta = np.polyfit(index, fund, 1)[0]
     assert (found.beta, found.sharpe) == approx(
         (beta, arena.stats.sharpe_ratio(fund - beta * index))
     )
-    assert "without the 1 bar on" in found.reading.notes[0]
+    assert "without the 10 bars on" in found.reading.notes[0]
     ends = pd.Series(GOOD[:60], pd.date_range("2019-01-31", periods=60, freq="ME"))
     assert arena.check(ends, benchmark=ends.to_period() / 2).observations == 60
+
+
+def test_a_benchmark_that_closes_on_other_days_loses_no_return_of_either():
+    days = pd.date_range("2021-01-04", periods=1097)
+    coin = pd.Series(1 + noise(1, 1097, 1) + 0.004 * (days.day_of_week > 4), days).cumprod()
+    fund = coin[days.day_of_week < 5]  # which holds the coin over weekends too
+    coin, fund = (each.pct_change().dropna() for each in (coin, fund))
+    held = arena.check(fund, 1, benchmark=coin)
+    assert (held.verdict, held.beta) == ("fail", approx(1))
+    (row,) = arena.rank({"fund": fund}, benchmark=coin).rows
+    assert row.annual_sharpe == approx(0, abs=1e-6)
+    whole = arena.check(coin, 1, benchmark=fund)
+    assert whole.total_return == approx((1 + coin[: fund.index[-1]]).prod() - 1)
+    assert whole.periods_per_year == 365
+
+
+def test_the_crumbs_that_a_benchmark_leaves_are_not_skill():
+    index = noise(1, 756, 1)
+    found = arena.check(2 * index + noise(2, 756, 3, 1e-6), 1, benchmark=index)
+    assert (found.verdict, found.annual_sharpe > 2) == ("fail", True)
+    assert "strays under 2% a year" in found.warnings[0]
 
 
 def test_a_leveraged_index_fund_is_not_skill_and_a_pass_says_what_it_assumed():

@@ -215,10 +215,11 @@ def test_a_hold_out_is_cut_off_and_opens_once(journal):
     assert "1 run came with held-out bars" in journal.show().hold_out()
     assert journal.open() == date(2020, 1, 1)
     assert "opens once" in refusal("journal", "open")
-    journal.log(noise(0), name="chosen")
+    journal.log(noise(0), {"fast": 5}, name="chosen")
     journal.log(noise(1, 9), name="second thought")
     look = arena_json("journal", "show")["hold_out"]["first_look"]
-    assert (look["name"], look["trials"]) == ("chosen", 1)
+    assert (look["name"], look["params"], look["trials"]) == ("chosen", {"fast": 5}, 1)
+    assert "at the hold-out, chosen (fast=5)" in str(journal.show())
     assert look["total_return"] == pytest.approx((1 + noise(0)["2020":]).prod() - 1)
     assert "hold_out_opened" in column("SELECT type FROM events")
 
