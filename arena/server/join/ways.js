@@ -22,6 +22,11 @@ const EXAMPLE = `def decide(obs):
 
 const inputs = () => [...$("weights").querySelectorAll("input")];
 
+function type(field, text) {
+  $(field).value = text;
+  $(field).dispatchEvent(new Event("input", { bubbles: true }));
+}
+
 function showTotal() {
   const shares = inputs().map((input) => Number(input.value));
   const sum = (numbers) => Number(numbers.reduce((a, b) => a + b, 0).toFixed(4));
@@ -79,6 +84,9 @@ const table = {
 
   prepare(window) {
     $("columns").textContent = window.post_columns.join(", ");
+    $("outline").hidden = !window.symbols.length || $("table").value.trim() !== "";
+    $("outline").onclick = () =>
+      type("table", [window.post_columns, ...window.symbols.map((s) => `${s},`)].join("\n"));
   },
 
   async read(league, window) {
@@ -109,7 +117,7 @@ const code = {
       ? "Paste Python, or choose your files. It gets a dry run before it counts."
       : "Paste it, or choose its files.";
     $("code-terms").textContent = `${how} ${privacy}`;
-    $("example").hidden = !postsWeights(window);
+    $("example").hidden = !postsWeights(window) || $("code").value.trim() !== "";
   },
 
   async read(league, window) {
@@ -171,9 +179,6 @@ $("code-files").onchange = $("code-folder").onchange = ({ target }) => {
   choose("code", [...code.files.keys()]);
   target.value = "";
 };
-$("example").onclick = () => {
-  $("code").value = [$("code").value.trimEnd(), EXAMPLE].filter(Boolean).join("\n\n\n");
-  $("code").dispatchEvent(new Event("input", { bubbles: true }));
-};
+$("example").onclick = () => type("code", EXAMPLE);
 
 export const WAYS = { weights, table, code };

@@ -162,6 +162,7 @@ def test_from_a_link_to_a_place_on_the_next_board(season, clock, tmp_path):
         assert "Receipt for your entry" in page.inner_text("#entries")
         page.get_by_role("link", name="Its page").click()
         assert page.inner_text("h1") == "bob" and not page.locator("script").count()
+        assert f"Because {TAG}" in page.text_content("main")
         page.goto(f"{url}/site/window-w1.html")
         assert f"A holiday {TAG}" in page.text_content("main")
 

@@ -83,7 +83,8 @@ def test_a_table_reads_the_same_however_it_was_saved(league):
         gzip.compress(plain.encode()): "not text",
         b"": "the table",
         b"symbol,weight\nA,much\n": "the table",
-        b"symbol,weight\nA,1\nA,2\n": "A",
+        b"symbol,weight\nA,1\nA,2\n": "line 3",
+        b"symbol,weight\nA,1\nB,\n": "B lacks a number",
         b"x" * (1 << 20) + b"x": "1 MiB",
     }
     for body, words in refused.items():

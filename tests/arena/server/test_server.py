@@ -113,6 +113,7 @@ def test_links_and_the_guide_give_the_public_address(host):
     assert made["links"] == [f"https://league.example/cup/site/join.html#invitation={code}"]
     for page in ("guide.html", "join.html"):
         text = (publish(host.folder) / page).read_text()
+        assert "by invitation. Its server takes 3 commitments" in text
         assert "pip install git+https://code.example/arena" in text and "<script" not in text
         assert "commit https://league.example/cup ENTRY --name NAME --window w1 --inv" in text
 
