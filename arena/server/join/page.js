@@ -99,6 +99,7 @@ function showButton(window) {
   const [first, own] = [!draft && WAYS[radios.value].first?.(window), ownEntryOf(window)];
   const signs = radios.value === "code" ? "Sign and enter" : `Sign and post for ${window.next.day}`;
   $("go").textContent = first || (draft?.doubtful ? "Enter it anyway" : signs);
+  $("again").hidden = !draft?.doubtful;
   $("go").classList.toggle("primary", !draft?.doubtful);
   const replaces = own ? `It replaces the entry ${own.name}. ` : "";
   const cost = needsCommitment(window)
@@ -165,7 +166,7 @@ async function submit(event) {
   clearFaults();
   let fault = objection(window);
   if (fault) return refuse(...fault);
-  $("done").hidden = $("go").disabled = true;
+  $("done").hidden = $("again").hidden = $("go").disabled = true;
   $("cost").textContent =
     way === "code" && !draft ? "Working. A dry run can take a minute or two." : "Working…";
   try {
@@ -220,6 +221,13 @@ async function start() {
   }
   takeInvitation();
   $("form").onsubmit = submit;
+  // Enter, pressed to move on from a field, must not sign half a form.
+  $("form").onkeydown = ({ key, target }) =>
+    key !== "Enter" || !target.matches("input:not([type=file])");
+  $("again").onclick = () => {
+    forgetDraft();
+    $("go").click();
+  };
   $("go").onclick = ({ detail }) => detail < 2; // a double click must not sign an unread preview
   $("form").oninput = ({ target }) => {
     clearFaults();

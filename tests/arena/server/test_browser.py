@@ -92,9 +92,11 @@ def test_from_a_link_to_a_place_on_the_next_board(season, clock, tmp_path):
         ada.sees("#weights-fault", "max_leverage")
         assert season.status["commitments"] == 0
         page.fill("[name=A]", "33.3")
+        page.press("[name=A]", "Enter")  # which signs nothing
         page.fill("[name=C]", "-0.001")
         ada.press("Sign and post")
         ada.sees("#entries", "33.3%")
+        assert "4 posts left" in page.inner_text("#cost")
         adas_key = ada.saves("Save key", tmp_path / "ada.key")
         receipt = ada.saves("receipt for your latest post", tmp_path / "receipt.json")
 

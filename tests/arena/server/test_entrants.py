@@ -16,7 +16,8 @@ from arena.league.host.windows import open_window
 from arena.server import dry_runs
 from arena.server.app import create_app
 from tests.arena.server.served import in_a_thread
-from tests.leagues import code, new_league
+from tests.leagues import SMALL_BARS, code, new_league
+from tests.support import need
 
 
 class Served:
@@ -120,3 +121,12 @@ def test_dry_runs_have_a_quota_and_a_bounded_queue(league, monkeypatch):
     later = dry_runs.monotonic() + 3_601
     monkeypatch.setattr(dry_runs, "monotonic", lambda: later)
     assert report(start(first)) == {"ok": True}
+
+
+def test_a_dry_run_is_cut_short_whatever_the_rules_allow(tmp_path, monkeypatch):
+    need("bwrap")
+    monkeypatch.setattr(dry_runs, "RUN_SECONDS", 0.5)
+    open_window(host := new_league(tmp_path / "league", **SMALL_BARS), "synthetic")
+    slow = code("import time\ndef decide(obs):\n    time.sleep(20)")
+    report = dry_runs._report(slow, host.folder, "w1")
+    assert report["failure"] == "timed_out" and "may take 0.5 s" in report["faults"][1]
