@@ -39,18 +39,23 @@ class _Site:
         self.league = league
         self.status = status(league)
         self.windows = list(reversed(league.state.windows.values()))
-        self.summaries: dict[str, Json] = {w["name"]: w for w in self.status["windows"][::-1]}
+        self.summaries: dict[str, Json] = {w["name"]: dict(w) for w in self.status["windows"][::-1]}
         self.datasets = {info.name: info for info in bundled()}
         self.entries = Entries(league)
         self.history = {window.name: history.of_window(window) for window in self.windows}
         self.now, address = league.now(), Address.of(league.folder)
         self.url = address.url if address and not address.is_local else None
+        for window in self.windows:
+            self.summaries[window.name] |= {
+                "deadline": window.terms.deadline,
+                "coming": calendar.coming(window, self.now),
+                "training": bool(window.terms.training),
+            }
         tracks = [window.rules.track for window in self.windows] or [league.state.rules.track]
         self.shared = {
             "league": self.status,
             "now": self.now,
-            "coming": {w.name: calendar.coming(w, self.now) for w in self.windows},
-            "deadlines": {w.name: w.terms.deadline for w in self.windows},
+            "summaries": self.summaries,
             "windows": list(self.summaries.values()),
             "tracks": {name: find_track(name) for name in dict.fromkeys(tracks)},
             "evidence": EVIDENCE,
@@ -91,7 +96,8 @@ class _Site:
         home = window_page(window.name)
         view = BoardView(board, window.rules.track, label, home, window.trials, moves, cancelled)
         if not cancelled:
-            self.summaries[window.name]["certified"] = [row["name"] for row in view.certified]
+            judges_skill = window.track.certifies and not board.interim
+            self.summaries[window.name]["certified"] = view.certified if judges_skill else None
             self.summaries[window.name]["leader"] = view.leader and view.leader["name"]
         self.entries.add_board(window, view, past)
         return view

@@ -158,7 +158,7 @@ def test_a_cancelled_window_has_no_winner(tmp_path):
     cancel_window(host, "void", "Leaked.")
     site = publish(tmp_path)
     for page in ("index", "window-void", "entry-index", "entry-momentum", "entries"):
-        assert not re.search(r"is first|1st|place 1|Leader \w+ First", text(site, f"{page}.html"))
+        assert not re.search(r"is first|1st|place 1|Winner", text(site, f"{page}.html"))
     assert "nobody has a place Leaked." in text(site, "window-void.html")
     assert "is first" not in (site / "feed.xml").read_text()
 

@@ -78,12 +78,13 @@ def log_axis(low: float, high: float, spec: str = "") -> Axis:
     return Axis(low, high, [_labelled([value], spec)[0] for value in values], log=True)
 
 
-def time_axis(low: float, high: float) -> Axis:
-    """Label round calendar times between two instants, given in microseconds."""
+def time_axis(low: float, high: float, daily: bool = False) -> Axis:
+    """Label round calendar times between two instants, given in microseconds; days if `daily`."""
     if low == high:
         low, high = low - 86_400e6, high + 86_400e6
     ends = np.array([low - 1, high]).astype("M8[us]")
-    for unit, count, pattern in _TIME_STEPS:  # noqa: B007 (the pattern is used below)
+    fitting = [step for step in _TIME_STEPS if not daily or step[0] in "DMY"]
+    for unit, count, pattern in fitting:  # noqa: B007 (the pattern is used below)
         shift = _TIME_SHIFTS.get(unit, 0)
         before, last = (ends.astype(f"M8[{unit}]").astype(np.int64) + shift) // count
         if last - before <= _MOST_TICKS - (unit == "M"):  # "Nov 2022" is the widest label

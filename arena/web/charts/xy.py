@@ -108,7 +108,7 @@ def _finite(arrays: Sequence[Floats]) -> Floats:
 
 def _x_axis(marks: Sequence[Mark], xs: Floats) -> Axis:
     if any(np.asarray(mark.x).dtype.kind == "M" for mark in marks):
-        return time_axis(xs.min(), xs.max())
+        return time_axis(xs.min(), xs.max(), daily=not (xs % 86_400e6).any())
     return linear_axis(xs.min(), xs.max(), whole=bool((xs == np.rint(xs)).all()))
 
 
