@@ -3,7 +3,7 @@
 All of it is the first seed's. The others differ from it only by chance.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
@@ -22,7 +22,8 @@ from arena.sim.arrays import Floats
 from arena.sim.buffers import distinct, to_numpy, whole
 
 TURNS = 30  # that a page shows
-_READ = 60  # of an entry's latest decisions, for their reasons
+READ = 60  # of an entry's latest decisions, for their reasons
+_TRADES = 8  # that a turn names
 
 
 class Trade(NamedTuple):
@@ -31,74 +32,95 @@ class Trade(NamedTuple):
     price: float
 
 
-@dataclass
-class Turn:
+class Turn(NamedTuple):
     """One decision, and what came of it."""
 
     time: datetime  # of its fills, or else of the decision
-    trades: list[Trade] = field(default_factory=list)  # the largest first
+    trades: Sequence[Trade] = ()  # the largest
+    smaller: int = 0  # how many more there were
     cost: float = 0  # as a share of equity
     stated: Statement | None = None
 
 
 @dataclass
 class Account:
+    """It takes its record in stretches, oldest first, and keeps only what is shown."""
+
     replayed: bool  # otherwise only what it asked for is known
     time: int = 0  # of the last bar on which it held or traded, in µs
     held: dict[str, float] = field(default_factory=dict)  # the largest first
-    turns: list[Turn] = field(default_factory=list)  # the newest first
     trades: int = 0
     cost: float = 0  # the sum of their shares of equity
+    _filled: dict[int, Turn] = field(default_factory=dict)  # these two by the decision's time
+    _stated: dict[int, Statement] = field(default_factory=dict)
+
+    @property
+    def turns(self) -> list[Turn]:
+        """The newest first."""
+        latest = sorted(self._filled.keys() | self._stated.keys(), reverse=True)[:TURNS]
+        turns = (self._filled.get(time) or Turn(from_micros(time)) for time in latest)
+        return [
+            t._replace(stated=self._stated.get(at)) for at, t in zip(latest, turns, strict=True)
+        ]
+
+    def add_holdings(self, rows: pa.Table) -> None:
+        time, decided = (to_numpy(whole(rows[name]), np.int64) for name in ("time", "decided"))
+        weight, traded, cost, price = (
+            to_numpy(whole(rows[n]), np.float64) for n in ("weight", "traded", "cost", "price")
+        )
+        known, symbol = distinct(whole(rows["symbol"]))
+        fills = np.flatnonzero(traded)
+        bars = np.split(fills, np.flatnonzero(np.diff(time[fills])) + 1) if len(fills) else []
+        for bar in bars[-TURNS:]:
+            named = _largest_first(bar, traded)[:_TRADES]
+            trades = [Trade(known[symbol[at]], traded.item(at), price.item(at)) for at in named]
+            self._filled[decided.item(bar[0])] = Turn(
+                from_micros(time.item(bar[0])),
+                trades,
+                len(bar) - len(named),
+                cost[bar].sum().item(),
+            )
+        self._filled = dict(list(self._filled.items())[-TURNS:])
+        last = _largest_first(np.flatnonzero((time == time[-1]) & (weight != 0)), weight)
+        self.time, self.held = time.item(-1), {known[symbol[at]]: weight.item(at) for at in last}
+        self.trades, self.cost = self.trades + len(fills), self.cost + cost.sum().item()
+
+    def add_statements(self, stated: Iterable[Statement]) -> None:
+        """The weights that it asked for are of interest only where no trade is public."""
+        for each in stated:
+            kept = each._replace(weights=None) if self.replayed else each
+            if kept.reason or kept.spent or kept.weights is not None:
+                self._stated[kept.time] = kept
+        self._stated = dict(list(self._stated.items())[-READ:])
 
 
-def accounts(league: LeagueReader, window: Window, names: Collection[str]) -> dict[str, Account]:
-    """Return those behind a window's latest board, as far as they are public."""
-    if not names or window.withheld:
-        return {}
-    stated = holdings.statements(league, window, _READ, names)
-    replayed = window.track.has_holdings and holdings.is_public(window)
-    found = {
-        name: _replayed(rows, stated.get(name, ()))
-        for table in holdings.holdings(league, window, names, first_seed=True)
-        for name, rows in split(table.sort_by("name")).items()
-    }
-    latest = max((account.time for account in found.values()), default=0)
-    for account in found.values():
-        account.held = account.held if account.time == latest else {}
-    for name in stated.keys() - found.keys():
-        found[name] = Account(replayed, turns=_with_reasons({}, stated[name], replayed))
-    return found
+class Accounts(dict[str, Account]):
+    def __init__(self, replayed: bool = False) -> None:
+        self.replayed = replayed
+
+    def __missing__(self, name: str) -> Account:
+        return self.setdefault(name, Account(self.replayed))
+
+    def add(self, tables: Iterable[pa.Table], stated: Mapping[str, Sequence[Statement]]) -> None:
+        for table in tables:
+            for name, rows in split(table.sort_by("name")).items():
+                self[name].add_holdings(rows)
+        for name, statements in stated.items():
+            self[name].add_statements(statements)
+        latest = max((account.time for account in self.values()), default=0)
+        for account in self.values():  # A delisting ends a position with no trade.
+            account.held = account.held if account.time == latest else {}
 
 
-def _replayed(rows: pa.Table, stated: Sequence[Statement]) -> Account:
-    time, decided = (to_numpy(whole(rows[name]), np.int64) for name in ("time", "decided"))
-    weight, traded, cost, price = (
-        to_numpy(whole(rows[name]), np.float64) for name in ("weight", "traded", "cost", "price")
-    )
-    known, symbol = distinct(whole(rows["symbol"]))
-    fills, turns = np.flatnonzero(traded), dict[int, Turn]()
-    recent = fills[np.isin(time[fills], np.unique(time[fills])[-TURNS:])]
-    for at in _largest_first(recent, traded):
-        if (due := int(decided[at])) not in turns:
-            turns[due] = Turn(from_micros(int(time[at])))
-        turns[due].trades.append(Trade(known[symbol[at]], float(traded[at]), float(price[at])))
-        turns[due].cost += float(cost[at])
-    last = _largest_first(np.flatnonzero((time == time[-1]) & (weight != 0)), weight)
-    held = {known[symbol[at]]: float(weight[at]) for at in last}
-    shown = _with_reasons(turns, stated, replayed=True)
-    return Account(True, int(time[-1]), held, shown, len(fills), float(cost.sum()))
+def of_window(league: LeagueReader, window: Window, names: Collection[str]) -> Accounts:
+    """Return those behind the latest board of a window that is no season, as far as is public."""
+    accounts = Accounts(holdings.can_replay(window))
+    if names and not window.withheld:
+        made = league.trajectories(window, window.published[-1], names)
+        stated = {name: window.track.statements(trajectory, READ) for name, trajectory in made}
+        accounts.add(holdings.holdings(league, window, names, first_seed=True), stated)
+    return accounts
 
 
 def _largest_first(rows: NDArray[np.intp], values: Floats) -> list[int]:
     return list(rows[np.argsort(-abs(values[rows]), kind="stable")].tolist())
-
-
-def _with_reasons(
-    turns: dict[int, Turn], stated: Sequence[Statement], replayed: bool
-) -> list[Turn]:
-    """A decision with no trade is shown if it says something, or if no trade is public."""
-    for each in stated:
-        asked = each.weights is not None and not replayed
-        if each.time in turns or each.reason or each.spent or asked:
-            turns.setdefault(each.time, Turn(from_micros(each.time))).stated = each
-    return [turns[time] for time in sorted(turns, reverse=True)[:TURNS]]

@@ -19,6 +19,7 @@ from arena.site import calendar, places, rules
 from arena.site.addresses import Listing, entry_page, window_page
 from arena.site.entries import Entries
 from arena.site.feed import FEED, atom
+from arena.site.seasons import so_far
 from arena.site.timeline import timeline
 from arena.site.views import BoardView, as_shown
 from arena.tracks import find_track
@@ -42,7 +43,11 @@ class _Site:
         self.summaries: dict[str, Json] = {w["name"]: dict(w) for w in self.status["windows"][::-1]}
         self.datasets = {info.name: info for info in bundled()}
         self.entries = Entries(league)
-        self.history = {window.name: history.of_window(window) for window in self.windows}
+        self.seasons = {w.name: so_far(league, w) for w in self.windows if w.season and w.published}
+        self.history = {
+            w.name: self.seasons[w.name].boards if w.name in self.seasons else history.of_window(w)
+            for w in self.windows
+        }
         self.now, address = league.now(), Address.of(league.folder)
         self.url = address.url if address and not address.is_local else None
         for window in self.windows:
@@ -99,7 +104,7 @@ class _Site:
             judges_skill = window.track.certifies and not board.interim
             self.summaries[window.name]["certified"] = view.certified if judges_skill else None
             self.summaries[window.name]["leader"] = view.leader and view.leader["name"]
-        self.entries.add_board(window, view, past)
+        self.entries.add_board(window, view, past, self.seasons.get(window.name))
         return view
 
     def _boards_up_to(self, window: Window) -> list[history.PastBoard]:

@@ -11,9 +11,10 @@ from arena.league.protocol.state import Window
 from arena.league.readers import copies
 from arena.league.readers.history import PastBoard, place_of
 from arena.league.readers.reader import LeagueReader
-from arena.site import places
-from arena.site.accounts import Account, accounts
+from arena.site import accounts, places
+from arena.site.accounts import Account
 from arena.site.addresses import entry_page, row_page
+from arena.site.seasons import SeasonSoFar
 from arena.site.views import BoardView, Result
 from arena.web.charts import Bar, bars
 
@@ -78,13 +79,19 @@ class Entries:
         for name in window.entries.keys() - scored.keys():
             self.by_page.setdefault(entry_page(name), EntryView(name)).unscored.append(window.name)
 
-    def add_board(self, window: Window, view: BoardView, boards: Sequence[PastBoard]) -> None:
+    def add_board(
+        self,
+        window: Window,
+        view: BoardView,
+        boards: Sequence[PastBoard],
+        season: SeasonSoFar | None,
+    ) -> None:
         """`boards` end with this one, and are those that places are followed over."""
         rows = view.board.rows
         for row in rows:
             self.of(row).results.append(view.result(row))
         new = {row["name"]: row for row in rows if not (self.of(row).latest or view.cancelled)}
-        held = accounts(self._league, window, new.keys())
+        held = season.by_name(window) if season else accounts.of_window(self._league, window, new)
         dated = len({board.window for board in boards}) == 1
         standings = places.by_entry(boards, dated)
         flags = {row["name"]: row for row in rows if row.get("near_copy_of")}

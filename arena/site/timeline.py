@@ -21,8 +21,8 @@ class Step:
 def timeline(window: Window) -> list[Step]:
     # A commitment that was carried in from an earlier window is no event of this one.
     commitments = [each for each in window.commitments if each.event.window == window.name]
-    decisions = [each for by_bar in window.decisions.values() for each in by_bar.values()]
-    decisions += [each for round_ in window.rounds for each in round_.posts.values()]
+    by_entry = () if window.season else window.decisions.values()  # a season's go with its bars
+    decisions = [each for by_bar in by_entry for each in by_bar.values()]
     kinds: list[tuple[str, Iterable[Logged[Any] | None]]] = [
         ("Opened, with its rules fixed", [window.opened]),
         ("Entries committed", commitments),

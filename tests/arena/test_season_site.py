@@ -4,10 +4,11 @@ from xml.etree import ElementTree
 
 import pytest
 
+from arena.league.protocol.play import Play
 from arena.site.places import ordinal
 from tests.arena.test_site import text
 from tests.browser import browse, overflows
-from tests.leagues import code
+from tests.leagues import always_cache, code, files_of
 from tests.seasons import Season, day, wave
 
 SCRIPT = "<script>alert(1)</script>"
@@ -93,6 +94,33 @@ def test_a_day_of_a_season_on_a_desk_and_on_a_phone(tmp_path, clock):
     assert len({each.findtext("id", namespaces=ATOM) for each in entries}) == 4
     assert entries[0].findtext("summary", namespaces=ATOM).startswith(league.board().headline)
     season.verify()
+
+
+def test_each_day_adds_its_bar_to_the_cache_and_gives_the_same_site(
+    tmp_path, clock, monkeypatch, arena_home
+):
+    always_cache(monkeypatch)
+    season = Season(tmp_path, clock, wave(), costs={"delay_bars": 1})
+    season.league.commit(TALKER, "talker")
+    season.play("2030-01-08", trust=["talker"])
+    season.league.publish()
+    settled, settle = [], Play.settle
+    monkeypatch.setattr(Play, "settle", lambda *given: settled.append(1) or settle(*given))
+
+    def bars_replayed():
+        settled.clear()
+        cached, count = files_of(season.league.publish()), len(settled)
+        (cache,) = arena_home.glob("cache/site-*")
+        cache.write_bytes(cache.read_bytes()[:-9])
+        assert files_of(season.league.publish()) == cached
+        return count
+
+    season.play("2030-01-09", trust=["talker"])
+    assert bars_replayed() == 1
+    season.prices[day("2030-01-08")]["A"] += 1
+    season.deliver(day("2030-01-09"))
+    season.league.correct("w1", season.file, "A typo.")
+    assert bars_replayed() == 3
 
 
 def test_private_prices_leave_only_what_entries_asked_for(tmp_path, clock):

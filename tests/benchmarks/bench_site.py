@@ -1,12 +1,14 @@
 """Publishing the site of a large league."""
 
+import sys
+
 from arena.league.client.entrant import commit
 from arena.league.host.advance import advance
 from arena.league.host.host import create_league
 from arena.league.host.intake import FolderClient
 from arena.league.host.windows import open_window
 from arena.league.protocol.rules import Rules
-from tests.benchmarks.bench_season import one_day
+from tests.benchmarks.bench_season import play
 from tests.benchmarks.harness import Figure, process
 from tests.support import ARENA
 
@@ -30,10 +32,13 @@ def measure(folder):
     job = "`arena publish`, 200 entries and 10 windows of 252 bars"
     yield Figure(job, took, "s", note=f"{memory:.0f} MB; largest page {largest / 1000:.0f} kB")
 
-    for days in (80, 250):
-        one_day(folder / f"{days}", symbols=20, days=days, posting=200, python=0)
-        took, memory = process(ARENA, "publish", league := folder / f"{days}" / "league")
-        note = f"200 entries that each trade 20 symbols daily; {memory:.0f} MB"
-        yield Figure(f"`publish` after day {days} of a season", took, "s", at_most=10, note=note)
+    script = f"from {play.__module__} import play; import sys; play(sys.argv[1], 20, 80, 200, 0)"
+    process(sys.executable, "-c", script, folder / "season")
+    league, note = folder / "season" / "league", "200 entries that each trade 20 symbols daily"
+    took, _ = process(ARENA, "publish", league)
+    yield Figure("`publish` of a season's 79 days, with no cache", took, "s", note=note)
+    process(ARENA, "advance", league)
+    took, memory = process(ARENA, "publish", league)
+    yield Figure("`publish` after the next day", took, "s", at_most=10, note=f"{memory:.0f} MB")
     size = sum((league / "site" / name).stat().st_size for name in ("index.html", "style.css"))
     yield Figure("Its front page, with the stylesheet", size / 1000, "kB", at_most=300)

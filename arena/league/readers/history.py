@@ -39,11 +39,12 @@ def histories(league: LeagueReader) -> Iterator[list[PastBoard]]:
             yield of_standings(league, key)
 
 
-def of_window(window: Window) -> list[PastBoard]:
+def of_window(window: Window, start: int = 0) -> list[PastBoard]:
     boards, bar = [], None
-    for round_ in window.published:
+    for index, round_ in enumerate(window.published):
         bar = round_.data.event.bar or bar  # a correction scores the same bars again
-        boards.append(of_round(window, round_, bar))
+        if index >= start:
+            boards.append(of_round(window, round_, bar))
     return boards
 
 

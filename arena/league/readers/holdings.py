@@ -9,10 +9,10 @@ from itertools import islice
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from arena.contest.holdings import Statement
+from arena.contest.holdings import HOLDINGS
 from arena.league.protocol import events as ev
 from arena.league.protocol import judging
-from arena.league.protocol.play import Play, split
+from arena.league.protocol.play import Play
 from arena.league.protocol.state import Window
 from arena.league.readers.reader import LeagueReader
 from arena.sim.buffers import distinct, strings, to_arrow, whole
@@ -20,11 +20,12 @@ from arena.sim.buffers import distinct, strings, to_arrow, whole
 _AT_ONCE = 16  # entries of an ordinary window, whose whole trajectories are then in memory
 
 
-def is_public(window: Window) -> bool:
-    """Say whether anyone has the data that the latest board was scored on."""
+def can_replay(window: Window) -> bool:
+    """Say whether there are holdings, and anyone has the data that they follow from."""
     events = [round_.data.event for round_ in window.published[0 if window.season else -1 :]]
     history: list[ev.DataEvent] = [window.history.event] if window.history else []
-    return all(window.blob_of(table) for each in (*history, *events) for table in each.artifacts())
+    tables = (table for each in (*history, *events) for table in each.artifacts())
+    return window.track.has_holdings and all(map(window.blob_of, tables))
 
 
 def prices(league: LeagueReader, window: Window) -> pa.Table | None:
@@ -49,30 +50,11 @@ def holdings(
 
     `names` and `first_seed` say what is needed, which may save time.
     """
-    if window.track.has_holdings and is_public(window):
+    if can_replay(window):
         if window.season:
-            yield from _of_season(league, window, first_seed)
+            yield _of_season(league, window, first_seed)
         else:
             yield from _of_round(league, window, names, first_seed)
-
-
-def statements(
-    league: LeagueReader, window: Window, last: int, names: Container[str]
-) -> dict[str, list[Statement]]:
-    """Return each entry's `last` decisions, where they are public."""
-    round_, track = window.published[-1], window.track
-    if not window.season:
-        made = league.trajectories(window, round_, names)
-        return {name: track.statements(trajectory, last) for name, trajectory in made}
-    artifacts = [each.decisions for each in window.published if each.decisions][-last:]
-    if not artifacts:
-        return {}
-    by_account = split(pa.concat_tables(map(league.public_table, artifacts)).sort_by("name"))
-    return {
-        name: track.statements(by_account[account], last)
-        for name, account in window.accounts(round_).items()
-        if name in names and account in by_account
-    }
 
 
 def _of_round(
@@ -88,18 +70,35 @@ def _of_round(
         yield window.track.holdings(batch, material, first_seed)
 
 
-def _of_season(league: LeagueReader, window: Window, first_seed: bool) -> Iterator[pa.Table]:
-    parts = []
+def _of_season(league: LeagueReader, window: Window, first_seed: bool) -> pa.Table:
+    rows = SeasonReplay().catch_up(league, window, first_seed)
+    shown = {account: name for name, account in window.accounts(window.published[-1]).items()}
+    accounts, owners = distinct(whole(rows["name"]))
+    return rows.set_column(0, "name", strings([shown[a] for a in accounts]).take(to_arrow(owners)))
 
-    def keep(play: Play) -> None:
-        rows = play.season.holdings()
-        parts.append(rows.filter(pc.field("seed") == 0) if first_seed else rows)
 
-    Play.through(window, window.published, league.public_table, keep)
-    if parts:
-        rows = pa.concat_tables(parts)
-        shown = {account: name for name, account in window.accounts(window.published[-1]).items()}
-        accounts, owners = distinct(whole(rows["name"]))
-        yield rows.set_column(
-            0, "name", strings([shown[a] for a in accounts]).take(to_arrow(owners))
-        )
+class SeasonReplay:
+    """It pickles, to go on another day. After a correction, start a new one."""
+
+    def __init__(self) -> None:
+        self._play: Play | None = None
+        self._rounds = 0
+
+    def catch_up(self, league: LeagueReader, window: Window, first_seed: bool) -> pa.Table:
+        """Return the `HOLDINGS` of the bars since the last call, under their accounts' names."""
+        parts, fetch = [HOLDINGS.empty_table()], league.public_table
+
+        def keep(play: Play) -> None:
+            rows = play.season.holdings()
+            parts.append(rows.filter(pc.field("seed") == 0) if first_seed else rows)
+            play.record.rows = None  # readers take outcomes from the ledger
+
+        if self._play is None:
+            self._play = Play.through(window, window.published, fetch, keep)
+        else:
+            for round_ in window.published[self._rounds :]:
+                if round_.data.event.bar:
+                    self._play.settle(window, round_, fetch(round_.data.event.data), fetch)
+                    keep(self._play)
+        self._rounds = len(window.published)
+        return pa.concat_tables(parts)
