@@ -15,7 +15,6 @@ from arena.contest.methods import NEWEST_METHOD
 from arena.contest.track import Conditions, Run, Setting, Track
 from arena.core.dataset import NO_SUPPLEMENT, Dataset, Supplement
 from arena.core.models import Model
-from arena.core.tables import first_difference
 from arena.entries import Entry
 from arena.entries.entry import check_size
 from arena.entries.failures import Failure
@@ -114,7 +113,7 @@ def dry_run(
     if first is not None:
         violations = _violations(track.replay([first], material)[0])
         again = track.run(_NAME, entry, material, Conditions(trusted))
-        run, difference = _compare(run, again)
+        run, difference = _compare(track, run, again)
     return DryRun(
         ok=not (run.failure or violations or difference),
         track=rules.track,
@@ -196,11 +195,11 @@ def _violations(outcome: pa.Table) -> list[str]:
     return sorted(set(filter(None, recorded)))
 
 
-def _compare(first: Run, second: Run) -> tuple[Run, str | None]:
+def _compare(track: Track[Any, Any], first: Run, second: Run) -> tuple[Run, str | None]:
     """Return the run to report on, and where the two differ."""
     if second.failure:
         return second, None
-    return first, first_difference(first.trajectory, second.trajectory)
+    return first, track.first_difference(first.trajectory, second.trajectory)
 
 
 def _measures(usages: Sequence[usage.Usage], limits: Limits) -> list[Measure]:

@@ -23,7 +23,7 @@ from arena.contest.methods import NEWEST_METHOD, AddedRule
 from arena.core.columns import Column
 from arena.core.dataset import Dataset, Origin
 from arena.core.models import Json, Model
-from arena.core.tables import digest
+from arena.core.tables import digest, first_difference
 from arena.entries import Entry
 from arena.entries.entry import Kind
 from arena.entries.failures import Failure
@@ -248,6 +248,10 @@ class Track(ABC, Generic[RulesT, MaterialT]):
         made = self.load(source, rules, secret)
         used = self.used(Setting(made.table, rules, b""))
         return made.origin == "generated" and digest(used) == digest(data)
+
+    def first_difference(self, left: pa.Table, right: pa.Table) -> str | None:
+        """Say where two trajectories differ by more than a rerun may, or return None."""
+        return first_difference(left, right)
 
     def adopt(self, dataset: Dataset) -> Dataset:
         """Return prices that were read elsewhere as `load` would have read them."""

@@ -19,7 +19,8 @@ from arena.entries import Entry
 from arena.entries.contents import held
 
 ATTEMPTS = 3
-REPLAY_BATCH = 64
+REPLAY_BATCH = 64  # trajectories that are held at a time,
+REPLAY_BYTES = 64 << 20  # or as few as pass this size
 
 T = TypeVar("T")
 
@@ -86,8 +87,8 @@ class Workers:
     ) -> dict[str, pa.Table]:
         """Return each trajectory's outcome, holding few trajectories in memory at a time."""
         outcomes: dict[str, pa.Table] = {}
-        size, spread = (None, False) if track.replays_field else (REPLAY_BATCH, self.scheduler)
-        while batch := dict(islice(trajectories, size)):
+        spread = self.scheduler and not track.replays_field
+        while batch := dict(trajectories if track.replays_field else _next_batch(trajectories)):
             # One process replays a batch faster than the local ones could be sent it.
             shares = [[name] for name in batch] if spread else [list(batch)]
             tasks = {
@@ -96,6 +97,7 @@ class Workers:
             }
             for _, result in self._attempt(tasks):
                 outcomes |= result()
+            del batch, tasks, result  # before the next are read
         return outcomes
 
     def _attempt(
@@ -147,6 +149,14 @@ class KeptProcesses(ExitStack):
         if entry not in self._places and len(self._places) < self.MOST:
             self.callback(_close_all, self._places.setdefault(entry, {}))
         return self._places.get(entry)
+
+
+def _next_batch(trajectories: Iterator[tuple[str, pa.Table]]) -> Iterator[tuple[str, pa.Table]]:
+    size = 0
+    for name, table in islice(trajectories, REPLAY_BATCH):
+        yield name, table
+        if (size := size + table.get_total_buffer_size()) > REPLAY_BYTES:
+            return
 
 
 def _close_all(kept: Mapping[str, Any]) -> None:

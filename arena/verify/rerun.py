@@ -8,7 +8,6 @@ import pyarrow as pa
 
 from arena.agents import packages
 from arena.contest.track import Conditions, Run
-from arena.core import tables
 from arena.entries import Entry
 from arena.league.protocol import events as ev
 from arena.league.protocol.disclosure import public_run
@@ -60,7 +59,7 @@ class Rerun:
             )
 
         if logged_entry and logged_entry.kind in ("builtin", "live"):
-            if found := difference(claimed, run(logged_entry)):
+            if found := difference(window, claimed, run(logged_entry)):
                 raise ValueError(f"{name} does not decide as recorded: {found}")
             self.report.rerun += 1
             return
@@ -82,8 +81,8 @@ class Rerun:
         once_more: Callable[[], Run],
     ) -> None:
         name = recorded.name
-        if found := difference(claimed, again):
-            excuse = _excuse(recorded, again, once_more())
+        if found := difference(window, claimed, again):
+            excuse = _excuse(window, recorded, again, once_more())
             if excuse is None:
                 raise ValueError(
                     f"the record of {name} is forged: two reruns agree with each other, "
@@ -115,17 +114,17 @@ def _is_model(window: Window, name: str) -> bool:
     return name in window.entries and window.entries[name].event.kind == "llm"
 
 
-def difference(claimed: Run, again: Run) -> str | None:
+def difference(window: Window, claimed: Run, again: Run) -> str | None:
     if claimed.trajectory is not None and again.trajectory is not None:
-        return tables.first_difference(claimed.trajectory, again.trajectory)
+        return window.track.first_difference(claimed.trajectory, again.trajectory)
     if claimed.failure == again.failure:
         return None
     return f"recorded as {claimed.failure or 'complete'}, and now {again.failure or 'complete'}"
 
 
-def _excuse(recorded: ev.TrajectoryRecorded, first: Run, second: Run) -> str | None:
+def _excuse(window: Window, recorded: ev.TrajectoryRecorded, first: Run, second: Run) -> str | None:
     """Say why reruns that differ from the record prove nothing against the host."""
-    if difference(first, second):
+    if difference(window, first, second):
         return "is not deterministic, so no rerun can confirm it"
     if recorded.failure == "not_run":
         return "was given up by the host, and can be run here"

@@ -113,7 +113,7 @@ class Seasons:
                     self._rerun_code(state, window, season, field[name], recorded, claimed)
                 elif recorded.failure != "not_run":
                     again = season.decide(accounts[name], entry, Conditions())
-                    if found := rerun.difference(claimed, again):
+                    if found := rerun.difference(window, claimed, again):
                         raise ValueError(f"{name} does not decide as recorded: {found}")
                     self._report.rerun += 1
 
@@ -152,7 +152,7 @@ class Seasons:
             )
         )
         self._reruns.judge(window, recorded, claimed, first, lambda: second)
-        if rerun.difference(first, second) or (first.failure and not recorded.failure):
+        if rerun.difference(window, first, second) or (first.failure and not recorded.failure):
             self._memories[key] = None
         elif not recorded.failure:  # After a miss, the host went on from the older memory.
             self._memories[key] = first.memory, second.memory

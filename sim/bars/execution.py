@@ -1,5 +1,7 @@
 """Turns one bar's orders into fills, and charges for them."""
 
+from math import isnan
+
 import numpy as np
 
 from arena.sim.arrays import Floats
@@ -22,6 +24,7 @@ class Execution:
         tape, costs = venue.tape, venue.costs
         self._costs, self._total, self._maximum = costs, batch.total, batch.maximum
         self._impact = np.array(costs.impact_bps * BASIS_POINT)
+        self._last: tuple[Floats, Floats, Floats | None]  # the trades, their costs and any charge
         self._fills_in_full = not costs.noise and costs.max_participation is None
 
         def draws(purpose: str, low: float = 0.0, high: float = 1.0) -> Draws:
@@ -59,6 +62,10 @@ class Execution:
 
         `complete` promises that `orders` has no NaN.
         """
+        if not (complete or self._costs.turnover_rate) and working is None and _idle(orders):
+            nothing = np.zeros(orders.shape)
+            self._last = nothing, nothing, None
+            return cash, units, nothing, None
         price, total = self._fill[bar], self._total
         values = units * price
         worth = total(units * self._quote[bar] if self._quote_differs[bar] else values)
@@ -142,3 +149,7 @@ class Execution:
         old = values * self._tradable[bar]
         kept = remainder_factor(old / equity, (old + trade) / equity, self._costs.turnover_rate)
         return (1 - kept) * equity
+
+
+def _idle(orders: Floats) -> bool:
+    return isnan(orders.item(0)) and bool(np.isnan(orders).all())

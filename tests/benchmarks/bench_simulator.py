@@ -12,7 +12,7 @@ from arena.gym import TradingEnv, TradingVectorEnv
 from arena.sim.bars import Costs, Simulator, Tape, Venue
 from arena.sim.synthetic import synthetic_market
 from arena.tracks.bars import TRACK
-from arena.tracks.bars.trajectory import Recording
+from arena.tracks.bars.recording import Recording
 from tests.benchmarks.harness import Figure, seconds
 
 BARS = 2_520

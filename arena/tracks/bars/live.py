@@ -10,7 +10,7 @@ from arena.contest.track import Run
 from arena.entries import Entry
 from arena.sim.bars import Risk
 from arena.tracks.bars.material import Material
-from arena.tracks.bars.trajectory import Recording
+from arena.tracks.bars.recording import Recording
 
 
 def check_weights(weights: Mapping[str, Any], risk: Risk) -> None:

@@ -33,6 +33,7 @@ class Material:
     """Decisions are made on each bar from `start` to the last but one. Each scores the next."""
 
     rules: BarsRules
+    method: int
     venue: Venue
     shown: Market  # what entries see: masked, if the rules say so
     times: NDArray[np.datetime64]  # the real ones
@@ -107,6 +108,7 @@ def prepare(
     )
     return Material(
         rules=rules,
+        method=method,
         venue=venue,
         shown=disguised,
         times=real.times,

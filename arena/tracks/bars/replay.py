@@ -10,30 +10,36 @@ from arena.agents.protocol import Floats
 from arena.contest.holdings import holdings_table
 from arena.scoring.outcome import OUTCOME
 from arena.sim.bars import VIOLATIONS, History
-from arena.sim.buffers import strings, to_arrow, to_numpy, whole
+from arena.sim.buffers import strings, to_arrow
 from arena.tracks.bars.material import Material
-from arena.tracks.bars.trajectory import StoredOrders, check, seed_and_time
+from arena.tracks.bars.trajectory import Stored, seed_and_time
 
 BATCH_CELLS = 1 << 14  # weights in one step: more would fall out of the processor's cache
-BLOCK_BARS = 512  # unpacked at a time
+BATCH_ROWS = 1 << 21  # of outcomes that are made together
+BLOCK_CELLS = 1 << 21  # weights that are unpacked at a time
 
 
 def replay(trajectories: Sequence[pa.Table], material: Material) -> list[pa.Table]:
-    for trajectory in trajectories:
-        check(trajectory, material)
-    size = max(1, BATCH_CELLS // (material.rules.seeds * len(material.symbols)))
-    batches = (trajectories[first : first + size] for first in range(0, len(trajectories), size))
-    return [outcome for batch in batches for outcome in _replay_together(batch, material)]
+    seeds, bars = material.rules.seeds, len(material.decision_bars)
+    size = max(1, min(BATCH_CELLS // len(material.symbols), BATCH_ROWS // bars) // seeds)
+    outcomes, blank = [], _blank_outcome(material)
+    for first in range(0, len(trajectories), size):
+        batch = [Stored(each, material) for each in trajectories[first : first + size]]
+        simulator = material.simulator(len(batch))
+        history = History.joined(map(simulator.play, _orders(batch, material)))
+        for index, stored in enumerate(batch):
+            runs = slice(index * seeds, (index + 1) * seeds)
+            outcomes.append(_filled(blank, _own_columns(history, runs, stored, material)))
+    return outcomes
 
 
 def holdings(
     trajectories: Mapping[str, pa.Table], material: Material, first_seed: bool
 ) -> pa.Table:
-    for trajectory in trajectories.values():
-        check(trajectory, material)
+    stored = [Stored(each, material) for each in trajectories.values()]
     rules, simulator = material.rules, material.simulator(len(trajectories))
     trail = simulator.follow(slice(None, None, rules.seeds if first_seed else 1))
-    for orders in _orders(list(trajectories.values()), material):
+    for orders in _orders(stored, material):
         simulator.play(orders)
     lag = 1 + rules.costs.delay_bars
     return holdings_table(
@@ -41,61 +47,57 @@ def holdings(
     )
 
 
-def _replay_together(trajectories: Sequence[pa.Table], material: Material) -> Iterator[pa.Table]:
-    seeds, simulator = material.rules.seeds, material.simulator(len(trajectories))
-    history = History.joined(map(simulator.play, _orders(trajectories, material)))
-    for index, trajectory in enumerate(trajectories):
-        yield _outcome(history, slice(index * seeds, (index + 1) * seeds), trajectory, material)
-
-
-def _orders(trajectories: Sequence[pa.Table], material: Material) -> Iterator[Floats]:
+def _orders(batch: Sequence[Stored], material: Material) -> Iterator[Floats]:
     """Yield the orders a block at a time, bars × runs × symbols."""
+    size = max(1, BLOCK_CELLS // (len(batch) * material.rules.seeds * len(material.symbols)))
+    for first in range(0, len(material.decision_bars), size):
+        by_entry = [stored.orders(slice(first, first + size)) for stored in batch]
+        yield np.concatenate(by_entry, axis=2).transpose(0, 2, 1)
+
+
+def _blank_outcome(material: Material) -> pa.Table:
+    """Return the columns that every outcome shares, and nulls in the others."""
     seeds = material.rules.seeds
-    stored = [[StoredOrders(t, symbol, seeds) for t in trajectories] for symbol in material.symbols]
-    for first in range(0, len(material.decision_bars), BLOCK_BARS):
-        block = slice(first, first + BLOCK_BARS)
-        by_symbol = [np.vstack([entry.read(block) for entry in field]).T for field in stored]
-        # Laid out as the simulator works, so that a step reads one piece of memory.
-        orders = np.empty((len(by_symbol[0]), len(stored), len(trajectories) * seeds))
-        yield np.stack(by_symbol, axis=1, out=orders).transpose(0, 2, 1)
+    keys = seed_and_time(material.times[material.start + 1 :], seeds)
+    nulls = {kind: pa.nulls(len(keys[0]), kind) for kind in set(OUTCOME.types[2:])}
+    stated = {"periods_per_year": repr(float(material.periods_per_year))} | material.assumed
+    columns = [*keys, *map(nulls.get, OUTCOME.types[2:])]
+    shared = {
+        name: to_arrow(np.tile(getattr(material, name) + 0.0, seeds))
+        for name in ("cash_return", "market_return", "market_exposure")
+    }
+    return _filled(pa.Table.from_arrays(columns, schema=OUTCOME.with_metadata(stated)), shared)
 
 
-def _outcome(history: History, runs: slice, trajectory: pa.Table, material: Material) -> pa.Table:
-    seeds = material.rules.seeds
+def _filled(blank: pa.Table, columns: Mapping[str, pa.Array]) -> pa.Table:
+    stated = {name: each for name, each in columns.items() if each.null_count < len(each)}
+    arrays = [stated.get(name, blank[name]) for name in blank.column_names]
+    return pa.Table.from_arrays(arrays, schema=blank.schema)
 
+
+def _own_columns(
+    history: History, runs: slice, stored: Stored, material: Material
+) -> dict[str, pa.Array]:
     def own(by_run: Floats) -> pa.Array:
         return to_arrow(by_run[:, runs].T.ravel() + 0.0)  # adding zero turns -0.0 into 0.0
 
-    def shared(by_bar: Floats) -> pa.Array:
-        return to_arrow(np.tile(by_bar + 0.0, seeds))
-
-    columns = [
-        *seed_and_time(material.times[material.start + 1 :], seeds),
-        own(history.returns),
-        own(history.net_exposure),
-        own(history.gross_exposure),
-        shared(material.cash_return),
-        shared(material.market_return),
-        shared(material.market_exposure),
-        own(history.turnover),
-        to_arrow(history.orders[:, runs].T.ravel()),
-        _earning_confidence(trajectory, material),
-        whole(trajectory["cost"]),
-        violation_names(history.violations[:, runs].T.ravel()),
-    ]
-    schema = OUTCOME.with_metadata(
-        {"periods_per_year": repr(float(material.periods_per_year))} | material.assumed
-    )
-    return pa.Table.from_arrays(columns, schema=schema)
+    return {
+        "return": own(history.returns),
+        "net_exposure": own(history.net_exposure),
+        "gross_exposure": own(history.gross_exposure),
+        "turnover": own(history.turnover),
+        "orders": to_arrow(history.orders[:, runs].T.ravel()),
+        "confidence": _earning_confidence(stored.noted("confidence"), material),
+        "cost": to_arrow(stored.noted("cost").ravel()),
+        "violation": violation_names(history.violations[:, runs].T.ravel()),
+    }
 
 
-def _earning_confidence(trajectory: pa.Table, material: Material) -> pa.Array:
+def _earning_confidence(stated: Floats, material: Material) -> pa.Array:
     """Move each stated confidence to the first bar that its position earns."""
-    stated = to_numpy(whole(trajectory["confidence"]), np.float64, np.nan)
     at_close = ~material.venue.tape.has_opens[material.start + 1 :]
     decision = np.arange(len(at_close)) - at_close - material.venue.costs.delay_bars
-    moved = stated.reshape(material.rules.seeds, -1)[:, np.maximum(decision, 0)]
-    return to_arrow(np.where(decision >= 0, moved, np.nan).ravel())
+    return to_arrow(np.where(decision >= 0, stated[:, np.maximum(decision, 0)], np.nan).ravel())
 
 
 def violation_names(codes: NDArray[np.int8]) -> pa.Array:

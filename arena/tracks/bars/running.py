@@ -7,7 +7,8 @@ from arena.agents import house
 from arena.contest.track import Run
 from arena.entries.failures import EntryFailedError
 from arena.tracks.bars.material import Material
-from arena.tracks.bars.trajectory import Recording, as_orders
+from arena.tracks.bars.recording import Recording
+from arena.tracks.bars.trajectory import as_orders
 
 if TYPE_CHECKING:
     from arena.agents.launch import LoggedAgent
@@ -20,7 +21,7 @@ def run_built_in(name: str, agent: str, material: Material) -> Run:
 
 def run_agent(opening: AbstractContextManager["LoggedAgent"], material: Material) -> Run:
     """Open an agent, and take all of its seeds through the bars in lockstep."""
-    recording, simulator, agent = Recording.blank(material), material.simulator(), None
+    recording, simulator, agent = Recording(material), material.simulator(), None
     try:
         with opening as agent:
             for bar in material.decision_bars:

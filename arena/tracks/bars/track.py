@@ -29,7 +29,7 @@ from arena.tracks.bars.replay import holdings, replay
 from arena.tracks.bars.rules import BarsRules
 from arena.tracks.bars.running import run_agent, run_built_in
 from arena.tracks.bars.season import BarsSeason, check_rules
-from arena.tracks.bars.trajectory import blanked, long_form, statements
+from arena.tracks.bars.trajectory import blanked, first_difference, long_form, statements
 from arena.tracks.trading import TradingTrack
 
 if TYPE_CHECKING:
@@ -148,6 +148,9 @@ class BarsTrack(TradingTrack[BarsRules, Material]):
         if self.method == 1:
             return outcomes
         return [with_market_ratios(each, material.market_ratios) for each in outcomes]
+
+    def first_difference(self, left: pa.Table, right: pa.Table) -> str | None:
+        return first_difference(left, right)
 
     def diagnose(self, field: Field, rules: BarsRules, rows: Sequence[Json]) -> Mapping[str, Json]:
         """Only entries that cost something have `spent`, so most boards need no column for it."""

@@ -14,7 +14,8 @@ from arena.scoring.outcome import OUTCOME
 from arena.sim.market import Market
 from arena.sim.synthetic import synthetic_market
 from arena.tracks.bars import TRACK, replay
-from arena.tracks.bars.trajectory import Recording
+from arena.tracks.bars.recording import Recording
+from arena.tracks.bars.trajectory import spelled_out
 from tests.sim.bars.markets import market_of
 from tests.support import on_older_cpu
 
@@ -118,7 +119,7 @@ def test_cash_is_a_rate_by_elapsed_time_or_a_symbols_total_return():
 
 def test_a_trajectory_keeps_holds_nans_and_notes_through_storage():
     material = prepare(market_of([[10] * 5, [10] * 5]), seeds=1, costs="frictionless")
-    recording, one = Recording.blank(material), np.ones(1)
+    recording, one = Recording(material), np.ones(1)
     recording.write(0, Decisions(np.array([[0.5, 9]]), np.array([[False, True]]), one, one, ["up"]))
     recording.write(2, Decisions(np.array([[np.nan, 0]])))
     stored = tables.from_parquet(tables.to_parquet(recording.to_table()))
@@ -156,7 +157,7 @@ def test_outcomes_do_not_depend_on_the_batch_or_the_tables_chunks(monkeypatch):
     field = [built_in(name, material) for name in ("momentum", "random", "risk-managed")]
     together = list(map(tables.digest, TRACK.replay(field, material)))
     monkeypatch.setattr(replay, "BATCH_CELLS", 1)
-    monkeypatch.setattr(replay, "BLOCK_BARS", 7)
+    monkeypatch.setattr(replay, "BLOCK_CELLS", 170)
     field[1] = pa.concat_tables([field[0][:3], field[1]]).combine_chunks()[3:]
     field[2] = pa.concat_tables([field[2][:5], field[2][5:]])
     assert list(map(tables.digest, TRACK.replay(field, material))) == together
@@ -197,7 +198,7 @@ def decide(obs):
 """
     trajectory = run_code(source, material).trajectory
     (outcome,) = TRACK.replay([trajectory], material)
-    seen = np.array(column(trajectory, "rationale"), float).reshape(2, -1)
+    seen = np.array(column(spelled_out(trajectory), "rationale"), float).reshape(2, -1)
     replayed = np.cumprod(1 + np.reshape(column(outcome, "return"), (2, -1)), axis=1)
     assert seen[:, 1:] == pytest.approx(replayed[:, :-1], rel=1e-12)
     assert seen[0, -1] != seen[1, -1]

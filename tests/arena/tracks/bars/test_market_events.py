@@ -14,8 +14,8 @@ from arena.league.host.windows import open_window
 from arena.sim.reading import ReadOptions, read_prices, read_returns
 from arena.tracks import find_track
 from arena.tracks.bars import TRACK
+from arena.tracks.bars.recording import Recording
 from arena.tracks.bars.track import read_dataset
-from arena.tracks.bars.trajectory import Recording
 from tests.support import arena, arena_json, refusal
 
 DAYS = np.busday_offset("2012-01-02", np.arange(60))
