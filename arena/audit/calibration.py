@@ -21,6 +21,7 @@ from arena.scoring.outcome import with_market_ratios
 from arena.stats.variance_ratios import horizons
 
 GOAL = 0.05
+FIELDS = 1000  # which measure a rate at the goal to 0.7 points
 NULL_BARS = (126, 252, 756, 2520)
 SIMULATED_BARS = (252, 756)
 SWEEP_BARS = (252, 756)
@@ -54,11 +55,7 @@ class Calibration:
     entries: int
     false_certification: list[Rate]
     power: list[Rate]
-
-    @property
-    def missed(self) -> list[Rate]:
-        too_many = [each for each in self.false_certification if each.certified > GOAL]
-        return too_many + [each for each in self.power if each.certified < (each.target or 0)]
+    missed: list[Rate] | None  # None on too few fields, where chance alone would miss many
 
 
 @dataclass(frozen=True)
@@ -82,7 +79,9 @@ class Experiment:
 
 
 def calibrate(
-    fields: int = 1000, seed: int = 0, report: Callable[[int, int], None] = lambda done, total: None
+    fields: int = FIELDS,
+    seed: int = 0,
+    report: Callable[[int, int], None] = lambda done, total: None,
 ) -> Calibration:
     """Simulate so many fields for each null and length, and six times as many skilled entries."""
     luck, skill = list(luck_experiments()), list(skill_experiments())
@@ -93,7 +92,10 @@ def calibrate(
         rates.append(experiment.measure(groups, np.random.default_rng([seed, number])))
         report(number + 1, len(jobs))
     false = [rate for rate in rates if rate.target == GOAL]
-    return Calibration(fields, ENTRIES, false, [rate for rate in rates if rate.target != GOAL])
+    power = [rate for rate in rates if rate.target != GOAL]
+    missed = [rate for rate in false if rate.certified > GOAL]
+    missed += [rate for rate in power if rate.certified < (rate.target or 0)]
+    return Calibration(fields, ENTRIES, false, power, missed if fields >= FIELDS else None)
 
 
 def luck_experiments() -> Iterator[Experiment]:

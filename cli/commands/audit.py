@@ -31,13 +31,11 @@ if TYPE_CHECKING:
 @json_option
 @click.pass_context
 def audit(ctx: click.Context, calibrate: bool, fields: int, seed: int, as_json: bool) -> None:
-    """Fire known attacks at the scorer; exit 1 if one survives.
+    """Fire known attacks at the scorer; exit 1 if one survives, or a rate misses its target.
 
     Example: arena audit
     """
-    if calibrate:
-        _calibrate(fields, seed, as_json)
-    elif not _attack(as_json):
+    if not (_calibrate(fields, seed, as_json) if calibrate else _attack(as_json)):
         ctx.exit(1)
 
 
@@ -61,13 +59,14 @@ def _attack(as_json: bool) -> bool:
     return found.all_defended
 
 
-def _calibrate(fields: int, seed: int, as_json: bool) -> None:
-    from arena.audit.calibration import POWER_ENTRIES, calibrate
+def _calibrate(fields: int, seed: int, as_json: bool) -> bool:
+    from arena.audit.calibration import FIELDS, POWER_ENTRIES, calibrate
 
     with progress("Simulating") as report:
         found = calibrate(fields, seed, report)
     if as_json:
-        return print_json(found)
+        print_json(found)
+        return not found.missed
     say("Shares certified by all gates and, in brackets, by deflation alone.")
     title = f"False certification: any of {found.entries} with no skill, in {fields:,} fields"
     _print_rates(title, found.false_certification)
@@ -75,13 +74,16 @@ def _calibrate(fields: int, seed: int, as_json: bool) -> None:
     _print_rates(f"{title}, or {fields:,} with a mean rank correlation", found.power)
     error = max(each.error for each in (*found.false_certification, *found.power))
     say(f"\nThe largest standard error is {100 * error:.1f} points.")
-    for each in found.missed:
+    for each in found.missed or ():
         shares = (
             f"{each.certified:.1%} ± {100 * each.error:.1f}, and the target is {each.target:.0%}"
         )
-        say(f"Missed: {each.returns} on {each.bars:,} bars has {shares}.", fg="yellow")
-    if not found.missed:
+        say(f"Missed: {each.returns} on {each.bars:,} bars has {shares}.", fg="red")
+    if found.missed is None:
+        say(f"No target is judged on under {FIELDS:,} fields.")
+    elif not found.missed:
         say("Every target is met.", fg="green")
+    return not found.missed
 
 
 def _print_rates(title: str, rates: list["Rate"]) -> None:

@@ -9,6 +9,7 @@ from arena import stats
 from arena.audit import calibration, forecasts, markets, verdicts
 from arena.audit.markets import DEVIATION
 from arena.audit.nulls import NULLS
+from tests import support
 
 LUCK = {(each.name, each.bars): each for each in calibration.luck_experiments()}
 SKILL = {(each.name, each.bars): each for each in calibration.skill_experiments()}
@@ -58,6 +59,20 @@ def test_testing_standings_every_week_needs_its_allowance(monkeypatch):
     monkeypatch.setattr("arena.scoring.gates.ENDLESS_LOOKS", 1)
     monkeypatch.setattr(calibration, "ENDLESS_LOOKS", 1)
     assert looks.measure(40, random()).certified > 0.1
+
+
+@pytest.mark.parametrize(
+    ("lucky", "fields", "code", "words"),
+    [(True, 1000, 1, "Missed: rigged"), (False, 1000, 0, "is met"), (True, 9, 0, "No target")],
+)
+def test_a_missed_target_fails_the_audit(monkeypatch, lucky, fields, code, words):
+    rigged = calibration.Experiment("rigged", 1, lambda _, n, bars: np.full((2, n), lucky))
+    monkeypatch.setattr(calibration, "luck_experiments", lambda: [rigged])
+    for others in "skill_experiments", "forecast_experiments":
+        monkeypatch.setattr(calibration, others, list)
+    command = "audit", "--calibrate", "--fields", fields
+    assert words in support.arena(*command, exit_code=code).output
+    support.arena(*command, "--json", exit_code=code)
 
 
 def test_scoring_only_the_hopeful_gives_the_whole_boards_verdicts():
