@@ -6,12 +6,12 @@ from itertools import accumulate
 
 import numpy as np
 
+from arena.checking.results import TRADING_DAYS
 from arena.journal.events import Record
 from arena.journal.runs import Runs, standing
-from arena.scoring.deflation import luck_bar
+from arena.scoring.deflation import MIN_BARS, luck_bar
 from arena.web.charts import Chart, Line, plot
 
-_TRADING_DAYS = 252
 _GROWTH = 3  # between the sizes at which trials are counted anew
 
 
@@ -22,6 +22,8 @@ def progress(logged: Runs, trials: int) -> Chart:
     bars = [luck_bar(max(int(count), 1)) for count in counts]
     bar = np.interp(np.log1p(range(len(distinct))), np.log([*sizes, len(distinct)]), bars)
     varying = [at for at, each in enumerate(distinct) if each.record.sharpe is not None]
+    # The Sharpe ratio of a few bars would dwarf all others.
+    varying = [at for at in varying if distinct[at].record.bars >= MIN_BARS] or varying
     leaders = accumulate((distinct[at] for at in varying), partial(max, key=standing(trials)))
     sharpes, per_t = np.array([_annual(each.record) for each in leaders]).T
     numbers = [distinct[at].number for at in varying]
@@ -37,6 +39,6 @@ def progress(logged: Runs, trials: int) -> Chart:
 
 def _annual(record: Record) -> tuple[float, float]:
     """Return its Sharpe ratio, and how much of one makes a t of 1."""
-    root, sharpe = math.sqrt(record.periods_per_year or _TRADING_DAYS), record.sharpe or 0.0
+    root, sharpe = math.sqrt(record.periods_per_year or TRADING_DAYS), record.sharpe or 0.0
     per_t = sharpe / record.t if record.t else 1 / math.sqrt(record.bars)
     return sharpe * root, per_t * root

@@ -63,14 +63,14 @@ class Runs:
         ]
 
 
-def standing(trials: int) -> Callable[[Finished], tuple[bool, bool, float]]:
-    """Order runs as a check orders a sweep, but with generated markets last."""
+def standing(trials: int) -> Callable[[Finished], tuple[float, ...]]:
+    """Order runs as a check orders a sweep, but with brief tries and generated markets last."""
     bar = luck_bar(max(trials, 1))
     least = min_effective_observations(expected_max_sharpe(1.0, max(trials, 1)))
 
-    def key(each: Finished) -> tuple[bool, bool, float]:
+    def key(each: Finished) -> tuple[float, ...]:
         record = each.record
-        passes = record.t >= bar and record.effective_bars >= least and record.bars >= MIN_BARS
-        return not each.run.generated, passes, record.t
+        passes = record.t >= bar and record.effective_bars >= least
+        return not each.run.generated, record.bars >= MIN_BARS, passes, record.t
 
     return key

@@ -48,6 +48,8 @@ def _first(entrants: Sequence[Json], interim: bool) -> str:
     if len(placed) == 1:
         return f"{name} is first, as the only entrant with a place"
     first = f"{name} is first of {len(placed):,}{' so far' * interim}"
+    if level := [row["name"] for row in placed[1:] if row["score"] == placed[0]["score"]]:
+        first += f", level with {f'{len(level):,} others' if level[1:] else level[0]}"
     if chance is None:
         return f"{first}, on too little to say how sure that is"
     share = "over 99%" if chance > 0.99 else "under 1%" if chance < 0.01 else f"{chance:.0%}"

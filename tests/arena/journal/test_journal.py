@@ -201,6 +201,14 @@ def test_verify_finds_changed_returns_and_a_cut(journal, tmp_path):
     assert "has changed" in arena("journal", "show", exit_code=1).stderr
 
 
+def test_a_try_on_a_few_bars_is_not_the_best_run(journal):
+    journal.log(noise(0)[:10] + 0.05, name="smoke test")
+    journal.log(noise(1), name="whole")
+    shown = journal.show()
+    assert [row["name"] for row in shown.leaders] == ["whole", "smoke test"]
+    assert shown.leaders[0]["t"] < shown.leaders[1]["t"]
+
+
 def test_a_hold_out_is_cut_off_and_opens_once(journal):
     journal.log(noise(0)[:"2019"])
     assert "name 2020-01-01 or later" in refusal("journal", "hold-out", "2019-06-01")

@@ -26,6 +26,12 @@ def entrant(name, returns, **columns):
     return competitor(name, outcome(returns, **columns))
 
 
+def test_a_tie_for_first_is_not_passed_off_as_a_win():
+    tied = (entrant(name, noise(0, 63, 4)) for name in "ab")
+    found = board(*tied, entrant("c", noise(1, 63, -4)))
+    assert found.headline.startswith("a is first of 3, level with b, and does best in")
+
+
 def test_a_term_of_63_bars_names_a_winner_and_says_once_that_it_is_too_short():
     found = board(*(entrant(f"e{n}", noise(n, 63, 4 - n)) for n in range(10)))
     assert [(row["name"], row["place"], row["rank"]) for row in found.rows] == [
