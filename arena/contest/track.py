@@ -265,6 +265,10 @@ class Track(ABC, Generic[RulesT, MaterialT]):
         """Return how many bars a window scores, on a track that has them."""
         return None
 
+    def cautions(self, material: MaterialT) -> tuple[str, ...]:
+        """Return what a host should know of this data before anyone enters."""
+        return ()
+
     def too_short(
         self, bars: int, rules: RulesT, commitments: int, evidence: Evidence
     ) -> str | None:

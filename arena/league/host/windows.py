@@ -87,7 +87,9 @@ def open_window(
         setting = replace(setting, data=dataset.table)
         if dataset.tables:
             dataset = replace(dataset, tables=track.used_tables(setting))
-        bars = track.scored_bars(track.prepare(replace(setting, tables=dataset.tables)))
+        material = track.prepare(replace(setting, tables=dataset.tables))
+        bars = track.scored_bars(material)
+        dataset = replace(dataset, notes=(*dataset.notes, *track.cautions(material)))
         if dataset.tradable and dataset.origin != "generated":
             dataset = replace(
                 dataset, tradable=labels.is_tradable(track, track_rules, dataset.table)

@@ -162,6 +162,14 @@ class BarsTrack(TradingTrack[BarsRules, Material]):
     def scored_bars(self, material: Material) -> int:
         return len(material.decision_bars)
 
+    def cautions(self, material: Material) -> tuple[str, ...]:
+        unpaid = (
+            "These prices may leave out dividends. An entry that shorts would pay none: it could "
+            "win a place by that, and is not certified. To close the gap, cancel the window, and "
+            "open it with dividends, adjusted closes, or --adjusted if the closes allow for them."
+        )
+        return (unpaid,) if material.venue.tape.dividends_unknown else ()
+
     def house(self, rules: BarsRules) -> Mapping[str, HouseAgent]:
         return {
             name: HouseAgent(

@@ -114,6 +114,13 @@ def test_shorts_cost_the_certificate_until_the_dividends_are_known():
     assert load_dataset("stocks").has_dividends
 
 
+def test_a_host_hears_at_open_that_shorts_would_pay_no_dividend():
+    arena("init", "league")
+    opening = "open", "league", "--data", save(["10"] * 9)
+    assert "leave out dividends" in arena(*opening).output
+    assert "dividends" not in arena(*opening, "--adjusted").output
+
+
 def test_a_board_says_what_was_assumed_and_why_a_short_is_not_certified(tmp_path):
     (tmp_path / "short.py").write_text("def decide(obs):\n    return {'A': -0.5}\n")
     board = arena_json("run", "short.py", "--data", save(["10"] * 30), *QUICK)
