@@ -32,6 +32,7 @@ _SUMMARY = (
     r"(?i)(\d{4} )?((sub|grand )?-?totals?|sum(me)?|gesamt|average|avg|mean|median|std|stdev|min"
     r"|max|count|ytd|sharpe|cumulative|annuali[sz]ed)\b"
 )
+_KEYED, _TICKER = r"(?i)^id$|symbol|ticker", r"(?!TOTAL)[A-Z.]{1,5}( [A-Z]{2})?"  # SUM is one
 _PROSE = r"[^\W\d]{2}\s+[^\W\d]{2}"
 NO_ROWS = "it has a header but no data rows: check the step that wrote it"
 
@@ -125,11 +126,13 @@ def _without_asides(
     texts = [column.take(to_arrow(body[places])).to_pylist() for column in sheet.columns]
     levels = set(zip(*headers, strict=True))
     aside = np.zeros(len(body), bool)
+    by_symbol = not head.date.any() and re.search(_KEYED, "".join(headers[0]))
     for place, cells in zip(places.tolist(), zip(*texts, strict=True), strict=True):
         if cells in levels and head.dated and aside[place - 1] and _restarts(marks, place):
             aside[place:] = True  # a second table, such as yearly figures below monthly ones
             break
-        aside[place] = cells in levels or _is_aside(cells, head, last=place > last_of_data)
+        if cells in levels or not (by_symbol and re.fullmatch(_TICKER, cells[0])):
+            aside[place] = cells in levels or _is_aside(cells, head, last=place > last_of_data)
     if aside.any():
         first = body[aside][0]
         text = next(cell for column in sheet.columns if (cell := column[first].as_py()))

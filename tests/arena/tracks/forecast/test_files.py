@@ -5,6 +5,8 @@ import pyarrow as pa
 import pytest
 
 from arena import score_forecast
+from arena.sim.reading import read_table
+from arena.tracks.forecast import TRACK
 from tests.support import arena, arena_json, refusal
 
 # By return from the first day to the last, they are in alphabetical order. D has no last price.
@@ -33,6 +35,7 @@ def command(tmp_path):
     [
         "symbol,prediction\nA,1\nBRK.B,2\nD,4\nE,5\n",
         "id;signal\nE;0,9\nA;0,1\nD;0,8\nBRK.B;0,2\nC;\n",
+        ",prediction\nA,1\nBRK.B,2\nD,4\nE,5\n",
         "numerai_ticker,signal\nA US,0.1\nBRK/B US,0.2\nD US,0.8\nE US,0.9\n",
         "ticker,friday_date,data_type,signal\nA,20291228,validation,9\nA,20300104,live,1\n"
         "BRK.B,20300104,live,2\nD,20300104,live,3\nE,20300104,live,4\n",
@@ -74,6 +77,11 @@ def test_a_period_lies_within_the_prices_and_a_weekend_takes_fridays_close(comma
     assert arena_json(*command(text, start="2030-01-06"))["from"] == "2030-01-04"
     assert "lack 2030-01-09" in refusal(*command(text, end="2030-01-09"))
     assert "later --to" in refusal(*command(text, end="2030-01-05"))
+
+
+def test_a_last_row_for_the_symbol_sum_is_no_total(tmp_path):
+    (file := tmp_path / "f.csv").write_text("ticker,signal\nNA,0.1\nB,0.2\nSUM,0.9\nTotal,1.2\n")
+    assert TRACK.read_post(read_table(file), ()) == {"NA": 0.1, "B": 0.2, "SUM": 0.9}
 
 
 def test_a_dividend_is_part_of_the_return():
