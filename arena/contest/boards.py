@@ -11,7 +11,7 @@ from arena.core.models import Json
 from arena.scoring.field import Curves, Evidence, Field, Scores
 from arena.scoring.headline import headline, judged, unjudged_gates
 
-MISSES = Column("misses", "Misses", "d", "Bars of a season on which it gave no decision, and held.")
+MISSES = Column("misses", "Misses", "d", "Bars of a season on which it gave no decision.")
 PROVENANCE = {
     "rerunnable": "Its code is built in or published, so anyone can run it again.",
     "entrant-signed": "The entrant signed each decision before its bar.",

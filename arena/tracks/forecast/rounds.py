@@ -119,6 +119,7 @@ class Layout:
         self.shape = len(times), len(self._names), len(symbols)
         symbol = strings(symbols).take(to_arrow(np.tile(np.arange(len(symbols)), len(times))))
         self._keys = {"time": _times(times.repeat(len(symbols))), "symbol": symbol}
+        self._schema = self.write(self.blank()).schema
 
     def blank(self) -> Floats:
         """Return rounds × numbers × symbols that forecast nothing."""
@@ -133,7 +134,7 @@ class Layout:
 
     def read(self, trajectory: pa.Table) -> tuple[Floats, bool]:
         """Undo `write`, or raise ValueError."""
-        same = trajectory.schema.equals(self.write(self.blank()).schema) and all(
+        same = trajectory.schema.equals(self._schema) and all(
             whole(trajectory[name]).equals(column) for name, column in self._keys.items()
         )
         if not same:

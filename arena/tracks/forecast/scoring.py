@@ -73,6 +73,12 @@ class Record:
         counted = (each.ends[each.counted] for each in self.calendars.values())
         return np.concatenate([np.empty(0, np.int64), *counted])
 
+    @property
+    def owed(self) -> int:
+        """The separate rounds of the windows that it answers for."""
+        own = (each for name, each in self.calendars.items() if name in self.who.windows)
+        return sum(math.ceil(np.count_nonzero(each.counted) / each.overlap) for each in own)
+
     def column(self, name: str, absent: float = np.nan) -> Floats:
         return np.concatenate([[], *self._by_window(name, absent)])
 
@@ -132,7 +138,7 @@ def score(field: Field, rules: ForecastRules) -> Scores:
         row = _row(record, field, rules, gates.entry_trials(trials, record.who.declared_trials))
         if row["played"]:
             deflation = replace(deflations[at], trials=row["trials"] * looks)
-            row |= _judged(own, resampled[at], deflation, rules.overlap)
+            row |= _judged(own, record.owed, resampled[at], deflation, rules.overlap)
             placed = row["score"] - _SETBACK * row["incomplete"]
             errors = resampled[at].shifts * (widening(len(own)) * len(own) / rounds)
             enough = len(own) >= MIN_RESAMPLED_BARS
@@ -161,20 +167,14 @@ def _row(record: Record, field: Field, rules: ForecastRules, trials: int) -> Jso
     faults: set[str] = {*who.failures, *["untradable"] * (not field.tradable)}
     if any(fact(outcome, "dividends_unknown") for outcome in who.outcomes.values()):
         faults.add("dividends_unknown")
-    means = {}
-    for name in FIGURES[rules.form]:
-        known = (values := record.column(name))[~np.isnan(values)]
-        means[name] = float(ordered_mean(known)) if len(known) else None
-    edge = float(ordered_mean(edges)) + 0.0 if len(edges) else 0.0
-    if who.outcomes and np.isnan(record.column("edge")).any():  # it skipped a window
-        means |= _with_neutral_rounds(record, rules.form, edge)
+    edge = _mean(edges) or 0.0
     return {
         "name": who.name,
         "role": who.role,
         "failed_gates": [] if who.failures and not who.outcomes else ["reliability"],
         "faults": sorted(faults),
         "score": edge,
-        **means,
+        **_means(record, rules.form, edge),
         "played": int(np.count_nonzero(record.column("forecasts", 0))),
         "rounds": len(edges),
         "trials": trials,
@@ -183,20 +183,27 @@ def _row(record: Record, field: Field, rules: ForecastRules, trials: int) -> Jso
     }
 
 
-def _with_neutral_rounds(record: Record, form: Form, edge: float) -> Json:
-    """Return the figure that places, over every round, so that it reads in the board's order."""
+def _means(record: Record, form: Form, edge: float) -> Json:
+    """Average each figure over the rounds, of which those of a skipped window are neutral."""
     if form == "ranking":
-        return {"spearman": edge}
-    uniform = record.column("rps") + record.column("edge")
-    known = uniform[~np.isnan(uniform)]
-    return {"rps": float(ordered_mean(known)) - edge} if len(known) else {}
+        absent = 0 if record.who.outcomes else np.nan
+        return {name: _mean(record.column(name, absent)) for name in FIGURES[form]}
+    uniform = _mean(record.column("rps") + record.column("edge"))
+    return {"rps": uniform and uniform - edge, "ir": _mean(record.column("ir"))}
 
 
-def _judged(edges: Floats, resampled: Resampled, deflation: Deflation, overlap: int) -> Json:
+def _mean(values: Floats) -> float | None:
+    known = values[~np.isnan(values)]
+    return float(ordered_mean(known)) + 0.0 if len(known) else None
+
+
+def _judged(
+    edges: Floats, owed: int, resampled: Resampled, deflation: Deflation, overlap: int
+) -> Json:
     views = edges[edges != 0]
     parts = [views[part] for part in pooling.folds(len(views))]
     weak = sum(float(ordered_sum(part)) <= 0 for part in parts)
-    idle = gates.is_mostly_idle(len(edges) - len(views), len(edges))
+    idle = gates.is_mostly_idle(owed - len(views), owed)
     p = resampled.studentised_p_value(moments(edges).sharpe)
     passed = {
         "deflation": deflation.passed,

@@ -114,6 +114,21 @@ def test_nothing_counts_twice_and_missed_rounds_make_no_record_longer():
     assert padded["spearman"] == pytest.approx(edges[:60].sum() / 200)
 
 
+def test_standings_score_the_windows_before_an_entry_joined_as_neutral():
+    def played(day, edges):
+        starts = (day + 3 * np.arange(len(edges))).astype("M8[D]")
+        values = {"forecasts": edges != 0, "edge": edges, "spearman": edges, "corr": edges}
+        return outcome(starts, starts + 3, values, RULES, unadjusted=False)
+
+    edges = np.random.default_rng(1).normal(0.1, 0.1, 200)
+    first, second = played(0, np.full(600, 0.04)), played(1800, edges)
+    early = Competitor("early", "entrant", ("a", "b"), {"a": first})
+    late = Competitor("late", "entrant", ("b",), {"b": second})
+    rows = TRACK.score(Field([late, early], "sealed", 2, pooled=True), RULES).rows
+    assert [(row["name"], row["eligible"]) for row in rows] == [("late", True), ("early", False)]
+    assert [row["corr"] for row in rows] == pytest.approx([edges.mean() / 4, 0.03])
+
+
 def test_method_1_has_no_such_track():
     with pytest.raises(ValueError, match="method 1 has no forecast track"):
         find_track("forecast", 1)
