@@ -121,10 +121,11 @@ def post(
     options: "ReadOptions",
     as_json: bool,
 ) -> None:
-    """Post a live entry's target weights for a coming bar.
+    """Post a live entry's weights or forecast for a coming bar.
 
     WEIGHTS is SYMBOL=WEIGHT pairs, or a file with the columns symbol and weight. A symbol that is
-    left out goes to zero, and a bar with no post holds the position.
+    left out goes to zero, and a bar with no post holds the position. The forecast track takes
+    a file in Numerai's or M6's layout.
 
     Example: arena post my-league AAPL=0.6 MSFT=0.4 --name ada
     """
@@ -132,9 +133,9 @@ def post(
 
     targets = read_weights(weights, options)
     accepted = arena.League(league, key=key).post(name, targets, bar=bar, window=window)
-    done = f"Posted the weights of {name} for the bar at {bar or accepted.window['next_bar']}."
+    done = f"Posted the decision of {name} for the bar at {bar or accepted.window['next_bar']}."
     done += "" if bar else f" Its cutoff is {accepted.window['next_cutoff']}."
-    _report(accepted, done, "post again before the next bar starts, or hold", as_json)
+    _report(accepted, done, "post again before the cutoff after that", as_json)
 
 
 def _report(accepted: "Accepted", done: str, step: str, as_json: bool) -> None:

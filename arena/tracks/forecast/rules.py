@@ -8,10 +8,18 @@ from pydantic import Field, model_validator
 
 from arena.agents.limits import Limits
 from arena.core.models import Model
+from arena.sim.wording import counted
 from arena.tracks.bars.rules import BarsRules, Synthetic
 
 Form = Literal["ranking", "quintiles"]
 
+_WORDS = {
+    "ranking": ("ranks the symbols by their return", "the correlation with the true ranking"),
+    "quintiles": (
+        "gives each symbol's chances of being in each fifth of the returns",
+        "the lowest ranked probability score",
+    ),
+}
 _SHARED = {"warmup", "start", "end", "adjusted", "mask", "limits", "synthetic"}
 
 
@@ -56,6 +64,19 @@ class ForecastRules(Model):
     def overlap(self) -> int:
         """How many rounds in a row share a bar, and so count as one."""
         return math.ceil(self.horizon / self.step)
+
+    def in_words(self) -> list[str]:
+        asked, placed = _WORDS[self.form]
+        start = f"the close {counted(self.delay, 'bar')} after the" if self.delay else "the"
+        return [
+            f"Once in {counted(self.step, 'bar')}, each entry {asked} over "
+            f"{counted(self.horizon, 'bar')}, from {start} last close that it has seen.",
+            "Code defines predict(obs), and a live entry posts a file before each cutoff. A missed "
+            "round, or a symbol that is left out, scores as the neutral forecast.",
+            f"Places go by {placed}, on average over the rounds.",
+            "Skill is certified only if the lead over the neutral forecast is too large to be the "
+            "luckiest of all the attempts made in this league.",
+        ]
 
     def rounds(self, bars: int) -> range:
         """Return which of so many bars are the first after a cutoff. Every round ends in time."""

@@ -38,6 +38,7 @@ class ForecastTrack(Track[ForecastRules, Material]):
     gates = scoring.GATES
     columns = scoring.COLUMNS
     diagnostic_columns = scoring.DIAGNOSTIC_COLUMNS
+    key_columns = ("spearman", "corr", "rps", "ir")
     generators = BarsTrack.generators
     tables = BarsTrack.tables
     briefs = True
@@ -157,6 +158,9 @@ class ForecastTrack(Track[ForecastRules, Material]):
 
     def explain(self, row: Json) -> list[str]:
         return scoring.explain(row)
+
+    def describe(self, rules: ForecastRules) -> Sequence[str]:
+        return rules.in_words()
 
     def caveats(self, field: Field) -> Sequence[str]:
         outcomes = [each for who in field.competitors for each in who.outcomes.values()]
