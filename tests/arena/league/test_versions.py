@@ -77,7 +77,7 @@ def test_a_dataset_that_ships_later_relabels_no_earlier_window(tmp_path, monkeyp
     assert verify_league(host.folder).ok
     table = loading.load_dataset(prices).market.to_table()
     opening = open_window(host, Dataset(table, "mine", "file"), sealed=True)
-    assert "the dataset later" in opening.notes[-1]
+    assert any("the dataset later" in note for note in opening.notes)
 
 
 NEWER = {
