@@ -20,7 +20,7 @@ def _when(window: Window) -> Iterator[str]:
             f"{day(window.bars[-1])}, on {listed(window.symbols, 30)}. There is a board after "
             "each, and only the last is final."
         )
-        yield "Code and posts count from the next cutoff. Whoever misses one keeps what they hold."
+        yield "Code and posts count from the next cutoff."
         if window.season.join_by:
             yield f"The last day to join is {day(window.season.join_by)}, in UTC."
     elif window.terms.deadline:

@@ -145,6 +145,7 @@ class BoardView:
 
     def _plot(self, names: Sequence[str], references: Sequence[str] = (), of: int = 0) -> Markup:
         curves = self._curves
+        curves = curves if curves and len(curves.x) > 1 else None  # one point makes no line
         if not curves or not (names := [name for name in names if name in curves.lines]):
             return Markup()
         marks: list[Line | Band] = [Line(name, curves.x, curves.lines[name]) for name in names]

@@ -77,7 +77,8 @@ class TradingTrack(Track[RulesT, MaterialT]):
             "Places go by the Sharpe ratio of an entry's edge: what it earns beyond cash and the "
             "market, for the risk that it takes. The highest return need not win."
         )
-        return [placed, certified]
+        fallen = f"An entry that falls over {rules.max_drawdown * 100:g}% from a peak has no place."
+        return [placed, *[fallen] * (rules.max_drawdown < 1), certified]
 
     def explain(self, row: Json) -> list[str]:
         return reasons.explain(row)

@@ -90,7 +90,8 @@ class BarsRules(ScoringRules):
         when = f"{1 + costs.delay_bars} bars later" if costs.delay_bars else "on the next bar"
         yield (
             f"Each entry starts with {self.capital:,.0f} in cash. After each bar it says what "
-            f"share of its equity to hold in each symbol, and its orders fill {when}."
+            f"share of its equity to hold in each symbol, and its orders fill {when}. With no "
+            "decision, it keeps what it holds."
         )
         paid = [
             *[f"a fee of {costs.fee_bps / 100:g}%"] * bool(costs.fee_bps),
