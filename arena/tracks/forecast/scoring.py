@@ -15,6 +15,7 @@ from arena.core.columns import Column
 from arena.core.models import Json
 from arena.scoring import gates, places, pooling, reasons
 from arena.scoring.board import MIN_RESAMPLED_BARS
+from arena.scoring.columns import DSR
 from arena.scoring.deflation import CONFIDENCE, Deflation, deflate_each, min_bars
 from arena.scoring.field import Competitor, Field, Scores
 from arena.sim.arrays import Floats
@@ -40,7 +41,7 @@ COLUMNS = (
     Column("ir", "IR", "+.2f", "M6's information ratio of its decisions, for an average round."),
     Column("played", "Rounds", ",d", "Those that it forecast. The others score as neutral."),
     Column("z", "z", ".2f", "How far it stands above luck; 1.64 passes."),
-    Column("dsr", "DSR", ".3f", "The deflated Sharpe ratio, Φ(z). It must reach 0.95."),
+    DSR,
     Column("trials", "Trials", ",d", "The attempts that the result is deflated for."),
 )
 DIAGNOSTIC_COLUMNS = (
@@ -249,10 +250,9 @@ def _deflation(row: Json) -> str:
     rounds, trials = f"{row['observations']:,} separate rounds", f"{row['trials']:,} trials"
     cause = f"Its {rounds} are too few for {trials}"
     if row["dsr"] < CONFIDENCE:
-        shown = math.floor(row["dsr"] * 1000) / 1000  # never rounded up to the bar that it missed
         cause = (
             f"Its edge over {rounds} could be the luckiest of {trials} "
-            f"(DSR {shown:.3f}, needs {CONFIDENCE})"
+            f"(DSR {DSR.show(row)}, needs {CONFIDENCE})"
         )
     more = row["rounds_needed"]
     return f"{cause}; it would take about {more:,} more rounds like these." if more else f"{cause}."
