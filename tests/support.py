@@ -51,15 +51,18 @@ def on_older_cpu(*arguments):
     return done.stdout
 
 
-def run_page(page, folder, monkeypatch):
-    """Follow a page of the docs in `folder`, and return each command's output.
+def run_page(page, folder, monkeypatch, section=None):
+    """Follow a page of the docs, or one section, in `folder`, and return each command's output.
 
     A block fenced as `LANGUAGE title="NAME"` is saved as that file, a `python` block is run, and
     so is each `$ ` line of a `console` block. Other blocks, such as `sh`, are only for reading.
     """
     monkeypatch.chdir(folder)
     monkeypatch.setenv("PATH", f"{Path(ARENA).parent}{os.pathsep}{os.environ['PATH']}")
-    blocks = re.findall(r'^```(\w*)(?: title="(.+?)")?\n(.*?)^```', page.read_text(), re.M | re.S)
+    text = page.read_text()
+    if section:
+        text = text.split(f"\n## {section}\n")[1].split("\n## ")[0]
+    blocks = re.findall(r'^```(\w*)(?: title="(.+?)")?\n(.*?)^```', text, re.M | re.S)
     outputs, names = [], {}
     for language, title, body in blocks:
         if title:

@@ -25,7 +25,8 @@ def own(board, name):
 
 
 def test_the_page(tmp_path, monkeypatch):
-    run_page(ROOT / "docs/python.md", tmp_path, monkeypatch)
+    for section in "A backtest", "A league":
+        run_page(ROOT / "docs/python.md", tmp_path, monkeypatch, section)
 
 
 def test_a_function_with_a_memory_scores_as_its_file_does_on_the_command_line(tmp_path):

@@ -90,5 +90,5 @@ def test_misuse_is_refused():
 
 
 def test_the_page_runs(tmp_path, monkeypatch, capsys):
-    run_page(ROOT / "docs/gymnasium.md", tmp_path, monkeypatch)
+    run_page(ROOT / "docs/python.md", tmp_path, monkeypatch, "Gymnasium")
     assert "growth" in capsys.readouterr().out

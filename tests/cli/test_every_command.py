@@ -65,10 +65,20 @@ def test_the_reference_is_up_to_date():
     assert PAGE.read_text(encoding="utf-8") == page(), "run `make docs`"
 
 
+def anchors(path):
+    headings = re.findall(r"^#+ (.*)", path.read_text(encoding="utf-8"), re.M)
+    return {re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings}
+
+
 def test_each_link_leads_somewhere_and_the_readme_lists_each_page():
-    for path in PAGES:
-        for target in re.findall(r"\]\((?!http)([^)#]+)", path.read_text(encoding="utf-8")):
-            assert (path.parent / target).exists(), f"{path.name} links to {target}"
+    broken = []
+    for path in [*PAGES, ROOT / "CHANGELOG.md"]:
+        for link in re.findall(r"\]\((?!http)([^)]+)\)", path.read_text(encoding="utf-8")):
+            file, _, anchor = link.partition("#")
+            target = path.parent / (file or path.name)
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{path.name} links to {link}")
+    assert not broken
     readme = PAGES[0].read_text(encoding="utf-8")
     assert [path.name for path in PAGES[1:] if f"(docs/{path.name})" not in readme] == []
 

@@ -7,7 +7,7 @@ from arena.tracks.book.catalog import reference_file
 from arena.tracks.book.tasks import from_table
 from tests.cli.mcp_client import connected
 from tests.leagues import new_league
-from tests.support import ROOT, arena, arena_json, need, refusal, run_page
+from tests.support import arena, arena_json, need, refusal
 
 TOOLS = "list_files read_file write_file run_python backtest plot time_left submit"
 LOOK_AROUND = """
@@ -93,9 +93,3 @@ def test_what_cannot_be_started_is_refused_by_its_cause(host):
         "be over": ("outage", "ada", "--from", "2020-01-01", "--to", "+1h", "--reason", "Down"),
     }.items():
         assert cause in refusal("research", *words)
-
-
-def test_the_page(tmp_path, monkeypatch):
-    need("bwrap")
-    outputs = run_page(ROOT / "docs" / "research.md", tmp_path, monkeypatch)
-    assert "of a budget of 6 h" in outputs[1] and "of a budget of 2 h" in outputs[-1]

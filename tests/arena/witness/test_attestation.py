@@ -328,5 +328,5 @@ def test_a_sealed_window_is_witnessed_and_never_called_attested(season, clock):
 
 
 def test_the_page(tmp_path, monkeypatch):
-    outputs = run_page(ROOT / "docs/witnesses.md", tmp_path, monkeypatch)
+    outputs = run_page(ROOT / "docs/keys.md", tmp_path, monkeypatch, "Witnesses and timestamps")
     assert json.loads(outputs[0])["key"].startswith("example.org/witness+")

@@ -126,4 +126,5 @@ def test_the_docs_page(tmp_path, monkeypatch):
     need("bwrap")
     outputs = run_page(ROOT / "docs" / "order-book.md", tmp_path, monkeypatch)
     assert any("withheld" in output for output in outputs)
+    assert "of a budget of 6 h" in outputs[-3] and "of a budget of 2 h" in outputs[-1]
     assert (tmp_path / "day.html").exists()

@@ -13,6 +13,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from arena import League
 from arena.sim.panel.known import Document, Known, Reading
 from arena.sim.panel.multiasset import CLASSES, multiasset_market
 from arena.tracks.exam.cases import Case
@@ -213,7 +214,13 @@ def test_export_keeps_horizons_inside_their_splits(tmp_path):
 def test_the_manual_runs_and_its_league_verifies(tmp_path, monkeypatch):
     with ModelServer(lambda request: json.dumps(solve(request.prompt))) as server:
         monkeypatch.setenv("LOCAL_BASE_URL", server.url)
-        run_page(ROOT / "docs/questions.md", tmp_path, monkeypatch)
+        run_page(ROOT / "docs/exam.md", tmp_path, monkeypatch, "Portfolio questions")
+        rules = {"track": "exam", "dimensions": ["portfolio"], "segments": 2}
+        league = League.init("league", rules | {"llm": {"providers": ["local"]}})
+        league.open("synthetic")
+        league.commit("llm:local/my-model", name="mine")
+        arena_json("advance", "league", "--jobs", 1)
+    assert league.verify().ok
     for file in (files := list(Path("results").glob("*/summary.json"))):
         breakdown = json.loads(file.read_text())["breakdown"]
         scores = breakdown["template"]["T4"]
