@@ -39,7 +39,7 @@ def test_the_manual(tmp_path, monkeypatch):
         assert row["passed"] != ("mandate" in row["failed_gates"])
     assert {row["passed"] for row in default} == {True, False}
     assert "did not finish" not in "".join(outputs)
-    assert "Verified" in outputs[-1]
+    assert "Verified" in outputs[-3]
 
 
 def test_a_model_can_earn_full_marks_from_the_prompts_alone(server):
