@@ -19,6 +19,7 @@ Header = tuple[str, ...]
 _DAY_NUMBER = r"^(\d{5,19}|(18|19|20)\d\d)(\.0+)?$"
 _UNIT = re.compile(r"(?i)|[(\[].*[)\]]|\W+|in \S+|percent|usd|eur|gbp|shares|[ymd]+\W[ymd\W]+")
 _MOST_LEVELS = 6
+_IDENTIFIER = re.compile(r"(?i)id|sedol|cusip|\w*(symbol|ticker|figi)")
 # A decimal or a date with one slip in it, such as 0.0l2, O.012 or 2024-O1-12. "1.5x" is a name.
 _MISSPELT = re.compile(
     r"(?![\d.]{3}x$)(?=(\D*\d){2})\W?[Ool]?\d{0,3}(\D?[.,]\d+|[.,]\d*\S?\d*)%?"
@@ -30,6 +31,7 @@ class Head:
     """Rows × columns of text, with what each cell looks like.
 
     The `anchor` is the column that best shows whether a row is data: the dates, if `dated`.
+    It is `keyed` if a header says that its first column has symbols.
     """
 
     def __init__(self, columns: list[pa.Array], rows: NDArray[np.int64]) -> None:
@@ -44,6 +46,12 @@ class Head:
         self.value = self.number | self.date
         # Columns that are mostly values, leaving aside a title and a header.
         self.of_values = 2 * self.value.sum(0) >= np.maximum(self.filled.sum(0) - 2, 1)
+        corner = self.texts[:_MOST_LEVELS, 0]
+        roles = set(map(role, corner))
+        identified = any(map(_IDENTIFIER.fullmatch, corner)) and "time" not in roles
+        self.keyed = identified or "symbol" in roles
+        if identified and self.of_values[1:].any() and not self.date[:, 0].any():
+            self.of_values[0] = False  # 7203 and 2046251 are symbols as much as 130A is
         self.anchor, self.dated = self._anchor()
 
     def _anchor(self) -> tuple[int, bool]:
@@ -104,8 +112,15 @@ class Head:
             return False
         if not self.filled[row, self.of_values].any():
             return not self.dated
+        if not self.filled[row, self.anchor] and self.value[row].any():
+            return self._has_names_above(row) and not (self.dated and self.anchor == 0)
         fractions = any(re.search(r"\d[.,]\d", text) for text in self.texts[row, self.number[row]])
         return fractions and bool(label) and role(label) != "time"
+
+    def _has_names_above(self, row: int) -> bool:
+        """Tell whether an earlier row gives each column of values a name of its own."""
+        names = np.where(self.value, "", self.texts)[:row, self.of_values]
+        return any(len({*each} - {""}) == len(each) for each in names)
 
     def header(self, start: int) -> tuple[int, list[Header]]:
         """Return the first row of the header that ends above `start`, and each column's name."""

@@ -32,7 +32,8 @@ _SUMMARY = (
     r"(?i)(\d{4} )?((sub|grand )?-?totals?|sum(me)?|gesamt|average|avg|mean|median|std|stdev|min"
     r"|max|count|ytd|sharpe|cumulative|annuali[sz]ed)\b"
 )
-_KEYED, _TICKER = r"(?i)^id$|symbol|ticker", r"(?!TOTAL)[A-Z.]{1,5}( [A-Z]{2})?"  # SUM is one
+_TICKER = r"[A-Z.]{1,5}( [A-Z]{2})?"
+_DAY = rf"{DATE}|^(19|20)\d{{6}}$"
 _PROSE = r"[^\W\d]{2}\s+[^\W\d]{2}"
 NO_ROWS = "it has a header but no data rows: check the step that wrote it"
 
@@ -126,13 +127,15 @@ def _without_asides(
     texts = [column.take(to_arrow(body[places])).to_pylist() for column in sheet.columns]
     levels = set(zip(*headers, strict=True))
     aside = np.zeros(len(body), bool)
-    by_symbol = not head.date.any() and re.search(_KEYED, "".join(headers[0]))
+    lower_case = head.keyed and firsts[int(last_of_data)].as_py().islower()
     for place, cells in zip(places.tolist(), zip(*texts, strict=True), strict=True):
         if cells in levels and head.dated and aside[place - 1] and _restarts(marks, place):
             aside[place:] = True  # a second table, such as yearly figures below monthly ones
             break
-        if cells in levels or not (by_symbol and re.fullmatch(_TICKER, cells[0])):
-            aside[place] = cells in levels or _is_aside(cells, head, last=place > last_of_data)
+        aside[place] = cells in levels or (
+            not _is_of_a_symbol(cells, head, lower_case)
+            and _is_aside(cells, head, last=place > last_of_data)
+        )
     if aside.any():
         first = body[aside][0]
         text = next(cell for column in sheet.columns if (cell := column[first].as_py()))
@@ -146,6 +149,15 @@ def _without_asides(
 def _restarts(marks: pa.Array, place: int) -> bool:
     first, following = marks[0].as_py(), "".join(marks[place + 1 : place + 2].to_pylist())
     return bool(following == first or (first.isdigit() and len(following) != len(first)))
+
+
+def _is_of_a_symbol(cells: tuple[str, ...], head: Head, lower_case: bool) -> bool:
+    """SUM, MAX and TOTAL are real tickers. In `lower_case`, so are those of the other rows."""
+    name = cells[0].swapcase() if lower_case else cells[0]
+    if not re.fullmatch(_TICKER, name) or (head.dated and head.anchor == 0):
+        return False
+    has_date = any(re.search(_DAY, cell) for cell in cells[1:])
+    return has_date or (head.keyed and not head.dated and name != "TOTAL")
 
 
 def _is_aside(cells: tuple[str, ...], head: Head, last: bool) -> bool:

@@ -357,6 +357,37 @@ def test_tickers_that_are_spelt_like_fields(save, names):
     assert ",".join(read_prices(path).market.symbols) == names
 
 
+@pytest.mark.parametrize(
+    ("header", "symbols", "rest", "total"),
+    [
+        ("symbol,date,close", "SUM AA TOTAL", "2024-01-12,5", "Total,2024-01-12,15"),
+        ("firm,date,close", "AA SUM", "2024-01-12,5", "TOTAL,,10"),
+        ("symbol,date,close", "aa sum", "2024-01-12,5", "TOTAL,2024-01-12,10"),
+        ("ticker,friday_date,signal", "AA TOTAL", "20240112,0.5", "TOTAL,,1"),
+        ("asset,weight", "AA SUM", "0.5", "TOTAL,1"),
+        ("sedol,signal", "2046251 2588173 2000019 B7TL820", "0.5", ""),
+        ("ticker,signal", "AAPL 7203 6758 9984", "0.5", "Total,2"),
+    ],
+)
+def test_a_symbol_is_neither_a_total_nor_a_header(save, header, symbols, rest, total):
+    table = read_table(save("|".join([header, *(f"{s},{rest}" for s in symbols.split()), total])))
+    assert (",".join(table.names), table.text(table.names[0])) == (header, symbols.split())
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "ID,Rank1,Rank2|A,,0.5|B,0.1,0.2|C,0.1,0.2",
+        "Picks||symbol,signal,size|A,NA,3|B,1,2|C,2,3",
+        "ticker,date,signal|A,,0.5|B,2024-01-12,0.2|C,2024-01-12,0.2",
+        "late,early|,0.5|0.1,0.2|0.3,0.1",
+    ],
+)
+def test_a_first_row_with_a_gap_is_not_the_header(save, text):
+    table = read_table(save(text))
+    assert (",".join(table.names), len(table.lines)) == (text.split("|")[-4], 3)
+
+
 def test_plain_tables(save):
     table = read_table(save("Asset classes||Symbol;Asset Class|007;cash|SPY;equities"))
     assert table.text("symbol") == ["007", "SPY"]
