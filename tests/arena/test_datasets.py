@@ -81,5 +81,7 @@ def test_the_list_credits_every_source():
 
 
 def test_the_manual(tmp_path, monkeypatch):
-    outputs = run_page(ROOT / "docs/data.md", tmp_path, monkeypatch)
+    outputs = []
+    for section in "Bundled datasets", "Your own prices", "From Python":
+        outputs += run_page(ROOT / "docs/data.md", tmp_path, monkeypatch, section)
     assert "2024-03-01 to 2024-03-05" in outputs[-1]

@@ -258,5 +258,5 @@ def test_a_folder_that_is_no_league_is_refused(tmp_path):
 
 
 def test_the_manual(tmp_path, monkeypatch):
-    run_page(ROOT / "docs/site.md", tmp_path, monkeypatch)
-    assert "No window has opened yet" in text(tmp_path / "league/site", "index.html")
+    run_page(ROOT / "docs/server.md", tmp_path, monkeypatch, "The site")
+    assert "No window has opened yet" in text(tmp_path / "cup/site", "index.html")

@@ -1,4 +1,5 @@
 import runpy
+import subprocess
 import sys
 
 import pytest
@@ -6,14 +7,17 @@ import pytest
 from tests.ledger.support import KEY, NEW_KEY, changed, events_in, resigned, rewrite, small_ledger
 from tests.support import ROOT, run_page
 
+SCRIPT = str(ROOT / "docs/examples/check_ledger.py")
+
 
 def test_the_page_runs_and_its_script_catches_tampering(tmp_path, monkeypatch, capsys):
-    (output,) = run_page(ROOT / "docs/ledger-format.md", tmp_path, monkeypatch)
+    run_page(ROOT / "docs/ledger-format.md", tmp_path, monkeypatch)
+    output = subprocess.check_output([sys.executable, SCRIPT, "cup"], text=True)
     assert output.startswith("4 events check out")
 
     def check(events):
         monkeypatch.setattr(sys, "argv", ["check_ledger.py", str(rewrite(tmp_path / "x", events))])
-        runpy.run_path("check_ledger.py")
+        runpy.run_path(SCRIPT)
 
     events = events_in(small_ledger(tmp_path / "honest").folder)
     check(events)

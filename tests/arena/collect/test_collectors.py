@@ -268,4 +268,4 @@ def test_the_universe_has_six_classes():
 
 
 def test_the_manual_runs(tmp_path, monkeypatch):
-    assert "Overall" in "".join(run_page(ROOT / "docs/collectors.md", tmp_path, monkeypatch))
+    assert "Overall" in "".join(run_page(ROOT / "docs/data.md", tmp_path, monkeypatch, "Fetching"))

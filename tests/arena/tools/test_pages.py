@@ -11,10 +11,6 @@ def test_the_page_on_the_tools(folder, monkeypatch):
         "Memory adds 0.625",
     ):
         assert finding in shown
-
-
-def test_the_page_on_contamination(folder, monkeypatch):
-    shown = "\n".join(run_page(ROOT / "docs/contamination.md", folder, monkeypatch))
     for finding in "A near copy of carry", "No leak found", "Balanced.", "Opened window w1":
         assert finding in shown
     assert (folder / "opened.csv").read_bytes() == (folder / "library.csv").read_bytes()
