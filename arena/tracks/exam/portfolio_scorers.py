@@ -25,6 +25,8 @@ PLAYBOOK = {
     }.items()
 }
 _CONSTANTS = (0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.75, 1, 1.25, 1.5, 2, 3, 5)
+_STEPS = (10, 11, 12, 13, 15, 16, 18, 20, 22, 24, 27, 30, 33, 36, 40, 45, 50, 55, 60, 70, 80, 90)
+_FINE_CONSTANTS = tuple(step / scale for scale in (1000, 100, 10) for step in _STEPS)
 
 
 @scorer("json_choice")
@@ -44,8 +46,11 @@ class JsonChoice(Scorer):
 
 @scorer("relative_error")
 class RelativeError(Scorer):
+    """With a `reach`, the score falls to 0 at that relative error, and not at 1."""
+
     expected: float
     field: str
+    reach: float | None = Field(None, gt=0, le=1)
 
     @model_validator(mode="after")
     def _has_a_size(self) -> Self:
@@ -54,10 +59,12 @@ class RelativeError(Scorer):
         return self
 
     def mark(self, text: str) -> Marks:
-        return Marks(_closeness(_answer(text).get(canonical(self.field)), self.expected))
+        given = _answer(text).get(canonical(self.field))
+        return Marks(_within(_closeness(given, self.expected), self.reach))
 
     def guesses(self) -> Mapping[str, str]:
-        return {str(c): json.dumps({self.field: copysign(c, self.expected)}) for c in _CONSTANTS}
+        sizes = _FINE_CONSTANTS if self.reach else _CONSTANTS
+        return {str(c): json.dumps({self.field: copysign(c, self.expected)}) for c in sizes}
 
 
 @scorer("weights_overlap")
@@ -75,9 +82,7 @@ class WeightsOverlap(Scorer):
         given = _shares(_fields(answer["weights"]) if "weights" in answer else answer)
         wanted = _shares(_fields(self.expected))
         overlap = fsum(min(share, given[name]) for name, share in wanted.items())
-        if self.reach:
-            overlap = max(1 - (1 - overlap) / self.reach, 0)
-        return Marks(round(overlap, 12), {"readable": any(given.values())})
+        return Marks(round(_within(overlap, self.reach), 12), {"readable": any(given.values())})
 
     def guesses(self) -> Mapping[str, str]:
         first = next(iter(self.expected))
@@ -147,6 +152,10 @@ def _words_for(decision: bool) -> tuple[str, str]:
 def _closeness(given: Any, expected: float) -> float:
     number = as_number(given.removesuffix("%") if isinstance(given, str) else given)
     return 0.0 if number is None else max(0.0, 1 - abs(number - expected) / abs(expected))
+
+
+def _within(score: float, reach: float | None) -> float:
+    return max(1 - (1 - score) / reach, 0.0) if reach else score
 
 
 def _shares(weights: Mapping[Hashable, Any]) -> Mapping[Hashable, float]:

@@ -159,7 +159,8 @@ def test_answers_are_balanced_and_constant_ones_do_badly():
     for template in TEMPLATES:
         cases = [question.case() for question in questions(template)]
         guesses = trivial_answers(cases)
-        assert 0.15 < np.mean([case.grade(guesses[case.id]).score for case in cases]) < 0.75
+        most = 0.35 if template <= "T4" else 0.75
+        assert 0.1 < np.mean([case.grade(guesses[case.id]).score for case in cases]) < most
 
 
 TRADE = {"asset": "B", "side": "buy", "size": 0.08}
@@ -246,3 +247,13 @@ def test_no_constant_split_of_two_assets_beats_chance():
         for a in np.linspace(0, 1, 21)
     ]
     assert max(scores) < 0.25  # a guess among five bands would get 0.2
+
+
+@pytest.mark.parametrize("template", ["T2", "T3", "T4"])
+def test_in_a_short_paper_no_constant_number_earns_more_than_one_question(template):
+    panel = Panel(MARKET, CLASSES, Known(), Wording())
+    for seed in range(8):
+        paper = sample(panel, template, range(300), 3, bytes([seed]))
+        keys = [json.dumps(each.draft.answer) for each in paper]  # where the marks peak
+        marks = [sum(each.case().grade(key).score for each in paper) for key in keys]
+        assert marks == pytest.approx([1, 1, 1])

@@ -16,6 +16,7 @@ from arena.tracks.exam.questions.source import Source
 from arena.tracks.exam.results import grouped
 
 DIMENSION = "portfolio"
+_FEW, _TRIES = 5, 6  # so few questions balance only if they are chosen to; days tried for each
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,9 @@ def sample(panel: Panel, template: str, days: range, count: int, seed: bytes) ->
     usable = range(max(days.start, LOOKBACK + 1), days.stop + 1 - horizon)
     scenes = sorted((scene_of(panel, template, day, seed) for day in usable), key=lambda s: s.seed)
     piles = [_asked(template, pile) for pile in grouped(scenes, lambda s: str(kind(s))).values()]
-    in_turn = filter(None, chain.from_iterable(zip_longest(*piles)))
+    in_turn: Iterator[Question] = filter(None, chain.from_iterable(zip_longest(*piles)))
+    if count <= _FEW:
+        in_turn = _apart_first(islice(in_turn, _FEW * _TRIES))
     return sorted(islice(in_turn, count), key=lambda question: question.date)
 
 
@@ -122,6 +125,27 @@ def require_history(days: range) -> None:
             f"portfolio questions need a scored day with {LOOKBACK + 1} trading days before it: "
             "give more prices"
         )
+
+
+def _apart_first(questions: Iterable[Question]) -> Iterator[Question]:
+    """Put off a question whose key is within the reach of an earlier one's.
+
+    No constant answer then earns more than one question's marks.
+    """
+    taken: list[Question] = []
+    put_off = []
+    for question in questions:
+        if any(_answers(question, other) or _answers(other, question) for other in taken):
+            put_off.append(question)
+        else:
+            taken.append(question)
+            yield question
+    yield from put_off
+
+
+def _answers(one: Question, other: Question) -> bool:
+    has_reach = "reach" in other.draft.scoring_params
+    return has_reach and other.case().grade(json.dumps(one.draft.answer)).score > 0
 
 
 def _asked(template: str, scenes: list[Scene]) -> Iterator[Question]:

@@ -21,6 +21,7 @@ from arena.tracks.exam.questions.portfolio.scene import LOOKBACK, Asset, Scene
 HORIZON, FLAT = 21, 0.01
 DIRECTIONS = ("positive", "negative", "flat")
 _LEAST_RISK = 0.1  # percent a day; below it, rounding would decide the answer
+_REACH = 0.2  # the error at which a number earns nothing: relative in T2 and T3, of a weight in T4
 _BANDS, _PAIRS_TRIED = 5, 40  # of T4: equal spans of A's weight, and tries at one on a day
 _QUANTILE = (
     "Sort the returns, number them from 0, and interpolate linearly at position {share} × "
@@ -83,7 +84,7 @@ def historical_var(scene: Scene) -> Draft | None:
         f"The 5% quantile of the returns is {risk}%.",
         "relative_error",
         risk,
-        {"field": "var_percent"},
+        _marked_on(scene, "var_percent"),
     )
 
 
@@ -97,7 +98,7 @@ def position_size(scene: Scene) -> Draft | None:
     # A fixed limit such as 10% would almost never bind, and the answer would always be 1.
     root = scene.between(0.2, 1, "limit")
     limit = float(f"{-risk * root * root:.2g}")
-    size = round(min(1, limit / -risk), 4)
+    size = round(min(1, limit / -risk), 4 if scene.panel.method == 1 else 6)
     if size == limit or size in np.abs(returns):
         return None
     return Draft(
@@ -111,8 +112,12 @@ def position_size(scene: Scene) -> Draft | None:
         f"The 99% value at risk is {risk:.4f}%, and min(1, {limit:g}/{-risk:.4f}) is {size}.",
         "relative_error",
         size,
-        {"field": "fraction"},
+        _marked_on(scene, "fraction"),
     )
+
+
+def _marked_on(scene: Scene, name: str) -> Json:
+    return {"field": name} if scene.panel.method == 1 else {"field": name, "reach": _REACH}
 
 
 def least_variance_in_band(scene: Scene) -> Draft | None:
@@ -124,7 +129,7 @@ def least_variance_in_band(scene: Scene) -> Draft | None:
         redrawn = replace(scene, seed=derive_seed(scene.seed, "pair", attempt))
         draft = least_variance(redrawn, _has_floor(scene))
         if draft and min(int(draft.expected["A"] * _BANDS), _BANDS - 1) == _band(scene):
-            return replace(draft, scoring_params={"reach": 1 / _BANDS})
+            return replace(draft, scoring_params={"reach": _REACH})
     return None
 
 
