@@ -34,6 +34,7 @@ FIGURES: Mapping[Form, tuple[str, ...]] = {
     "ranking": ("spearman", "corr", "contribution"),
     "quintiles": ("rps", "ir"),
 }
+FROZEN_BARS = 5  # a price that has not moved in so many is taken for a halt
 _TIME = pa.timestamp("us", "UTC")
 
 
@@ -62,11 +63,16 @@ class Target:
     def after(cls, tape: Tape, seen: int, rules: ForecastRules) -> Self:
         """A stale first price would reward news that is already out, so its symbol sits out."""
         first = seen + rules.delay
-        return cls.between(tape, first, seen + rules.reach, tape.listed[seen] & tape.priced[first])
+        fresh = tape.listed[seen] & tape.tradable[first]
+        if first >= FROZEN_BARS:  # some vendors repeat a halted symbol's last price, with no volume
+            fresh &= (tape.mark[first - FROZEN_BARS : first] != tape.mark[first]).any(axis=0)
+        return cls.between(tape, first, seen + rules.reach, fresh)
 
     def score(self, forecasts: Floats, field: Flags) -> Scored:
         """Score entries × numbers × symbols. `edge` is what the gates test: above 0 is skill."""
-        forecasts, entries = forecasts.compress(self.scored, axis=2), len(forecasts)
+        entries = len(forecasts)
+        if not self.scored.all():
+            forecasts = forecasts.compress(self.scored, axis=2)
         given = np.count_nonzero(~np.isnan(forecasts[:, 0]), axis=1)
         counts = {"symbols": np.full(entries, len(self.returns)), "forecasts": given}
         form: Form = "ranking" if forecasts.shape[1] == 1 else "quintiles"

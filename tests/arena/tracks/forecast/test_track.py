@@ -62,6 +62,24 @@ def test_a_symbol_sits_out_until_it_is_listed_and_where_its_first_price_is_stale
     assert TRACK.replay([trajectory], material)[0]["symbols"].to_pylist()[:3] == [11, 11, 12]
 
 
+def test_a_halted_symbol_sits_out_even_where_its_last_price_is_repeated():
+    close, volume = MARKET.close.copy(), MARKET.volume.copy()
+    close[8:17, 0], volume[10, 1] = close[7, 0], 0
+    material = prepared(replace(MARKET, close=close, open=None, high=None, low=None, volume=volume))
+    (scored,) = TRACK.replay([run(LAST_MOVE, material).trajectory], material)
+    assert scored["symbols"].to_pylist()[:4] == [11, 11, 11, 12]
+
+
+def test_a_delisting_inside_the_horizon_counts_at_what_holders_got():
+    close, delisting = MARKET.close.copy(), np.full(MARKET.close.shape, np.nan)
+    close[12:, 0], delisting[12, 0] = np.nan, -1
+    material = prepared(replace(MARKET, close=close, open=None, delisting_return=delisting))
+    (scored,) = TRACK.replay([run("{'SYN00': 0, 'SYN01': 1}", material).trajectory], material)
+    returns = np.append(-1, close[13, 1:] / close[10, 1:] - 1)
+    assert scored["spearman"][0].as_py() == pytest.approx(spearmanr([0, 2, *[1] * 10], returns)[0])
+    assert scored["symbols"].to_pylist()[:2] == [12, 11]
+
+
 @pytest.mark.parametrize(
     ("form", "answer", "detail"),
     [
