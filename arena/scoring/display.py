@@ -50,7 +50,8 @@ class Displayed(ABC):
 
     def footnotes(self) -> Iterator[Line]:
         """Yield what stands below it."""
-        return reason_lines(self.rows, "Notes:" if self.unjudged_gates else "Not ranked:")
+        placed = self.unjudged_gates or any(row.get("place") for row in self.rows)
+        return reason_lines(self.rows, "Notes:" if placed else "Not ranked:")
 
     def lines(self, footnotes: bool = True) -> Iterator[Line]:
         yield from (*self.preamble(), Line())

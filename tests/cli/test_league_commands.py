@@ -244,3 +244,11 @@ def test_an_origin_is_an_address_without_its_scheme(tmp_path):
     assert "--origin example.org/cup " in arena("init", tmp_path / "cup").stdout
     named = arena_json("init", tmp_path / "named", "--origin", "https://example.org/cup/")
     assert named["key"].startswith("example.org/cup+")
+
+
+def test_rules_are_read_as_powershell_saves_them(tmp_path):
+    (rules := tmp_path / "rules.toml").write_text(
+        'title = "Coupe d\'été"\n', "utf-16", newline="\r\n"
+    )
+    arena("init", tmp_path / "cup", "--rules", rules)
+    assert arena_json("status", tmp_path / "cup")["title"] == "Coupe d'été"

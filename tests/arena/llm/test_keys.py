@@ -16,10 +16,13 @@ KEY = "sk-test-0123456789"
 APIS = pytest.mark.parametrize("api", ["openai", "anthropic"])
 
 
-def test_a_shipped_provider_reads_its_variables_from_dot_env(monkeypatch):
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_shipped_provider_reads_its_variables_from_dot_env(monkeypatch, encoding):
     with ModelServer(in_turn("42")) as server:
         Path(".env").write_text(
-            f"KIMI_API_KEY=stale\nKIMI_BASE_URL={server.url}\nKIMI_MODEL=k2\nKIMI_MAX_TOKENS=9\n"
+            f"KIMI_MODEL=k2\nKIMI_API_KEY=stale\nKIMI_BASE_URL={server.url}\nKIMI_MAX_TOKENS=9\n",
+            encoding,
+            newline="\r\n",
         )
         monkeypatch.setenv("KIMI_API_KEY", KEY)
         assert Client(Endpoint.named("kimi")).ask(Prompt("?")).text == "42"

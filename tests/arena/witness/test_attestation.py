@@ -303,6 +303,8 @@ def test_a_stamp_counts_only_under_the_verifiers_own_root(tmp_path, toy_track):
         advance(host)
     report = arena_json("verify", host.folder, "--tsa-root", ours.root)
     assert report["windows"][0]["attested"] and "many forks" in report["unchecked"][-1]
+    ours.root.write_text(ours.root.read_text(), "utf-16", newline="\r\n")  # as PowerShell saves it
+    assert arena_json("verify", host.folder, "--tsa-root", ours.root)["windows"][0]["attested"]
     assert not arena_json("verify", host.folder, "--tsa-root", other.root)["windows"][0]["attested"]
     assert "no certificate" in refusal("verify", host.folder, "--tsa-root", __file__)
 
