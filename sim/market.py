@@ -19,6 +19,7 @@ FIELDS = ("close", "open", "high", "low", "volume", "dividend", "delisting_retur
 MAX_CELLS = 200_000_000  # over all grids: a small table of scattered rows can span a vast one
 FACTS = ("dividends_unknown", "invented_dates")
 """What a table's metadata may say of its market."""
+_STRETCH_ROWS = 1 << 20
 _TIME = pa.timestamp("us", "UTC")
 _EARLIEST, _LATEST = np.datetime64("0001-01-01", "us"), np.datetime64("9999-12-31", "us")
 
@@ -113,15 +114,21 @@ class Market:
         """Return the market in any rows of `to_table`'s form. Raise ValueError for other tables."""
         _check_schema(table)
         times = to_numpy(whole(table["time"]), "M8[us]")
-        fields = {
-            name: to_numpy(whole(table[name]), np.float64, np.nan)
-            for name in table.column_names[2:]
-        }
         if not ((times >= _EARLIEST) & (times <= _LATEST)).all():
             raise ValueError("a market table has a time outside the years 1 to 9999")
-        if not has_row(fields).all() or any(np.isinf(v).any() for v in fields.values()):
-            raise ValueError("a market table has a missing close or an infinite value")
-        market = cls.from_rows(times, *distinct(whole(table["symbol"])), fields)
+        ticks, cells = distinct_numbers(times.view(np.int64))
+        del times
+        symbols, symbol_of_row = distinct(whole(table["symbol"]))
+        cells *= len(symbols)
+        cells += symbol_of_row
+        del symbol_of_row
+        market = cls._blank(ticks, symbols, table.column_names[2:])
+        for batch in table.to_batches(_STRETCH_ROWS):
+            fields = {name: to_numpy(batch[name], np.float64, np.nan) for name in market.grids}
+            if not has_row(fields).all() or any(np.isinf(v).any() for v in fields.values()):
+                raise ValueError("a market table has a missing close or an infinite value")
+            market._put(cells[: len(batch)], fields)
+            cells = cells[len(batch) :]
         if np.count_nonzero(has_row(market.grids)) != table.num_rows:
             raise ValueError("a market table has two rows for one time and symbol")
         stated = table.schema.metadata or {}
@@ -138,6 +145,14 @@ class Market:
     ) -> "Market":
         """Spread rows, in any order, over grids. `symbols` are sorted."""
         ticks, bar_of_row = distinct_numbers(times.view(np.int64))
+        market = cls._blank(ticks, symbols, list(fields))
+        market._put(bar_of_row * len(symbols) + symbol_of_row, fields)
+        return market
+
+    @classmethod
+    def _blank(
+        cls, ticks: NDArray[np.int64], symbols: Sequence[str], fields: Sequence[str]
+    ) -> "Market":
         if len(ticks) * len(symbols) * len(fields) > MAX_CELLS:
             raise ValueError(
                 f"{len(ticks):,} bars of {len(symbols):,} symbols come to over {MAX_CELLS:,} "
@@ -145,10 +160,11 @@ class Market:
             )
         grids: dict[str, Any]
         grids = {name: np.full((len(ticks), len(symbols)), np.nan) for name in fields}
-        cells = bar_of_row * len(symbols) + symbol_of_row
-        for name, values in fields.items():
-            grids[name].ravel()[cells] = values
         return cls(ticks.view("M8[us]"), tuple(symbols), **grids)
+
+    def _put(self, cells: NDArray[np.intp], fields: Mapping[str, NDArray[Any]]) -> None:
+        for name, values in fields.items():
+            getattr(self, name).ravel()[cells] = values
 
 
 def has_row(fields: Mapping[str, Grid]) -> NDArray[np.bool_]:

@@ -9,10 +9,12 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, islice
+from pathlib import Path
 from typing import Any, TypeVar
 
 import pyarrow as pa
 
+from arena.contest.shared import Shared
 from arena.contest.track import Conditions, Run, Track
 from arena.core.extras import require
 from arena.entries import Entry
@@ -39,9 +41,17 @@ class Workers:
         track: Track[Any, Any],
         material: Any,
         entries: Mapping[str, tuple[Entry, Conditions]],
+        scratch: Path | None = None,
     ) -> Iterator[tuple[str, Run]]:
-        """Yield each entry's run over a whole window, as it ends."""
-        return self.call(partial(_run, track, material), entries)
+        """Yield each entry's run over a whole window, as it ends.
+
+        `scratch` is a private folder, in which local workers may be left the material.
+        """
+        if self.scheduler:
+            yield from self.call(partial(_run, track, material), entries)
+            return
+        with Shared(material, scratch) as shared:
+            yield from self.call(partial(_run, track, shared), entries)
 
     def call(
         self,
@@ -76,6 +86,7 @@ class Workers:
                 del left[name]
                 self.progress(len(entries) - len(left), len(entries))
                 yield name, run
+                del run, result
         if left:
             raise OSError(
                 f"could not run {', '.join(left)}, through no fault of the entry: "
@@ -196,7 +207,8 @@ def _end_with(host: int) -> None:
 def _run(
     track: Track[Any, Any], material: Any, name: str, entry: Entry, conditions: Conditions
 ) -> Run:
-    return track.run(name, entry, material, conditions)
+    own = material.value if isinstance(material, Shared) else material
+    return track.run(name, entry, own, conditions)
 
 
 def _replay(

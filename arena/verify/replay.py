@@ -78,11 +78,12 @@ class Replay:
             self._check_labels(state, window, round_, data)
             _check_generated(window, data, salt)
             material = judging.prepare(window, data, named, salt)
+        self.own_data.remember(window, round_, data)
+        del data
         outcomes = self._outcomes(state, window, round_, material, salt)
         self._check_scores(
             window, round_, outcomes, lambda table: judging.digest_of(window, table, salt)
         )
-        self.own_data.remember(window, round_, data)
         self.report.replayed += len(outcomes)
         self.report.boards += 1
 

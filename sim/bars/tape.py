@@ -58,8 +58,9 @@ class Tape:
         priced = ~np.isnan(last)
         dormant, carried = np.zeros_like(priced), last
         if not priced.all():
-            dormant, carried = _dormant(market, priced), np.nan_to_num(carry_forward(last))
+            dormant, carried = _dormant(market, priced), np.nan_to_num(carry_forward(last), False)
         mark = traded_at = np.maximum(carried, 0)
+        del last, carried  # in a wide market, each grid counts
         ended = gone = np.zeros_like(opened)
         if market.delisting_return is not None:
             ended, mark = _delisted(market.delisting_return, mark)
@@ -74,6 +75,15 @@ class Tape:
         has_shown_volume = np.logical_or.accumulate(volume > 0)
         tradable = (price > 0) & ~((volume == 0) & has_shown_volume)
         has_opens = np.logical_or.reduce(opened, axis=1)
+        # Orders at the open must not be sized with another symbol's close.
+        quote = np.where(has_opens[:, None], np.where(opened, opens, previous), traded_at)
+        move = ratio(mark - previous, previous)
+        del previous, traded_at
+        traded_value = price * volume
+        traded_value[~(tradable & (volume > 0))] = np.nan
+        price[~tradable] = 1.0
+        paid = np.zeros(mark.shape)  # which takes no memory where nothing is written
+        np.copyto(paid, dividend, where=~np.isnan(dividend))
         return cls(
             symbols=market.symbols,
             times=market.times,
@@ -81,12 +91,11 @@ class Tape:
             mark=mark,
             priced=priced,
             tradable=tradable,
-            fill=np.where(tradable, price, 1.0),
-            # Orders at the open must not be sized with another symbol's close.
-            quote=np.where(has_opens[:, None], np.where(opened, opens, previous), traded_at),
-            move=ratio(mark - previous, previous),
-            dividend=np.where(np.isnan(dividend), 0.0, dividend),
-            traded_value=np.where(tradable & (volume > 0), price * volume, np.nan),
+            fill=price,
+            quote=quote,
+            move=move,
+            dividend=paid,
+            traded_value=traded_value,
             listed=(mark > 0) & ~unlisted,
             dormant=dormant,
             delisted=gone & np.diff(gone, axis=0, prepend=False),
@@ -129,9 +138,6 @@ def _delisted(delisting_return: Floats, mark: Floats) -> tuple[Flags, Floats]:
 
 
 def _dormant(market: Market, priced: Flags) -> Flags:
-    latest = _latest(priced)
-    bars, time = (
-        np.arange(len(priced))[:, None] - latest,
-        market.times[:, None] - market.times[latest],
-    )
-    return (bars >= DORMANT_BARS) & (time >= DORMANT_TIME)
+    # The last bar on which a price would have been too long ago.
+    by_time = np.searchsorted(market.times, market.times - DORMANT_TIME, "right") - 1
+    return _latest(priced) <= np.minimum(by_time, np.arange(len(priced)) - DORMANT_BARS)[:, None]

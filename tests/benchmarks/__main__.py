@@ -7,7 +7,10 @@ import tempfile
 from importlib import import_module
 from pathlib import Path
 
-names = sys.argv[1:] or [path.stem[6:] for path in sorted(Path(__file__).parent.glob("bench_*.py"))]
+LONG = ("wide", "minutes", "standings", "long_league")  # run only when they are named
+
+every = [path.stem[6:] for path in sorted(Path(__file__).parent.glob("bench_*.py"))]
+names = sys.argv[1:] or [name for name in every if name not in LONG]
 if len(names) > 1:
     # A process each, so that one benchmark's memory is not counted in another's children.
     runs = [subprocess.run([sys.executable, "-m", __package__, name]) for name in names]

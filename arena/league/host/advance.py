@@ -210,18 +210,24 @@ def _advance(host: Host, window: Window, orders: Orders) -> bool:
     if window.running:
         rounds.give_up(host, window, orders.give_up)
         _require_sandbox(host, window, orders.trust)
-    else:
-        delivery, interim = _data_for(host, window, orders)
-        if delivery is None:
-            return False
-        _compare_with_interim(host, window, delivery)
-        # In one append with the close, so that data that is refused leaves the ledger as it was.
-        with host.writing() as batch:
-            intake.catch_up(host, batch, window)
-            rounds.reveal_data(host, batch, window, delivery, interim=interim, gaps=orders.gaps)
-        if closing and orders.data is not None:
-            attest(host)
+    elif not _start_round(host, window, orders):
+        return False
+    elif closing and orders.data is not None:
+        attest(host)
     rounds.finish_round(host, window, orders.trust, orders.workers)
+    return True
+
+
+def _start_round(host: Host, window: Window, orders: Orders) -> bool:
+    """Reveal the data, if there is any yet."""
+    delivery, interim = _data_for(host, window, orders)
+    if delivery is None:
+        return False
+    _compare_with_interim(host, window, delivery)
+    # In one append with the close, so that data that is refused leaves the ledger as it was.
+    with host.writing() as batch:
+        intake.catch_up(host, batch, window)
+        rounds.reveal_data(host, batch, window, delivery, interim=interim, gaps=orders.gaps)
     return True
 
 

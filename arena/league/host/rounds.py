@@ -84,8 +84,8 @@ def finish_round(host: Host, window: Window, trust: Collection[str], workers: Wo
     round_ = window.rounds[-1]
     revealed = round_.data.event
     salt = None if revealed.interim else host.salt(window)
-    data, named = host.stored(window, revealed.data), host.stored_tables(window, revealed)
-    material = judging.prepare(window, data, named, salt)
+    named = host.stored_tables(window, revealed)
+    material = judging.prepare(window, host.stored(window, revealed.data), named, salt)
     track = window.track
     scratch = (
         host.vault.folder / "scratch" / f"{window.terms.seed_commitment[:16]}-{round_.data.seq}"
@@ -99,10 +99,11 @@ def finish_round(host: Host, window: Window, trust: Collection[str], workers: Wo
             memory = entry.kind == "llm" and host.vault.get(_memory_name(window, name))
             trusted = entry.kind == "code" and name in trust
             tasks[name] = entry, Conditions(trusted, scratch / name, memory or b"")
-    for name, run in workers.run(track, material, tasks):
-        public = disclosure.public_run(window, name, run, material)
+    for name, run in workers.run(track, material, tasks, scratch):
+        run = disclosure.public_run(window, name, run, material)
         with host.writing() as batch:
-            _record(host, batch, window, name, public, tasks[name][1].trusted)
+            _record(host, batch, window, name, run, tasks[name][1].trusted)
+        del run, batch  # before the next is made
     # Scores come from what was stored, through the same replay that a verifier calls.
     artifacts = {name: logged.event.trajectory for name, logged in round_.trajectories.items()}
     stored = ((name, host.stored(window, kept)) for name, kept in artifacts.items() if kept)

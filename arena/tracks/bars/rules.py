@@ -47,7 +47,7 @@ RiskRule = Annotated[
 class Synthetic(Model):
     """The size of a generated market, warm-up included."""
 
-    symbols: int = Field(20, ge=1, le=1_000)
+    symbols: int = Field(20, ge=1, le=10_000)
     bars: int = Field(2_772, ge=40, le=100_000)
 
     @model_validator(mode="after")
