@@ -14,7 +14,7 @@ from blake3 import blake3
 from numpy.typing import NDArray
 
 from arena.ledger.pages import chunks, pages, spelled_out_size
-from arena.sim.buffers import to_numpy, whole
+from arena.sim.buffers import distinct, strings, to_arrow, to_numpy, whole
 
 MAX_BYTES = 12 << 30  # unpacked, with 16 bytes for each cell besides its value
 MAX_EXPANSION = 200
@@ -28,6 +28,37 @@ def from_rows(rows: Sequence[Mapping[str, Any]], **known: pa.DataType) -> pa.Tab
     """Return rows whose keys may differ as a table that, even if empty, has the `known` columns."""
     types = known | {key: known.get(key) for row in rows for key in row}
     return pa.table({key: pa.array([row.get(key) for row in rows], types[key]) for key in types})
+
+
+def stacked(by_name: Mapping[str, pa.Table]) -> pa.Table | None:
+    """Return tables of one schema as one, whose first column says whose each row is."""
+    names = sorted(name for name, table in by_name.items() if table.num_rows)
+    if not names:
+        return None
+    parts = [by_name[name] for name in names]
+    owners = np.repeat(np.arange(len(names)), [part.num_rows for part in parts])
+    column = strings(names).take(to_arrow(owners))
+    return pa.concat_tables(parts).combine_chunks().add_column(0, "name", column)
+
+
+def split(table: pa.Table) -> dict[str, pa.Table]:
+    """Undo `stacked`, or raise ValueError."""
+    if table.schema.names[:1] != ["name"] or table["name"].type != pa.string():
+        raise ValueError("a table of several entries starts with a column of names")
+    names, owners = distinct(whole(table["name"]))
+    if table["name"].null_count or (np.diff(owners) < 0).any():
+        raise ValueError("a table of several entries is in the order of its names")
+    starts, rows = np.searchsorted(owners, range(len(names) + 1)).tolist(), table.remove_column(0)
+    return {name: rows[starts[index] : starts[index + 1]] for index, name in enumerate(names)}
+
+
+def sharing(table: pa.Table, other: pa.Table) -> pa.Table:
+    """Return `table`, with the memory of `other` in each column in which they are equal."""
+    if not table.schema.equals(other.schema):
+        return table
+    pairs = zip(table.columns, other.columns, strict=True)
+    columns = [theirs if ours.equals(theirs) else ours for ours, theirs in pairs]
+    return pa.Table.from_arrays(columns, schema=table.schema)
 
 
 def to_parquet(table: pa.Table) -> bytes:

@@ -1,7 +1,10 @@
 """From the simulator's outcomes to records: join windows, average seeds, find the edge."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import groupby
+from math import inf
 from typing import Any
 
 import numpy as np
@@ -12,12 +15,14 @@ from arena.scoring import gates
 from arena.scoring.field import Competitor, Field
 from arena.scoring.market_ratios import MarketRatios, goes_quiet, times_the_index
 from arena.scoring.records import Conduct, Performance, Record
+from arena.sim.buffers import to_arrow, whole
 from arena.stats import ordered_mean, ordered_sum
-from arena.stats.arrays import Floats
+from arena.stats.arrays import Floats, map_rows
 from arena.stats.summary import slope
 
 FOLD_BARS = 126
 MAX_FOLDS = 3
+_SHORT_ROWS = 1_000  # of an outcome that takes longer to reach than to read
 
 Mask = NDArray[np.bool_]
 
@@ -55,8 +60,10 @@ def record_parts(field: Field) -> Iterator[tuple[Competitor, list[Part]]]:
         for name, outcome in competitor.outcomes.items():
             if name not in windows and outcome.num_rows:
                 windows[name] = _window(outcome, name in field.generated)
-    for competitor in field.competitors:
-        yield competitor, list(_parts(competitor, windows))
+    counted = cache(lambda names: list(_counted(names, windows)))
+    for who in field.competitors:
+        outcome = who.outcomes.get
+        yield who, [Part(windows[name], bars, outcome(name)) for name, bars in counted(who.windows)]
 
 
 def new_bars(window: Window, earlier: Sequence[Window]) -> Mask:
@@ -98,10 +105,10 @@ def folds(bars: int) -> list[slice]:
 def record_of(competitor: Competitor, parts: Sequence[Part], field: Field) -> Record:
     """Gather what the gates read. A fault counts even on a bar whose return does not."""
     faults: set[str] = set(competitor.failures)
-    for outcome in competitor.outcomes.values():
-        if outcome["violation"].null_count < outcome.num_rows:
-            faults.update(filter(None, outcome["violation"].to_pylist()))
-        if outcome.num_rows and gates.is_ruined(_column(outcome, "return")):
+    if competitor.outcomes and (rows := _together(competitor.outcomes.values())).num_rows:
+        if rows["violation"].null_count < rows.num_rows:
+            faults.update(filter(None, rows["violation"].unique().to_pylist()))
+        if gates.is_ruined(_column(rows, "return")):
             faults.add("ruin")
     if not field.tradable:
         faults.add("untradable")
@@ -126,18 +133,23 @@ def looks(field: Field) -> int:
 
 def conduct_of(parts: Sequence[Part], performance: Performance) -> Conduct:
     """Gather what the diagnostics read. Decay is measured over windows, or one window's folds."""
-    played = [part for part in parts if part.outcome is not None]
-    runs = [run for part in played for run in part.grid("return")]
-    stated = [np.clip(run, 0, 1) for part in played for run in part.grid("confidence")]
-    errors = np.concatenate(
-        [[], *(said - (run > 0) for said, run in zip(stated, runs, strict=True))]
-    )
-    edge, ends = performance.edge, np.cumsum([part.counted.sum() for part in parts])
-    traded = average_seeds([part.grid("turnover") for part in parts])
+    joined = _joined(parts)
+    played = [part for part in joined if part.outcome is not None]
+    by_window = [part for part in parts if part.outcome is not None]
+    returns = [part.grid("return") for part in by_window]
+    confidences: list[float | None] = [None] * sum(map(len, returns))
+    errors = [np.empty(0)]
+    if any(not np.isnan(part.grid("confidence")).all() for part in played):
+        stated = [np.clip(part.grid("confidence"), 0, 1) for part in by_window]
+        errors = [(said - (run > 0)).ravel() for said, run in zip(stated, returns, strict=True)]
+        confidences = map_rows(_stated_means, [run for grid in stated for run in grid])
+    missed = np.concatenate(errors)
+    edge, ends = performance.edge, np.cumsum([np.count_nonzero(part.counted) for part in parts])
+    traded = average_seeds([part.grid("turnover") for part in joined])
     return Conduct(
-        runs=runs,
-        confidences=[None if np.isnan(run).all() else float(np.nanmean(run)) for run in stated],
-        forecast_errors=errors[~np.isnan(errors)],
+        runs=[run for grid in returns for run in grid],
+        confidences=confidences,
+        forecast_errors=missed[~np.isnan(missed)],
         stretches=np.split(edge, ends[:-1]) if parts[1:] else [edge[f] for f in folds(len(edge))],
         orders=sum(int(part.grid("orders").sum()) for part in played),
         cost=sum(float(np.nansum(part.grid("cost"))) for part in played),
@@ -145,16 +157,57 @@ def conduct_of(parts: Sequence[Part], performance: Performance) -> Conduct:
     )
 
 
-def _parts(competitor: Competitor, windows: Mapping[str, Window]) -> Iterator[Part]:
+def _stated_means(runs: Floats) -> list[float | None]:
+    sums, counts = np.nansum(runs, axis=1).tolist(), (~np.isnan(runs)).sum(axis=1).tolist()
+    return [total / count if count else None for total, count in zip(sums, counts, strict=True)]
+
+
+def _counted(names: Sequence[str], windows: Mapping[str, Window]) -> Iterator[tuple[str, Mask]]:
     earlier: list[Window] = []
-    for name in filter(windows.__contains__, competitor.windows):
-        counted = new_bars(windows[name], earlier)
-        earlier.append(windows[name])
+    latest = -inf  # the end of all that are earlier
+    for name in filter(windows.__contains__, names):
+        window = windows[name]
+        counted = new_bars(window, earlier if window.times[0] <= latest else ())
+        if not window.generated:
+            earlier.append(window)
+            latest = max(latest, window.times[-1])
         if counted.any():
-            yield Part(windows[name], counted, competitor.outcomes.get(name))
+            yield name, counted
 
 
-def _performance(parts: Sequence[Part]) -> Performance:
+def _joined(parts: Sequence[Part]) -> list[Part]:
+    """Make one part of each stretch of short ones with equal seeds: every bar keeps its bits."""
+
+    def seeds(part: Part) -> int | None:
+        rows = 0 if part.outcome is None else part.outcome.num_rows
+        return rows // len(part.counted) if rows <= _SHORT_ROWS else None
+
+    joined = []
+    for count, group in groupby(parts, seeds):
+        alike = list(group)
+        joined += alike if count is None or len(alike) == 1 else [_as_one(alike, count)]
+    return joined
+
+
+def _as_one(parts: Sequence[Part], seeds: int) -> Part:
+    times = np.concatenate([part.window.times for part in parts])
+    counted, outcome = np.concatenate([part.counted for part in parts]), None
+    if seeds:
+        bars = np.array([len(part.counted) for part in parts])
+        before = np.repeat(np.cumsum(bars) - bars, bars)
+        first_seed = np.arange(len(times)) + (seeds - 1) * before
+        rows = first_seed + np.arange(seeds)[:, None] * np.repeat(bars, bars)
+        outcome = _together(part.outcome for part in parts).take(to_arrow(rows.ravel()))
+    return Part(replace(parts[0].window, times=times), counted, outcome)
+
+
+def _together(outcomes: Iterable[pa.Table]) -> pa.Table:
+    """Two methods' outcomes may differ in their columns."""
+    return pa.concat_tables(list(outcomes), promote_options="default")
+
+
+def _performance(windows: Sequence[Part]) -> Performance:
+    parts = _joined(windows)
     returns, excess, market = [], [], []
     for part in parts:
         cash = part.grid("cash_return")
@@ -173,17 +226,19 @@ def _performance(parts: Sequence[Part]) -> Performance:
         returns=average_seeds(returns),
         edge=edge,
         cells=cells,
-        periods_per_year=_periods_per_year(parts),
+        periods_per_year=_periods_per_year(windows),
         idle_cells=len(cuts) * len(by_seed) - len(cells),
         market_beta=beta,
-        market=_market_ratios(parts, edge, average_seeds(market)),
+        market=_market_ratios(windows, parts, edge, average_seeds(market)),
     )
 
 
-def _market_ratios(parts: Sequence[Part], edge: Floats, market: Floats) -> MarketRatios:
+def _market_ratios(
+    windows: Sequence[Part], parts: Sequence[Part], edge: Floats, market: Floats
+) -> MarketRatios:
     """Return the ratios that may stand for an entry's own, if any."""
-    bars = [int(part.counted.sum()) for part in parts]
-    joined = MarketRatios.joined([part.window.market for part in parts], bars)
+    bars = [int(np.count_nonzero(part.counted)) for part in windows]
+    joined = MarketRatios.joined([part.window.market for part in windows], bars)
     if not joined.ratios:
         return joined
     net = average_seeds([part.grid("net_exposure") for part in parts])
@@ -206,7 +261,7 @@ def _periods_per_year(parts: Sequence[Part]) -> float:
 
 def _window(outcome: pa.Table, generated: bool) -> Window:
     seeds = _column(outcome, "seed")
-    times = _values(outcome["time"].combine_chunks(), "<i8")[seeds == seeds[0]]
+    times = _values(whole(outcome["time"]), "<i8")[seeds == seeds[0]]
     stated = outcome.schema.metadata
     market = MarketRatios.from_text(stated.get(b"market_ratios"))
     return Window(times, float(stated[b"periods_per_year"]), generated, market)
@@ -214,7 +269,7 @@ def _window(outcome: pa.Table, generated: bool) -> Window:
 
 def _column(outcome: pa.Table, name: str) -> Floats:
     """Return a column as floats, with NaN for null."""
-    array = outcome[name].combine_chunks()
+    array = whole(outcome[name])
     values = _values(array, "<i4" if pa.types.is_int32(array.type) else "<f8")
     if array.null_count:
         bits = np.unpackbits(np.frombuffer(array.buffers()[0], np.uint8), bitorder="little")

@@ -13,8 +13,8 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from arena.contest.holdings import Statement
+from arena.core.tables import split
 from arena.core.times import from_micros
-from arena.league.protocol.play import split
 from arena.league.protocol.state import Window
 from arena.league.readers import holdings
 from arena.league.readers.reader import LeagueReader

@@ -9,8 +9,8 @@ import pyarrow as pa
 from blake3 import blake3
 
 from arena.core.home import private_folder
+from arena.core.tables import split
 from arena.league.protocol import events as ev
-from arena.league.protocol.play import split
 from arena.league.protocol.state import Window
 from arena.league.readers import history, holdings, reader
 from arena.league.readers.history import PastBoard

@@ -10,12 +10,13 @@ import pyarrow as pa
 from arena.contest.track import Conditions, Run, Season
 from arena.contest.workers import KeptProcesses
 from arena.core import tables
+from arena.core.tables import split
 from arena.entries import Entry
 from arena.league.protocol import checks, commitments, judging
 from arena.league.protocol import events as ev
 from arena.league.protocol.deliveries import tick_of
 from arena.league.protocol.disclosure import remarks_withheld
-from arena.league.protocol.play import Play, play_round, split
+from arena.league.protocol.play import Play, play_round
 from arena.league.protocol.state import Logged, State, Window
 from arena.league.readers.reader import LeagueReader
 from arena.sim.market import Market

@@ -19,12 +19,12 @@ from arena.contest.track import Conditions, Run, Season
 from arena.contest.workers import KeptProcesses, Workers
 from arena.core import tables
 from arena.core.models import Json
+from arena.core.tables import stacked
 from arena.league.host import intake
 from arena.league.host.host import Batch, Host
 from arena.league.protocol import commitments, disclosure, judging
 from arena.league.protocol import events as ev
 from arena.league.protocol.calendar import spelt
-from arena.league.protocol.play import stacked
 from arena.league.protocol.state import Logged, Window
 
 Committed = Logged[ev.EntryCommitted]

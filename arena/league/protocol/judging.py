@@ -35,6 +35,7 @@ PUBLIC_KEYS = (
     "trusted",
     *places.KEYS,
 )
+STACKED_ROWS = 1 << 16  # from method 2 on, outcomes that have no more in all are stored as one
 PUBLIC_SUMMARY = ("bars", "min_bars", "unit")
 
 
@@ -180,13 +181,14 @@ def judge(
         rows = [{key: row[key] for key in public if key in row} for row in rows]
         summary = {key: summary[key] for key in PUBLIC_SUMMARY if key in summary}
     runs = {name: logged.event.trajectory for name, logged in round_.trajectories.items()}
+    kept = _kept_outcomes(window, outcomes, keep)
     recorded = [
         ev.ScoreRecorded(
             window=window.name,
             name=(name := row["name"]),
             data=round_.data.event.data.digest,
             trajectory=trajectory.digest if (trajectory := runs.get(name)) else None,
-            outcome=keep(name, outcomes[name]) if name in outcomes else None,
+            outcome=kept.get(name),
             row=row,
         )
         for row in rows
@@ -200,6 +202,39 @@ def judge(
         results=results,
     )
     return [*recorded, board]
+
+
+def _kept_outcomes(
+    window: Window,
+    outcomes: Mapping[str, pa.Table],
+    keep: Callable[[str | None, pa.Table], ev.Artifact | None],
+) -> dict[str, ev.Artifact | None]:
+    """Store short outcomes together, so that standings read one table for each window."""
+    each = list(outcomes.values())
+    if (
+        window.terms.method > 1
+        and not window.season
+        and 0 < sum(map(len, each)) <= STACKED_ROWS
+        and all(len(one) and one.schema.equals(each[0].schema, True) for one in each)
+    ):
+        return dict.fromkeys(outcomes, keep(min(outcomes), tables.stacked(outcomes)))
+    return {name: keep(name, outcome) for name, outcome in outcomes.items()}
+
+
+def stored_outcomes(
+    round_: Round, fetch: Callable[[ev.Artifact], pa.Table | None]
+) -> dict[str, pa.Table]:
+    """Read back those that `judge` kept, if `fetch` has them. Equal columns share their memory."""
+    found: dict[str, pa.Table] = {}
+    for name, logged in round_.scores.items():
+        artifact = None if name in found else logged.event.outcome
+        if artifact is None or (table := fetch(artifact)) is None:
+            continue
+        if table.schema.names[:1] == ["name"]:
+            found |= tables.split(table)
+        else:
+            found[name] = tables.sharing(table, next(iter(found.values()), table))
+    return found
 
 
 def results_table(scores: Scores) -> pa.Table:

@@ -13,12 +13,12 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from arena.contest.track import Setting, Track
+from arena.core.tables import split, stacked
 from arena.core.times import to_micros
 from arena.league.protocol import events as ev
 from arena.league.protocol.calendar import Session
 from arena.league.protocol.deliveries import as_signed, tick_of
 from arena.league.protocol.state import Round, Window
-from arena.sim.buffers import distinct, strings, to_arrow, whole
 from arena.sim.calendar import DAY, Ticks
 from arena.sim.market import Market
 from arena.sim.panel.arrivals import Arrivals
@@ -161,27 +161,6 @@ def bar_in(market: Market, event: ev.DataRevealed) -> pa.Table:
     """Return the rows that a round would sign, from a longer stretch of bars."""
     times = np.array([tick_of(event.bar)] if event.bar else [], "M8[us]")
     return as_signed(market.on(times, market.symbols))
-
-
-def stacked(by_account: Mapping[str, pa.Table]) -> pa.Table | None:
-    names = sorted(name for name, table in by_account.items() if table.num_rows)
-    if not names:
-        return None
-    parts = [by_account[name] for name in names]
-    owners = np.repeat(np.arange(len(names)), [part.num_rows for part in parts])
-    column = strings(names).take(to_arrow(owners))
-    return pa.concat_tables(parts).combine_chunks().add_column(0, "name", column)
-
-
-def split(table: pa.Table) -> dict[str, pa.Table]:
-    """Undo `stacked`, or raise ValueError."""
-    if table.schema.names[:1] != ["name"] or table["name"].type != pa.string():
-        raise ValueError("a season's table starts with a column of names")
-    names, owners = distinct(whole(table["name"]))
-    if table["name"].null_count or (np.diff(owners) < 0).any():
-        raise ValueError("a season's table is in the order of its names")
-    starts, rows = np.searchsorted(owners, range(len(names) + 1)).tolist(), table.remove_column(0)
-    return {name: rows[starts[index] : starts[index + 1]] for index, name in enumerate(names)}
 
 
 def _sorted(rows: pa.Table, track: Track[Any, Any]) -> pa.Table:

@@ -79,12 +79,12 @@ def _earlier(league: LeagueReader, window: Window, round_: Round) -> Iterator[_K
     for other in reversed(league.state.windows.values()):
         if (final := other.final) is None or not _may_share_bars(window, round_, other, final):
             continue
-        for name, logged in other.entries.items():
-            if logged.seq in seen:  # carried into a later window
-                continue
-            seen.add(logged.seq)
-            if (outcome := league.table(other, final.scores[name].event.outcome)) is not None:
-                yield from _known(other, judging.field_of(other, final, {name: outcome}))
+        # One that is carried into a later window is seen there.
+        new = {name: each.seq for name, each in other.entries.items() if each.seq not in seen}
+        seen.update(new.values())
+        outcomes = league.outcomes(other, final) if new else {}
+        for name in filter(outcomes.__contains__, new):
+            yield from _known(other, judging.field_of(other, final, {name: outcomes[name]}))
 
 
 def _may_share_bars(window: Window, round_: Round, other: Window, final: Round) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Container, Iterator
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from time import time_ns
 from typing import TYPE_CHECKING
@@ -90,8 +91,9 @@ class LeagueReader:
             rounds = [each for each in window.rounds if each.data.seq <= round_.data.seq]
             record.read(rounds, self.public_table)
             return record.outcomes(window, round_)
-        found = {name: self.table(window, s.event.outcome) for name, s in round_.scores.items()}
-        return {name: table for name, table in found.items() if table is not None}
+        from arena.league.protocol.judging import stored_outcomes
+
+        return stored_outcomes(round_, partial(self.table, window))
 
     def trajectories(
         self, window: Window, round_: Round, only: Container[str] | None = None
@@ -103,7 +105,7 @@ class LeagueReader:
                 if (table := self.table(window, wanted)) is not None:
                     yield name, table
             return
-        from arena.league.protocol.play import split
+        from arena.core.tables import split
 
         names = {account: name for name, account in window.accounts(round_).items()}
         for each in window.rounds:

@@ -7,9 +7,9 @@ from datetime import timedelta
 import pytest
 
 import arena
+from arena.core.tables import split, stacked
 from arena.league.host.host import Host
 from arena.league.protocol import claims
-from arena.league.protocol.play import split, stacked
 from tests.leagues import Forgery, code
 from tests.model_server import ModelServer
 from tests.seasons import QUICK, Season, day, utc, wave
