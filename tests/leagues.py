@@ -56,12 +56,13 @@ def always_cache(monkeypatch):
                 vars(part).pop(name, None)
         return state
 
-    def write_unsynced(path, content, mode):
+    def writing_unsynced(path, mode):
         path.unlink(missing_ok=True)
         path.touch(mode)
-        path.write_bytes(content)
+        return path.open("wb")
 
-    monkeypatch.setattr(snapshots, "write_file", write_unsynced)
+    monkeypatch.setattr(snapshots, "writing", writing_unsynced)
+    monkeypatch.setattr(reader, "SHELVE_EVERY", 7)
     monkeypatch.setattr(reader, "SNAPSHOT_EVERY", 0)
     monkeypatch.setattr(reader.LeagueReader, "refresh", through_the_cache)
 

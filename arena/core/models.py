@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from difflib import get_close_matches
+from functools import cache
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
@@ -23,11 +24,10 @@ class Model(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _name_unknown_key(cls, values: Any) -> Any:
-        if isinstance(values, Mapping) and cls.model_config.get("extra") == "forbid":
-            known = [field.alias or name for name, field in cls.model_fields.items()]
+        if (known := _keys_of(cls)) is not None and isinstance(values, Mapping):
             for key in values:
                 if key not in known:
-                    raise UnknownKeyError(str(key), known)
+                    raise UnknownKeyError(str(key), list(known))
         return values
 
     @classmethod
@@ -37,6 +37,14 @@ class Model(BaseModel):
             return cls.model_validate(values)
         except ValidationError as error:
             raise ValueError(f"{where}: {first_fault(error)}") from None
+
+
+@cache
+def _keys_of(model: type[Model]) -> dict[str, None] | None:
+    """Return the keys that a model takes, in order, or None if it takes any."""
+    if model.model_config.get("extra") != "forbid":
+        return None
+    return dict.fromkeys(field.alias or name for name, field in model.model_fields.items())
 
 
 def first_fault(error: ValidationError) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 from typing import Annotated
 
 from pydantic import AfterValidator
@@ -29,6 +30,7 @@ def instant(text: str) -> datetime:
         ) from None
 
 
+@lru_cache(1)  # the events of one append share their time
 def from_micros(micros: int) -> datetime:
     return EPOCH + timedelta(microseconds=micros)
 

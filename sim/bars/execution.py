@@ -17,6 +17,7 @@ LATE_CHANCE = 0.25
 LEAST_FILL = 0.5
 SMALL_REMAINDER = 0.001
 LARGE_TRADE = 0.1
+_BOUNDLESS = 1e200  # a participation that caps no trade, and overflows at no depth
 
 
 class Execution:
@@ -141,7 +142,7 @@ class Execution:
             part = trade * self._filled_share.at(bar)
             trade = np.where(np.abs(trade - part) < SMALL_REMAINDER * equity, trade, part)
         if self._costs.max_participation is not None:
-            most = self._costs.max_participation * depth
+            most = min(self._costs.max_participation, _BOUNDLESS) * depth
             trade = np.minimum(np.maximum(trade, -most), most)
         return np.where(filling, trade, 0.0), filling
 

@@ -71,6 +71,7 @@ class Gate:
         """Say whether weights whose sizes add up to `gross` plainly break no limit. NaN may."""
         return gross <= self._plain_gross
 
+    @np.errstate(over="ignore")  # an infinite sum is past the limit, as it should be
     def preview(self, orders: Floats) -> tuple[list[bool], list[bool]]:
         """Say of each bar, for all runs, whether its orders are plainly harmless, and complete.
 
@@ -82,6 +83,7 @@ class Gate:
             return complete.tolist(), complete.tolist()
         return (plain | np.isnan(orders).all(axis=1)).all(axis=1).tolist(), complete.tolist()
 
+    @np.errstate(over="ignore")
     def screen(self, orders: Floats, state: State) -> tuple[Floats, Codes]:
         """Return the orders that go on, and each run's violation. A bad decision is dropped."""
         before = np.abs(state.intended())

@@ -16,7 +16,7 @@ ENTRY = """
 def decide(obs):
     gain = (obs.closes[-1] / obs.closes[-{lookback}] - 1).clip(0, 1)
     gain[gain != gain] = 0
-    return gain / max(gain.sum(), 1)
+    return dict(zip(obs.symbols, (gain / max(gain.sum(), 1)).tolist()))
 """
 
 

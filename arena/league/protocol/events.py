@@ -18,10 +18,12 @@ from arena.ledger.errors import NewerArenaError
 from arena.ledger.events import FORMAT
 from arena.tracks import track_names
 
+_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
+
 
 def check_name(name: str) -> str:
     # Plain ASCII is safe in a path or a URL, and has no look-alikes from other scripts.
-    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}", name):
+    if not _NAME.fullmatch(name):
         raise ValueError(
             f"{name!r} cannot be a name: use up to 64 ASCII letters, digits, dots, dashes and "
             "underscores, starting with a letter or digit"

@@ -19,17 +19,21 @@ from arena.tracks import find_track
 UNSIGNED = "the entrant's signature is not valid for this league"
 
 
-def objection(
-    state: State, time: datetime, event: ev.LeagueEvent, stored: str | None = None
-) -> str | None:
-    """Return why `event` may not come next at `time`, or None if it may.
+def objection(state: State, time: datetime, event: ev.LeagueEvent) -> str | None:
+    """Return why `event` may not come next at `time`, or None if it may."""
+    return bad_signature(state, event) or out_of_order(state, time, event)
 
-    `stored` is its payload, if it is in the log already.
-    """
+
+def bad_signature(state: State, event: ev.LeagueEvent, stored: str | None = None) -> str | None:
+    """`stored` is the event's payload, if it is in the log already."""
     if isinstance(event, ev.SignedByEntrant):
         payload = stored or canonical_json(event.payload())
         if not commitments.is_signed(state.id, event.type, payload):
             return UNSIGNED
+    return None
+
+
+def out_of_order(state: State, time: datetime, event: ev.LeagueEvent) -> str | None:
     return next(_objections(state, time, event), None)
 
 

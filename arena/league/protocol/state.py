@@ -85,14 +85,13 @@ class Amendment(NamedTuple):
 @dataclass
 class Window(Deferring):
     LARGE = (
-        *("commitments", "entries", "signed", "made", "reveals", "revealed"),
+        *("commitments", "signed", "made", "reveals", "revealed"),
         *("decisions", "seals", "scales", "revised"),
     )
 
     opened: Logged[ev.WindowOpened]
     rehearsal: bool = False
     commitments: list[Logged[ev.EntryCommitted]] = field(default_factory=list)  # replaced ones too
-    entries: dict[str, Logged[ev.EntryCommitted]] = field(default_factory=dict)  # those that stand
     signed: dict[str, int] = field(default_factory=dict)  # the seq of each digest that came in
     made: dict[str, int] = field(default_factory=dict)  # commitments by each entrant's key
     commitment_count: int = 0  # these two spare `status` the LARGE fields
@@ -125,6 +124,11 @@ class Window(Deferring):
     @property
     def rules(self) -> Rules:
         return self.terms.rules
+
+    @cached_property
+    def entries(self) -> dict[str, Logged[ev.EntryCommitted]]:
+        """The commitments that stand."""
+        return {logged.event.name: logged for logged in self.commitments}
 
     @cached_property
     def track(self) -> Track[Any, Any]:

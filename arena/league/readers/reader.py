@@ -1,6 +1,8 @@
 """A league folder as anyone may read it: no key, no write access, and nothing but the log."""
 
+import gc
 from collections.abc import Container, Iterator
+from contextlib import contextmanager
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -11,7 +13,7 @@ from arena import ledger
 from arena.core.times import from_micros
 from arena.league.protocol import events as ev
 from arena.league.protocol.commitments import is_signed
-from arena.league.protocol.order import UNSIGNED, objection
+from arena.league.protocol.order import UNSIGNED, bad_signature, out_of_order
 from arena.league.protocol.state import Logged, Round, State, Window
 from arena.league.readers import snapshots
 from arena.ledger import Event, Reader, VerificationError
@@ -23,12 +25,14 @@ if TYPE_CHECKING:
     from arena.league.protocol.play import Record
 
 SNAPSHOT_EVERY = 1_000  # events
+SHELVE_EVERY = 10_000
 
 
 class LeagueReader:
     """The state and tables of a league. `boards` and `status`, beside this module, build on it.
 
-    Reading checks the order of events. Only `arena.verify` checks the chain and the scores.
+    Reading checks the order of events. Only `arena.verify` checks the chain, entrants'
+    signatures and the scores.
     """
 
     def __init__(self, folder: str | Path) -> None:
@@ -52,8 +56,11 @@ class LeagueReader:
             state = snapshots.load(self.log)
         start = state.size if state else 0
         try:
-            for event in self.log.events(start):
-                state, _ = follow(state, event)
+            with _collecting_no_cycles():
+                for count, event in enumerate(self.log.events(start), 1):
+                    state, _ = follow(state, event, signatures=False)
+                    if not count % SHELVE_EVERY:
+                        snapshots.shelve(state)
         except NewerArenaError:
             ledger.verify(self.folder)  # Anyone can edit a file to look newer.
             raise
@@ -118,7 +125,9 @@ class LeagueReader:
         return from_micros(time_ns() // 1000)
 
 
-def follow(state: State | None, event: Event) -> tuple[State, Logged[ev.LeagueEvent]]:
+def follow(
+    state: State | None, event: Event, *, signatures: bool = True
+) -> tuple[State, Logged[ev.LeagueEvent]]:
     """Fold one event into a state, or raise VerificationError if it may not come next."""
     try:
         logged = _typed(event)
@@ -131,10 +140,23 @@ def follow(state: State | None, event: Event) -> tuple[State, Logged[ev.LeagueEv
         if not isinstance(logged.event, ev.LeagueCreated):
             raise VerificationError("a league starts with league_created", event.seq)
         return State(event.hash, Logged(0, logged.time, logged.event)), logged
-    if reason := objection(state, logged.time, logged.event, event.payload):
+    unsigned = signatures and bad_signature(state, logged.event, event.payload)
+    if reason := unsigned or out_of_order(state, logged.time, logged.event):
         raise VerificationError(f"{event.type}: {reason}", event.seq)
     state.apply(logged.time, logged.event)
     return state, logged
+
+
+@contextmanager
+def _collecting_no_cycles() -> Iterator[None]:
+    """A fold makes none, and the search for them takes a fifth of its time."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collecting:
+            gc.enable()
 
 
 def _typed(event: Event) -> Logged[ev.LeagueEvent]:

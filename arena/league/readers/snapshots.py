@@ -20,7 +20,7 @@ from blake3 import blake3
 from arena.core.home import private_folder
 from arena.league.protocol.state import Deferring, State
 from arena.ledger import Reader
-from arena.ledger.files import write_file
+from arena.ledger.files import writing
 
 
 class _Part(NamedTuple):
@@ -34,10 +34,10 @@ class _Packed(NamedTuple):
 
     content: memoryview
     checksum: bytes
-    path: Path
+    path: Path | None = None  # of the cache, if it came from there
 
     def __call__(self) -> Any:
-        if blake3(self.content).digest() != self.checksum:
+        if self.path and blake3(self.content).digest() != self.checksum:
             self.path.unlink(missing_ok=True)
             raise OSError("the league's cache was damaged, and is now deleted: repeat the command")
         return pickle.loads(self.content)
@@ -61,8 +61,27 @@ def save(log: Reader, state: State) -> None:
     packer.dump(state)
     index = written.getvalue()
     head = pickle.dumps((state.size, _stamp(log, state.size, index), index, packer.length))
-    with suppress(OSError):
-        write_file(_path(log), b"".join([head, *packer.parts]), 0o600)
+    with suppress(OSError), writing(_path(log), 0o600) as file:
+        file.writelines([head, *packer.parts])
+
+
+def shelve(state: State) -> None:
+    """Pack what later events seldom touch, since a pickle takes a fraction of the memory."""
+    for window in state.windows.values():
+        done: list[Deferring] = (
+            [window, *window.rounds] if window.finished else [*window.rounds[:-1]]
+        )
+        for holder in done:
+            if held := [name for name in holder.LARGE if name in vars(holder)]:
+                packed = {name: _pack(getattr(holder, name)) for name in held}
+                holder.deferred = {**vars(holder).get("deferred", {}), **packed}
+                for name in (*held, "entries"):
+                    vars(holder).pop(name, None)
+
+
+def _pack(value: Any) -> _Packed:
+    content = memoryview(pickle.dumps(value))
+    return _Packed(content, blake3(content).digest())
 
 
 class _Packer(pickle.Pickler):
@@ -85,11 +104,9 @@ class _Packer(pickle.Pickler):
 
     def _set_aside(self, holder: Deferring, name: str) -> _Part:
         packed = None if name in vars(holder) else holder.deferred[name]
-        if isinstance(packed, _Packed):
-            content, checksum = packed.content, packed.checksum
-        else:
-            content = memoryview(pickle.dumps(getattr(holder, name)))
-            checksum = blake3(content).digest()
+        content, checksum, _ = (
+            packed if isinstance(packed, _Packed) else _pack(getattr(holder, name))
+        )
         self.parts.append(content)
         self.length += len(content)
         return _Part(self.length - len(content), self.length, checksum)

@@ -3,6 +3,8 @@
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from arena.agents import house
 from arena.contest.track import Run
 from arena.entries.failures import EntryFailedError
@@ -23,7 +25,7 @@ def run_agent(opening: AbstractContextManager["LoggedAgent"], material: Material
     """Open an agent, and take all of its seeds through the bars in lockstep."""
     recording, simulator, agent = Recording(material), material.simulator(), None
     try:
-        with opening as agent:
+        with opening as agent, np.errstate(over="ignore"):  # the gate blocks such weights
             for bar in material.decision_bars:
                 decisions = agent.decide(bar, simulator.state)
                 recording.write(bar, decisions)
