@@ -92,7 +92,7 @@ class PythonAgent:
             targets,
             held,
             _stated(confidence, 1, "a confidence must be from 0 to 1"),
-            _stated(cost, MAX_COST, "a cost must be a finite number, not below 0"),
+            _stated(cost, MAX_COST, f"a cost must be from 0 to {MAX_COST:g}"),
             None if notes is None else self._rationales(notes),
         )
 

@@ -269,6 +269,9 @@ class Track(ABC, Generic[RulesT, MaterialT]):
         """Return what a host should know of this data before anyone enters."""
         return ()
 
+    def check_size(self, rules: RulesT, bars: int, symbols: int) -> None:
+        """Raise ValueError if some entry's tables for a window might be too large for a league."""
+
     def too_short(
         self, bars: int, rules: RulesT, commitments: int, evidence: Evidence
     ) -> str | None:

@@ -176,10 +176,10 @@ def _canonical_parts(table: pa.Table) -> Iterator[bytes]:
 def _value_parts(column: pa.ChunkedArray) -> Iterator[bytes]:
     kind = column.type
     if pa.types.is_string(kind) or pa.types.is_binary(kind):
-        values: list[bytes] = column.cast(pa.binary()).to_pylist()
+        lengths, text = _spelt(whole(column))
         yield b"text"
-        yield np.fromiter(map(len, values), "<i8", len(values)).tobytes()
-        yield b"".join(values)
+        yield lengths.astype("<i8").tobytes()
+        yield text
     elif pa.types.is_floating(kind):
         floats = to_numpy(whole(column), f"f{kind.byte_width}").astype("<f8")
         floats[np.isnan(floats)] = np.nan  # a computed NaN's sign differs between processors
@@ -195,6 +195,15 @@ def _value_parts(column: pa.ChunkedArray) -> Iterator[bytes]:
         yield to_numpy(whole(column), dtype).astype("<i8").tobytes()
     else:
         raise ValueError(f"a table cannot hold a column of type {kind}")
+
+
+def _spelt(texts: pa.Array) -> tuple[NDArray[np.int32], bytes]:
+    """Return the length of each text, and all of them end to end."""
+    if not len(texts):
+        return np.empty(0, np.int32), b""
+    _, offsets, data = texts.buffers()
+    ends = np.frombuffer(offsets, np.int32, texts.offset + len(texts) + 1)[texts.offset :]
+    return np.diff(ends), data[ends[0] : ends[-1]].to_pybytes() if data else b""
 
 
 def _nulls(column: pa.ChunkedArray) -> NDArray[Any]:

@@ -22,6 +22,7 @@ from arena.stats.summary import moments_of_each
 
 ROLLING_BARS = 21
 _NO_EDGE = 1e-9
+_NO_COST = 1e-100  # by which a division could overflow
 
 
 def diagnose(
@@ -76,8 +77,8 @@ def _of_returns(returns: Moments, row: Json, conduct: Conduct) -> Json:
         "process_score": 0.0 if blocked else max(0.0, 1 - conduct.warnings / 10),
         "process_warnings": conduct.warnings,
         "cost": cost,
-        "dsr_per_cost": row["dsr"] / cost if cost else None,
-        "return_per_cost": returns.mean / cost if cost else None,
+        "dsr_per_cost": row["dsr"] / cost if cost > _NO_COST else None,
+        "return_per_cost": returns.mean / cost if cost > _NO_COST else None,
     }
 
 

@@ -20,7 +20,7 @@ from arena.league.host import exchanges, sources, supplements
 from arena.league.host.host import Batch, Host
 from arena.league.host.standings import sign_standings
 from arena.league.host.training import training_part
-from arena.league.protocol import commitments, labels
+from arena.league.protocol import commitments, forward, labels
 from arena.league.protocol import events as ev
 from arena.league.protocol.order import withheld_digests
 from arena.league.protocol.rules import Rules
@@ -90,12 +90,15 @@ def open_window(
         material = track.prepare(replace(setting, tables=dataset.tables))
         bars = track.scored_bars(material)
         dataset = replace(dataset, notes=(*dataset.notes, *track.cautions(material)))
+        del material  # which may be large
         if dataset.tradable and dataset.origin != "generated":
             dataset = replace(
                 dataset, tradable=labels.is_tradable(track, track_rules, dataset.table)
             )
         if dataset.splits:
             raise ValueError(f"{dataset.name}: {' '.join(described(dataset.splits))}")
+    if bars and method > 1 and (dataset or not rules.season):  # a season stores each bar apart
+        track.check_size(track_rules, bars, _symbol_count(dataset, rules))
     rules = _pinned(host.state, rules)
     evidence, notes = _evidence(host, track, track_rules, dataset, sealed)
     if training is not None:  # from a seed of its own, if it is generated
@@ -139,6 +142,12 @@ def open_window(
         )
         batch.add(event)
     return Opening(host.state.windows[event.window], notes)
+
+
+def _symbol_count(dataset: Dataset | None, rules: Rules) -> int:
+    if dataset and forward.has_bars(dataset.table):
+        return len(dataset.table["symbol"].unique())
+    return len(rules.forward.symbols)
 
 
 def _refuse_twin(state: State, rules: Rules) -> None:

@@ -170,6 +170,9 @@ class BarsTrack(TradingTrack[BarsRules, Material]):
         )
         return (unpaid,) if material.venue.tape.dividends_unknown else ()
 
+    def check_size(self, rules: BarsRules, bars: int, symbols: int) -> None:
+        rules.check_fits_a_league(bars, symbols)
+
     def house(self, rules: BarsRules) -> Mapping[str, HouseAgent]:
         return {
             name: HouseAgent(

@@ -7,13 +7,16 @@ import pyarrow as pa
 import pytest
 
 from arena.agents.protocol import Decisions
+from arena.contest.track import Conditions
 from arena.core import tables
+from arena.league.host.windows import open_window
 from arena.sim.synthetic import synthetic_market
 from arena.tracks.bars import TRACK, recording
 from arena.tracks.bars.material import prepare
 from arena.tracks.bars.recording import Recording
 from arena.tracks.bars.rules import BarsRules
 from arena.tracks.bars.trajectory import spelled_out
+from tests.leagues import code, new_league
 
 SEEDS, SYMBOLS = 3, 2
 MATERIAL = prepare(synthetic_market(b"m", SYMBOLS, 60), BarsRules(seeds=SEEDS, warmup=1), b"seed")
@@ -68,3 +71,27 @@ def test_a_rerun_may_differ_in_its_last_bits_whichever_rows_that_adds():
     targets[1, 7, 1] += 1e-6
     found = TRACK.first_difference(claimed, recorded(targets))
     assert found == f"column 'weight:SYN01' differs first in row {BARS + 7}"
+
+
+@pytest.mark.filterwarnings("error")
+def test_numbers_near_the_largest_float_overflow_nothing():
+    rules = BarsRules.parse({"seeds": 2, "costs": {"max_participation": 1.7e308}}, "rules")
+    material = prepare(synthetic_market(b"m", SYMBOLS, 12), rules, b"seed")
+    entry = code(
+        "def decide(obs): return dict.fromkeys(obs.symbols, [1.7e308, 0.1][len(obs.closes) % 2])"
+    )
+    run = TRACK.run("mine", entry, material, Conditions(trusted=True))
+    (outcome,) = TRACK.replay([run.trajectory], material)
+    assert set(outcome["violation"].to_pylist()) == {"leverage", None}
+
+
+def test_a_window_past_the_limits_is_refused_at_its_opening(tmp_path):
+    symbols = [f"S{number}" for number in range(3_000)]
+    plan = {"bars": 2_520, "symbols": symbols, "every": "1h"}
+    open_window(new_league(tmp_path / "fits", forward=plan))
+    with pytest.raises(ValueError, match=r"9 seeds × 2,520 bars × 3,000 symbols .* `seeds = 8`"):
+        open_window(new_league(tmp_path / "large", seeds=9, forward=plan))
+    host = new_league(tmp_path / "long", seeds=256, synthetic={"symbols": 1, "bars": 20_252})
+    with pytest.raises(ValueError, match=r"256 seeds × 20,000 bars .* `seeds = 250`"):
+        open_window(host, "synthetic")
+    assert not host.refresh().windows
