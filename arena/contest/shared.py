@@ -35,7 +35,7 @@ class Shared(ExitStack):
         arrays: list[pickle.PickleBuffer] = []
         rest, spans = pickle.dumps(self.value, 5, buffer_callback=arrays.append), []
         with (path := Path(folder, "value")).open("wb") as file:
-            for content in (*(array.raw() for array in arrays), rest):
+            for content in (*(array.raw() for array in arrays), memoryview(rest)):
                 file.write(bytes(-file.tell() % _ALIGNMENT))
                 spans.append(slice(file.tell(), file.tell() + len(content)))
                 file.write(content)

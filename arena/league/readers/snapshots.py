@@ -73,7 +73,7 @@ def shelve(state: State) -> None:
         )
         for holder in done:
             if held := [name for name in holder.LARGE if name in vars(holder)]:
-                packed = {name: _pack(getattr(holder, name)) for name in held}
+                packed: dict[str, Any] = {name: _pack(getattr(holder, name)) for name in held}
                 holder.deferred = {**vars(holder).get("deferred", {}), **packed}
                 for name in (*held, "entries"):
                     vars(holder).pop(name, None)
