@@ -39,7 +39,14 @@ def class_correlations(correlation: Floats, classes: Sequence[str]) -> Floats:
 
 
 def diversity(weights: Floats, correlation: Floats, classes: Sequence[str]) -> Diversity:
-    """Return the two-layer correlation score's parts."""
+    """Return the two-layer correlation score's parts.
+
+    With W a class's weight, K the number of classes and ρ a mean correlation:
+
+        intra  = 1 − Σ W · max(ρ within it, 0)
+        hedge  = (1 − ρ between classes, weighted by both W) ÷ 2, or 0 with one class held
+        spread = (1 − Σ W²) ÷ (1 − 1/K)
+    """
     held, means = _by_class(weights, classes), class_correlations(correlation, classes)
     across = (np.outer(held, held) * (1 - np.eye(len(held)))).ravel()
     mixed = float(ordered_sum(across))
