@@ -1,4 +1,5 @@
 import os
+import pickle
 import signal
 import subprocess
 import sys
@@ -6,9 +7,11 @@ import threading
 import time
 from contextlib import ExitStack
 
+import numpy as np
 import pytest
 
 from arena.contest.playing import run_contest
+from arena.contest.shared import Shared
 from arena.contest.workers import Workers
 from arena.league.protocol.rules import Rules
 from arena.ledger import canonical_json
@@ -90,3 +93,16 @@ def test_local_workers_end_with_a_host_that_is_killed():
         assert host.stdout.readline().startswith(b"working")
         host.kill()
         host.communicate(timeout=30)  # which waits for every process that holds the pipes
+
+
+def test_workers_map_one_private_file_that_is_gone_afterwards(tmp_path):
+    grid = np.arange(100_000.0).reshape(100, -1)
+    with Shared({"grid": grid, "column": grid[:, 3]}, tmp_path) as shared:
+        assert not any(tmp_path.iterdir())
+        sent = [pickle.dumps(shared) for _ in range(2)]
+        (folder,) = tmp_path.iterdir()
+        assert len(sent[0]) < 1_000 and folder.stat().st_mode & 0o077 == 0
+        first, second = map(pickle.loads, sent)
+        first["grid"][0] = -1
+        assert (second["grid"] == grid).all() and (second["column"] == grid[:, 3]).all()
+    assert not any(tmp_path.iterdir())
