@@ -49,7 +49,8 @@ def test_the_declared_dependencies_are_the_imported_ones():
     )
     imported = libraries(name for path in paths for name in imports_of(path)) - {"arena"}
     # Entries are given scipy, pip is run, and a provider's SDK is imported by its name.
-    assert declared == imported | {"scipy", "pip", "openai", "anthropic"}
+    # `obs.frame()` takes the pandas of the entry's sandbox.
+    assert declared == imported - {"pandas"} | {"scipy", "pip", "openai", "anthropic"}
 
 
 def test_every_module_that_is_offered_as_a_track_is_one():

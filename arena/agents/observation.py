@@ -116,7 +116,10 @@ class Observation:
 
 def frame(obs: Any, bars: int | None = None, features: Iterable[str] | None = None) -> Any:
     """Return prices and features as a pandas frame, by time and symbol: all, or the last `bars`."""
-    import pandas as pd
+    try:
+        import pandas as pd
+    except ModuleNotFoundError:
+        raise ImportError("obs.frame() needs pandas: `pip install pandas` beside arena") from None
 
     rows = slice(0 if bars is None else max(len(obs.times) - bars, 0), None)
     grids = {name: getattr(obs, f"{name}s")[rows] for name in GRIDS}

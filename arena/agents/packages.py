@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from arena.agents.limits import VERSION, Limits
@@ -21,6 +22,7 @@ _WITH_THOSE = ("python-dateutil", "pytz", "tzdata", "six", "jsonpickle")
 _MAX_REQUIREMENTS_BYTES = 1 << 20
 _PLAIN = re.compile(rf"[a-z0-9-]+(\[[\w,-]+\])?(([<>]=?|[=!~]=){VERSION}(\.\*)?,?)*")
 _HARMLESS_OPTION = re.compile(r"(^|\s)(#|--(?!requirement|editable)|-[ifc]\b).*")
+_USES_PANDAS = re.compile(rb"^(import|from) pandas\b|^[^#\n]*\bobs\.frame\(", re.MULTILINE)
 _IN_THE_SANDBOX = {"sys_platform": "linux", "platform_system": "Linux", "os_name": "posix"}
 _IMPORT = "import importlib, sys; [importlib.import_module(name) for name in sys.argv[1:]]"
 
@@ -92,6 +94,22 @@ def check_requirements(entry: Entry, pins: Sequence[str]) -> None:
             f"{REQUIREMENTS} needs {', '.join(lacking[:20])}, and nothing is installed for an "
             "entry: do without, or have the host add it to the rule `packages`. "
             f"Entries have {', '.join(offered)}"
+        )
+
+
+def check_pandas(entry: Entry, pins: Sequence[str]) -> None:
+    """Raise ValueError if an entry plainly uses pandas, and this machine would give it none."""
+    if entry.kind != "code" or "pandas" in _versions(pins) or find_spec("pandas"):
+        return
+    from arena.agents.sandbox import find_sandbox
+    from arena.agents.sandbox.bubblewrap import Bubblewrap
+
+    sources = (entry.files[name] for name in entry.files if name.endswith(".py"))
+    # A container has its own.
+    if any(map(_USES_PANDAS.search, sources)) and find_sandbox() is Bubblewrap:
+        raise ValueError(
+            "the entry uses pandas or `obs.frame()`, and the host has no pandas: do without, or "
+            "have the host run `pip install pandas` beside arena"
         )
 
 

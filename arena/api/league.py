@@ -67,7 +67,9 @@ class League:
         self, address: File, *, invitation: str | None = None, key: File | None = None
     ) -> None:
         self.address = league_address(fspath(address))
-        self._invitation, self._key_file = invitation, key
+        # A folder stays the same one when the working folder changes.
+        self._place = self.address if is_url(self.address) else str(Path(self.address).absolute())
+        self._invitation, self._key_file = invitation, key and Path(key).absolute()
 
     def __repr__(self) -> str:
         return f"League({self.address!r})"
@@ -282,7 +284,7 @@ class League:
             raise ValueError("a league takes an entry's source: save the function in a file")
         return entrant.commit(
             self._client,
-            fspath(entry) if isinstance(entry, PathLike) else entry,
+            entry,
             name,
             window=window,
             trials=_with_journal(trials) if journal else trials,
@@ -330,7 +332,7 @@ class League:
         """
         from arena.api.training import download
 
-        return download(self.address, window)
+        return download(self._place, window)
 
     def entry_log(self, name: str, *, window: str | None = None) -> str:
         """Return what one's own entry printed."""
@@ -422,7 +424,7 @@ class League:
 
         since = since.saved if isinstance(since, Accepted) else since
         return verify_league(
-            self.address,
+            self._place,
             key=key and pins.read_key(key),
             since=None if since is None else pins.read_since(fspath(since)),
             resume=None if resume is None else pins.read_earlier(fspath(resume)),
@@ -464,7 +466,7 @@ class League:
             raise ValueError(
                 f"only the host can do that, in the league's folder: not {self.address}"
             )
-        return self.address
+        return self._place
 
     @cached_property
     def _reader(self) -> LeagueReader:

@@ -77,7 +77,7 @@ def _names(entries: list[Runnable]) -> list[str]:
     names = [
         getattr(each, "__name__", "entry").strip("<>")
         if callable(each)
-        else Entrants.load([fspath(each)]).names[0]
+        else Entrants.load([fspath(each) if isinstance(each, PathLike) else each]).names[0]
         for each in entries
     ]
     return [f"{name}-{at}" if names.count(name) > 1 else name for at, name in enumerate(names, 1)]
@@ -86,7 +86,7 @@ def _names(entries: list[Runnable]) -> list[str]:
 def _entry(runnable: Runnable) -> Entry:
     """A function runs as a file would: elsewhere, and with its own memory for each seed."""
     if not callable(runnable):
-        return Entry.load(fspath(runnable))
+        return Entry.load(runnable)
     written = runnable.func if isinstance(runnable, partial) else runnable
     module = sys.modules.get(getattr(written, "__module__", ""), sys.modules["__main__"])
     cloudpickle.register_pickle_by_value(module)

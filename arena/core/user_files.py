@@ -3,6 +3,7 @@
 import codecs
 import json
 import os
+import re
 import sys
 import tomllib
 from collections.abc import Iterable
@@ -13,6 +14,7 @@ MAX_JSON_BYTES = 64 << 20
 MAX_DATA_BYTES = 1 << 30
 
 Source = str | Path
+_UNSAVED = re.compile(r"^[.~]|(~|\.(part|partial|crdownload|download|tmp)|^desktop\.ini)$", re.I)
 
 
 def is_json(source: Source) -> bool:
@@ -113,3 +115,9 @@ def _check_size(source: Source, size: int, limit: int, remedy: str) -> None:
     if size > limit:
         most = f"{limit >> 20:,} MiB" if limit >> 20 else f"{limit >> 10} KiB"
         raise ValueError(f"{source} is over the limit of {most}: {remedy}")
+
+
+def saved_files(folder: Path) -> list[Path]:
+    """Return a folder's files, less those that a download, an editor or a desktop keeps there."""
+    found = sorted(folder.iterdir()) if folder.is_dir() else []
+    return [path for path in found if path.is_file() and not _UNSAVED.search(path.name)]

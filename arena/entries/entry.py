@@ -4,6 +4,7 @@ import io
 import zipfile
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from os import PathLike, fspath
 from pathlib import Path, PurePosixPath
 from typing import IO, Literal, Self, cast, get_args
 
@@ -55,9 +56,13 @@ class Entry:
             raise ValueError(f"the entry has no file {self.spec!r}")
 
     @classmethod
-    def load(cls, reference: str | Path) -> Self:
+    def load(cls, reference: str | PathLike[str]) -> Self:
         """Read `FILE`, `FOLDER` or `KIND:SPEC`. Hidden files, such as `.env`, stay behind."""
-        kind, colon, spec = str(reference).partition(":")
+        if not isinstance(reference, str | PathLike):
+            raise ValueError(
+                f"{reference!r:.60} is no entry: give a file, a folder or builtin:NAME"
+            )
+        kind, colon, spec = fspath(reference).partition(":")
         if colon and kind != "code" and kind in get_args(Kind):
             return cls(cast(Kind, kind), spec)
         path = Path(reference)

@@ -21,7 +21,7 @@ EXPLANATIONS: dict[Failure, str] = {
     "invalid_decision": "It gave an answer that is not a valid decision.",
     "unrevealed": "It was committed but never revealed.",
     "not_run": "The host could not run it, and gave up. It is not held against the entry.",
-    "late": "It had given no answer by the cutoff.",
+    "late": "The host had no answer from its model in time. It is not held against the entry.",
 }
 
 

@@ -2,9 +2,11 @@
 
 import io
 import re
+import tarfile
 import zipfile
 from codecs import BOM_UTF8, BOM_UTF16
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 from arena.entries.contents import PIECE, streamed
 from arena.entries.entry import Entry
@@ -14,6 +16,7 @@ _PEM_KEY = re.compile(rb"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?:\s|\\n)+[A-Za
 _BACKUP = re.compile(rb"PK\x03\x04.{26}league.{,200}PK\x03\x04.{26}key", re.DOTALL)
 _PADDING = b" \t\r\n\0" + BOM_UTF8 + BOM_UTF16  # what editors and shells add to a key's digits
 _SMALL = 1 << 10  # bytes: no key file is larger
+_MOST_UNPACKED = 16 << 20  # of a tar file, which may unpack to any size
 
 
 def check_no_secrets(entry: Entry, own_key: bytes | None = None) -> None:
@@ -39,7 +42,7 @@ def _secrets_in(size: int, pieces: Iterable[bytes], own_key: bytes | None) -> It
         yield "a signing key (64 hexadecimal digits and nothing else)"
     if start.startswith(b"SQLite format 3\0") and b"CREATE TABLE secrets" in start[:65_536]:
         yield "the secrets of an $ARENA_HOME"
-    members = _members(end) if start.startswith(b"PK") else set()
+    members = _members(end) if start.startswith(b"PK") else _tar_members(start)
     if {"league", "key"} <= members or _BACKUP.match(start):
         yield "the backup of a league's key"
     if any(member.endswith((".key", "vault.sqlite")) for member in members):
@@ -53,3 +56,15 @@ def _members(end: bytes) -> set[str]:
             return set(archive.namelist())
     except Exception:  # zipfile's errors share no narrower base
         return set()
+
+
+def _tar_members(start: bytes) -> set[str]:
+    """A tar file, packed or not, names each member before its content."""
+    names = set()
+    # It ends in an error where `start` does, and tarfile's share no narrower base.
+    with suppress(Exception), tarfile.open(fileobj=io.BytesIO(start), mode="r|*") as archive:
+        for member in archive:
+            names.add(member.name)
+            if member.offset_data + member.size > _MOST_UNPACKED:
+                break
+    return names

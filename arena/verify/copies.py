@@ -1,4 +1,4 @@
-"""A verifier's own copies of data: to replay where only a hash is public, and to check prices."""
+"""A verifier's own copies of data: which of them is the table that a hash names."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -10,19 +10,17 @@ import pyarrow as pa
 
 from arena.core.dataset import Dataset, Supplement
 from arena.core.tables import digest
-from arena.league.protocol import checks, deliveries, disclosure, forward, judging
+from arena.league.protocol import deliveries, disclosure, forward, judging
 from arena.league.protocol import events as ev
-from arena.league.protocol.calendar import spelt
 from arena.league.protocol.deliveries import as_signed, tick_of
 from arena.league.protocol.play import history_tables, shown_until
 from arena.league.protocol.state import Round, State, Window
 from arena.ledger import VerificationError
 from arena.sim.market import Market
 from arena.sim.panel.arrivals import Arrivals, of_symbols
-from arena.sim.wording import listed
+from arena.verify.prices import SeasonComparison, compare_prices
 from arena.verify.report import Report, blaming
 
-PRICE_TOLERANCE = 1e-4  # relative: two vendors round differently
 _RESCALED = (
     ". A vendor rescales its history after each dividend or split, so a later download may differ "
     "with nobody at fault. Ask the host for the file in its $ARENA_HOME/fetched, and give both "
@@ -145,40 +143,11 @@ class OwnData:
             self._markets[window.name] = [(file, Market.from_table(t)) for file, t in copies]
         return self._markets[window.name]
 
-    def _compare_returns(self, window: Window, file: str, own: Market, signed: Market) -> None:
-        """A season's prices are chained, so only their returns compare with a vendor's."""
-        own, name = deliveries.as_planned(own, window), Path(file).name
-        shared = own.on(signed.times, signed.symbols).close * signed.close > 0
-        self._used.update([file] * int(shared.any()))
-        self.report.compared_prices += int(shared.sum())
-        for symbol, bar in checks.revisions(signed, own, window):
-            found = f"the return of {symbol} on {spelt(bar)} is not that in {name}"
-            if (symbol, bar) not in window.revised:
-                with blaming(next(r.data for r in window.rounds if r.data.event.bar == bar)):
-                    raise ValueError(found)
-            self.report.unchecked.append(f"As its host has logged, {found}.")
-        scored = signed.times >= tick_of(window.scheduled[0].time)
-        unpriced = np.isnan(signed.close) & (own.on(signed.times, signed.symbols).close > 0)
-        unpriced &= scored[:, None] & np.logical_or.accumulate(signed.close > 0)
-        if symbols := [s for s, some in zip(signed.symbols, unpriced.T, strict=True) if some.any()]:
-            self.report.unchecked.append(
-                f"{name} has prices of {listed(symbols)} on bars that window {window.name} signed "
-                "as halted or delisted. Only the host knows what its own source had then."
-            )
-        own = own.on(own.times, signed.symbols)
-        moved = own.times[1:][(np.abs(np.diff(own.close, axis=0)) > 0).any(axis=1)]
-        for logged, _ in window.amended("closed"):
-            closed = (s.time for s in window.scheduled if s.time not in window.sessions)
-            if traded := [
-                bar for bar in closed if logged.event.covers(bar) and tick_of(bar) in moved
-            ]:
-                with blaming(logged):
-                    raise ValueError(f"{name} shows trading on {spelt(traded[0])}, which it closes")
-
     def remember(self, window: Window, round_: Round, data: pa.Table) -> None:
         if forward.has_bars(data):
-            kept = ["time", "symbol", *(["close"] if self.files else [])]
-            self._latest[window.name] = round_, data.select(kept)
+            prices = ["close", "open"] if window.terms.method > 1 else ["close"]
+            kept = [name for name in prices if self.files and name in data.column_names]
+            self._latest[window.name] = round_, data.select(["time", "symbol", *kept])
 
     def keeps_bars(self, window: Window, corrected: pa.Table) -> bool:
         """Say whether a correction has the bars of the round before it, if those are known."""
@@ -193,7 +162,8 @@ class OwnData:
             origin = round_.data.event.source.origin
             for file, table in self._copies(state.windows[name]) if origin != "generated" else ():
                 with blaming(round_.data):
-                    self._compare(file, table, data, any_scale=origin == "fetched")
+                    shared = compare_prices(Path(file).name, table, data, origin == "fetched")
+                self._count(file, shared)
         for name in sorted(self._unused | self._lacking):
             if name not in self._others:
                 raise ValueError(f"no replay needed a copy of the {name}: leave out --{name}")
@@ -201,7 +171,9 @@ class OwnData:
             raise VerificationError(f"your copy of the {name} is not what was logged", seq)
         for name, signed in self._seasons.items():
             for file, own in self._season_copies(state.windows[name]):
-                self._compare_returns(state.windows[name], file, own, signed)
+                comparison = SeasonComparison(state.windows[name], signed, Path(file).name, own)
+                self.report.unchecked += comparison.doubts()
+                self._count(file, comparison.shared_prices)
         for file in sorted(set(self.files) - self._used):
             if file in self._unreadable:
                 raise self._unreadable[file]
@@ -212,21 +184,9 @@ class OwnData:
                 raise VerificationError(fault, logged.seq)
             raise ValueError(f"{file} shares no bar with any window that has been scored")
 
-    def _compare(self, file: str, own: pa.Table, data: pa.Table, any_scale: bool) -> None:
-        """With `any_scale`, each symbol may differ by one factor, as after a later dividend."""
-        closes = dict(_closes(own)) if forward.has_bars(own) else {}
-        scales: dict[str, float] = {}
-        for (time, symbol), close in _closes(data):
-            if (mine := closes.get((time, symbol))) is not None:
-                self._used.add(file)
-                self.report.compared_prices += 1
-                scale = scales.setdefault(symbol, close / mine) if any_scale and mine else 1
-                if abs(close - scale * mine) > PRICE_TOLERANCE * abs(scale * mine):
-                    raise ValueError(
-                        f"the host's close of {symbol} at {time}Z is {close}, "
-                        f"and {Path(file).name} has {mine}"
-                        + (f", or {scale * mine:.6g} on the host's scale" if scale != 1 else "")
-                    )
+    def _count(self, file: str, shared_prices: int) -> None:
+        self._used.update([file] if shared_prices else [])
+        self.report.compared_prices += shared_prices
 
     def _copies(self, window: Window) -> Iterator[tuple[str, pa.Table]]:
         for file, copy in self._datasets(window):
@@ -270,10 +230,3 @@ class OwnData:
                 yield planned
                 if plan.source.startswith("fetch:"):  # a download may reach further back
                     yield forward.since(planned, forward.fetched_from(window))
-
-
-def _closes(table: pa.Table) -> Iterator[tuple[tuple[str, str], float]]:
-    times = table["time"].to_numpy().astype("M8[s]").astype(str)
-    keys = zip(times.tolist(), table["symbol"].to_pylist(), strict=True)
-    rows = zip(keys, table["close"].to_pylist(), strict=True)
-    return (row for row in rows if row[1] is not None)

@@ -14,7 +14,7 @@ from arena.core.times import from_micros
 from arena.league.protocol import events as ev
 from arena.league.protocol.rules import ALWAYS_OPEN
 from arena.league.protocol.state import Logged, State
-from arena.league.readers import mirror
+from arena.league.readers import mirror, notes
 from arena.league.readers.reader import LeagueReader, follow
 from arena.ledger import Event, Receipt, VerificationError
 from arena.ledger.errors import NewerArenaError, machine_fault
@@ -181,6 +181,7 @@ def _limits(state: State, trust: Trust, pinned: bool, compared: bool) -> Iterato
             yield f"Window {window.name} is not replayed: its results are still withheld."
         elif window.running:
             yield f"Window {window.name} is still being scored."
+        yield from notes.on_the_hosts_word(window)
     if any(window.plan.calendar not in (None, ALWAYS_OPEN) for window in state.windows.values()):
         yield "An exchange's hours are those that the host logged, and are not looked up again."
     if state.created.event.rehearsal:

@@ -9,12 +9,11 @@ import pyarrow as pa
 from arena.contest.workers import KeptProcesses, Workers
 from arena.core import tables
 from arena.core.models import Json
+from arena.league.protocol import commitments, forward, judging, labels
 from arena.league.protocol import events as ev
-from arena.league.protocol import forward, judging, labels
 from arena.league.protocol.state import Round, State, Window
 from arena.league.readers.reader import LeagueReader
 from arena.ledger import Event, VerificationError, canonical_json
-from arena.stats.draws import derive_seed
 from arena.verify.copies import OwnData
 from arena.verify.report import Report, blaming
 from arena.verify.rerun import Rerun
@@ -217,7 +216,7 @@ class Replay:
 def _check_generated(window: Window, data: pa.Table, salt: str | None) -> None:
     source = window.terms.source
     if source and source.origin == "generated" and window.terms.method > 1:
-        secret = derive_seed(bytes.fromhex(salt or ""), "data")
+        secret = commitments.data_seed(salt or "")
         if not window.track.generates(data, source.name, window.track_rules, secret):
             raise ValueError("it is called generated, and does not follow from the window's salt")
 

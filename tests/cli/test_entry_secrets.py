@@ -1,6 +1,7 @@
 """An entry with a key in it is refused, and `commit` says what it took."""
 
 import shutil
+import tarfile
 import zipfile
 from pathlib import Path
 
@@ -25,12 +26,18 @@ def zipped(path):
         archive.write("ada.key")
 
 
+def tarred(path):
+    with tarfile.open(path, "w:gz") as archive:
+        archive.add("ada.key")
+
+
 PLANTED = {
     "key": lambda path: arena("key", "new", path),
     "key saved on Windows": lambda path: path.write_text("AB" * 32 + "\r\n", "utf-16"),
     "own key in a setting": lambda path: path.write_text(f"KEY={Path('ada.key').read_text()}"),
     "backup": lambda path: arena("key", "backup", "league", path),
     "zipped key": zipped,
+    "key in a tar file": tarred,
     "PEM": lambda path: path.write_text(f"-----BEGIN {'PRIVATE'} KEY-----\n{'A' * 64}\n"),
 }
 

@@ -6,6 +6,7 @@ import secrets
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
+from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -45,7 +46,7 @@ class Accepted:
 
 def commit(
     client: Client,
-    entry: Entry | str | Path,
+    entry: Entry | str | PathLike[str],
     name: str,
     *,
     window: str | None = None,

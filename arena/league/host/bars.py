@@ -23,6 +23,7 @@ from arena.sim.wording import listed
 
 MOST_REVISIONS = 2_000  # in one event
 _LARGEST = 1e30
+_A_DAILY_FILE = 15  # Fewer bars are hardly meant as a history.
 
 
 @dataclass(frozen=True)
@@ -50,16 +51,19 @@ class Delivery:
         later = self.market.times[-1] > tick_of(session.time)
         return bool(later) or self.window.is_overdue(session, now)
 
+    def was_saved_during(self, session: Session) -> bool:
+        return bool(self.written and session.open <= self.written < session.close)
+
     def require(
         self, market: Market, session: Session, now: datetime, halted: set[str]
     ) -> list[str]:
         """Raise Stall unless `market` ends on a whole bar. Return the symbols halted on it."""
         window, bar, final = self.window, spelt(session.time), self.is_final(session, now)
-        if self.written and session.open <= self.written < session.close:
+        if self.was_saved_during(session):
             reason = f"The data was saved while the bar {bar} was still trading."
             raise Stall(reason, patient=not final)
         if market.times[-1] != tick_of(session.time) or np.isnan(market.close[-1]).all():
-            raise _no_bar(session, patient=not final)
+            raise self.lacking(session, patient=not final)
         missing = checks.unpriced(market, window, -1)
         new = [
             s
@@ -71,6 +75,14 @@ class Delivery:
             reason = f"The data has no price for {listed(new)} on {bar}."
             raise Stall(reason, [accepting(new, session.time)], patient=not final)
         return missing
+
+    def lacking(self, session: Session, patient: bool) -> Stall:
+        """Say that a bar is absent. Data that starts well after it is no sign of a holiday."""
+        bar, start = spelt(session.time), time_of(self.market.times[0])
+        if any(session.time < each < start for each in self.window.bars):
+            return Stall(f"The data starts on {spelt(start)}, and must reach back past {bar}.")
+        closed = {"change": "closed", "date": bar}
+        return Stall(f"The data has no bar for {bar}.", [closed], patient)
 
 
 def history(delivery: Delivery, now: datetime) -> Market:
@@ -86,7 +98,8 @@ def history(delivery: Delivery, now: datetime) -> Market:
         reason = f"The data has no price of the season's symbols up to {spelt(eve.time)}."
         raise Stall(reason, patient=not delivery.is_final(eve, now))
     market = market.on(market.times[priced.any(axis=1)], market.symbols)
-    market = market.between(-window.track.history_bars(window.track_rules), None)
+    wanted = window.track.history_bars(window.track_rules)
+    market = market.between(-wanted, None)
     if not window.was_closed(eve.time):
         delivery.require(market, eve, now, set())
     absent = {
@@ -99,6 +112,13 @@ def history(delivery: Delivery, now: datetime) -> Market:
                 {"change": "delist", "symbol": symbol},
             ]
             raise Stall(f"The data has no {symbol} at all: it may be spelt otherwise.", remedies)
+    short = len(market.times) < min(wanted, _A_DAILY_FILE)
+    if short and not checks.is_accepted(window, ev.EVERY_SYMBOL, eve.time):
+        reason = (
+            f"Entries are shown {wanted:,} bars up to {spelt(eve.time)} (the rule `warmup`), "
+            f"and the data has only {len(market.times)}. None can be added later."
+        )
+        raise Stall(reason, [accepting([ev.EVERY_SYMBOL], eve.time)])
     check(market, window, len(market.times))
     return market
 
@@ -145,7 +165,7 @@ def _halts(delivery: Delivery, market: Market, now: datetime) -> str | None:
             0, int(np.searchsorted(market.times, tick_of(session.time), "right"))
         )
         if not len(so_far.times):
-            raise _no_bar(session, patient=False)
+            raise delivery.lacking(session, patient=False)
         missing = delivery.require(so_far, session, now, halted)
         doubted = [s for s in missing if not checks.is_accepted(window, s, session.time)]
         if doubted and not delivery.unattended:
@@ -162,7 +182,7 @@ def _halts(delivery: Delivery, market: Market, now: datetime) -> str | None:
 
 
 def notice_revisions(host: Host, window: Window, signed: Market, delivery: Delivery) -> None:
-    found = checks.revisions(signed, delivery.market, window)
+    found = checks.Gaps.of(signed, delivery.market, window).revisions()
     if new := [each for each in found if each not in window.revised][:MOST_REVISIONS]:
         with host.writing() as batch:
             batch.add(ev.RevisionNoticed(window=window.name, returns=tuple(new)))
@@ -174,11 +194,6 @@ def log_stall(host: Host, name: str, stall: Stall) -> None:
         stalled = batch.state.windows[name].stalled
         if not stall.patient and (stalled and stalled.event.reason) != stall.reason:
             batch.add(ev.WindowStalled(window=name, reason=stall.reason, remedies=stall.options))
-
-
-def _no_bar(session: Session, patient: bool) -> Stall:
-    bar = spelt(session.time)
-    return Stall(f"The data has no bar for {bar}.", [{"change": "closed", "date": bar}], patient)
 
 
 def check(market: Market, window: Window, new: int) -> None:

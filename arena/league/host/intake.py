@@ -6,7 +6,7 @@ import math
 from nacl.public import SealedBox
 from nacl.signing import VerifyKey
 
-from arena.agents.packages import check_requirements
+from arena.agents.packages import check_pandas, check_requirements
 from arena.core.models import Json
 from arena.entries import Entry
 from arena.entries.secrets import check_no_secrets
@@ -160,6 +160,7 @@ def _keep_entry(
     track.admit(entry, rules)
     if window.terms.method > 1:
         check_requirements(entry, window.rules.pins)
+        check_pandas(entry, window.rules.pins)
     if envelope.file:
         write_file(host.vault.archive(committed.digest), envelope.file, 0o600)
     return {f"entry/{committed.digest}": envelope.model_dump_json().encode()}

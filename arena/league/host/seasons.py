@@ -15,6 +15,7 @@ from arena.core.home import private_folder
 from arena.core.models import Json
 from arena.league.host import bars, intake, turns
 from arena.league.host.bars import Delivery
+from arena.league.host.gathering import gathered
 from arena.league.host.host import Batch, Host
 from arena.league.host.turns import Runners
 from arena.league.host.windows import source_of
@@ -48,7 +49,7 @@ class SeasonHost:
         try:
             self._finish()
             if deliver:
-                self._take(cache(deliver), now)
+                self._take(cache(lambda: gathered(self.host, deliver(), now)), now)
         except Stall as stall:
             bars.log_stall(self.host, window.name, stall)
         finally:

@@ -12,6 +12,7 @@ from arena.core import http, tables
 from arena.core.home import private_folder
 from arena.core.models import unknown
 from arena.core.times import duration
+from arena.core.user_files import saved_files
 from arena.league.host.supplements import is_supplement
 from arena.league.protocol.forward import fetched_from
 from arena.league.protocol.rules import ForwardPlan, Plan
@@ -50,7 +51,7 @@ def taken(window: Window, league: Path, now: datetime) -> Iterator[str]:
     named = window.plan.source
     source = _spelt_out(window)
     if place := folder_of(window, league):
-        yield str(_newest_file(place, window.name))
+        yield str(price_files(place, window.name)[0])
         return
     with tempfile.TemporaryDirectory(dir=private_folder("fetched")) as folder:
         if source.startswith("fetch:"):
@@ -95,13 +96,13 @@ def _fetched(window: Window, source: str, folder: Path, now: datetime) -> Path:
     return path
 
 
-def _newest_file(folder: Path, window: str) -> Path:
-    found = [path for path in folder.iterdir() if path.is_file() and path.name[0] != "."]
-    found = [path for path in found if not is_supplement(path)]
+def price_files(folder: Path, window: str) -> list[Path]:
+    """Return a source folder's files, newest first: only the window's own, if it has any."""
+    found = [path for path in saved_files(folder) if not is_supplement(path)]
     own = [path for path in found if path.name.startswith(f"{window}.")]
     if not found:
-        raise ValueError(f"the source folder {folder} has no file yet")
-    return max(own or found, key=lambda path: path.stat().st_mtime_ns)
+        raise ValueError(f"the source folder {folder.resolve()} has no file yet: put prices there")
+    return sorted(own or found, key=lambda path: (path.stat().st_mtime_ns, path), reverse=True)
 
 
 def _download(url: str, path: Path, shown: str) -> None:

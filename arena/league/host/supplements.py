@@ -7,6 +7,7 @@ from pathlib import Path
 from arena.agents.sandbox.view import check_hidden
 from arena.core import tables
 from arena.core.dataset import Supplement
+from arena.core.user_files import saved_files
 from arena.league.host.host import Batch, Host
 from arena.league.protocol.state import Window
 from arena.ledger.files import write_file
@@ -35,10 +36,10 @@ def arriving(host: Host, window: Window, given: Supplement, folder: Path | None)
         return given
     noted = host.vault.get(f"supplement/{window.terms.seed_commitment}")
     files, options = json.loads(noted or "[{}, {}]")
-    beside = sorted(folder.resolve().iterdir()) if folder and folder.is_dir() else []
+    beside = saved_files(folder.resolve()) if folder else []
     sources = {}
     for name in window.track.tables:
-        found = [path for path in beside if path.name.lower().startswith(name) and path.is_file()]
+        found = [path for path in beside if path.name.lower().startswith(name)]
         followed = [Path(each) for each in files.get(name, ())]
         if (lost := [path for path in followed if not path.exists()]) and name not in given.tables:
             raise ValueError(f"the {name} in {lost[0]} are gone: put them back, or give --{name}")

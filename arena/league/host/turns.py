@@ -20,6 +20,7 @@ from arena.contest.workers import KeptProcesses, Workers
 from arena.core import tables
 from arena.core.models import Json
 from arena.core.tables import stacked
+from arena.entries.failures import EXPLANATIONS
 from arena.league.host import intake
 from arena.league.host.host import Batch, Host
 from arena.league.protocol import commitments, disclosure, judging
@@ -70,7 +71,7 @@ def record_decisions(
         used.append(key := _turn_name(window, committed, seal.event.bar if seal else bar))
         turn = _kept_turn(host, key)
         if kind == "llm" and not seal and not (turn and turn.run.failure):
-            turn = Turn(Run(None, "late", "It had given no answer by the cutoff."))
+            turn = Turn(Run(None, "late", EXPLANATIONS["late"]))
         if turn or name in give_up:
             turns[name] = turn or Turn(Run(None, "not_run"))
         elif seal:

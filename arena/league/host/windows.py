@@ -28,7 +28,6 @@ from arena.league.protocol.state import State, Window
 from arena.ledger.layout import MAX_FILE_BYTES
 from arena.sim.panel.timeline import FEATURES, NEWS
 from arena.sim.splits import described
-from arena.stats.draws import derive_seed
 from arena.tracks import find_track
 
 _LATER_TABLES = (
@@ -110,6 +109,10 @@ def open_window(
         public = replace(dataset, table=dataset.training, tables={})
     if NEWS in supplement.tables and getattr(track_rules, "mask", False):
         notes += ("Under `mask`, entries are not shown what the news says.",)
+    if rules.season and data is None and (shown := track.history_bars(track_rules)) > 1:
+        notes += (
+            f"Start with a delivery of the {shown:,} bars before it: entries are shown those.",
+        )
     if supplement.tables and not dataset:
         notes += (*supplement.notes, _LATER_TABLES)
     if bars and (warning := track.too_short(bars, track_rules, host.state.trials, evidence)):
@@ -197,7 +200,7 @@ def load(track: Track[Any, Any], rules: Any, data: str | Dataset, salt: str) -> 
     if isinstance(data, Dataset):
         return track.adopt(data)
     check_unread(data)
-    return track.load(data, rules, derive_seed(bytes.fromhex(salt), "data"))
+    return track.load(data, rules, commitments.data_seed(salt))
 
 
 def check_unread(data: str) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from datetime import datetime
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -79,25 +80,38 @@ def unpriced(market: Market, window: Window, row: int) -> list[str]:
     return sorted(set(window.symbols or market.symbols) - set(trading) - excused)
 
 
-def revisions(signed: Market, delivery: Market, window: Window) -> list[tuple[str, datetime]]:
-    """Return the symbols and scored bars on which a delivery's return is not the signed one."""
-    first = max(int(np.searchsorted(signed.times, tick_of(window.scheduled[0].time))) - 1, 0)
-    signed = signed.between(first, None)
-    given = amended(delivery.on(signed.times, signed.symbols), window)
-    shared = (signed.close > 0) & (given.close > 0)
+class Gaps(NamedTuple):
+    """How a delivery's returns differ from the signed ones, on each scored bar and symbol."""
 
-    def growth(market: Market) -> Grid:
-        close = np.where(shared, market.close, np.nan)
-        paid = 0 if market.dividend is None else np.nan_to_num(market.dividend[1:])
-        return (close[1:] + paid) / carry_forward(close)[:-1]
+    bars: Market
+    closes: Grid  # the return from the last close, as a ratio less 1
+    opens: Grid  # that from the open, at which orders filled
+    allowed: Grid
 
-    gap = np.abs(growth(given) / growth(signed) - 1)
-    rounding = 2 * _tick(given.close) / given.close[1:]
-    rows, columns = np.nonzero(gap > SAME_RETURN + rounding)
-    return [
-        (signed.symbols[column], time_of(signed.times[row + 1]))
-        for row, column in zip(rows.tolist(), columns.tolist(), strict=True)
-    ]
+    @classmethod
+    def of(cls, signed: Market, delivery: Market, window: Window) -> Self:
+        first = max(int(np.searchsorted(signed.times, tick_of(window.scheduled[0].time))) - 1, 0)
+        signed = signed.between(first, None)
+        given = amended(delivery.on(signed.times, signed.symbols), window)
+        shared = (signed.close > 0) & (given.close > 0)
+
+        def growth(market: Market) -> Grid:
+            close = np.where(shared, market.close, np.nan)
+            paid = 0 if market.dividend is None else np.nan_to_num(market.dividend[1:])
+            start = np.full_like(close, np.nan) if market.open is None else market.open
+            from_open = close / np.where(start > 0, start, np.nan)
+            return np.array([(close[1:] + paid) / carry_forward(close)[:-1], from_open[1:]])
+
+        closes, opens = growth(given) / growth(signed) - 1
+        rounding = 2 * _tick(given.close) / given.close[1:]
+        return cls(signed.between(1, None), closes, opens, SAME_RETURN + rounding)
+
+    def revisions(self) -> list[tuple[str, datetime]]:
+        rows, columns = np.nonzero(np.fmax(abs(self.closes), abs(self.opens)) > self.allowed)
+        return [
+            (self.bars.symbols[column], time_of(self.bars.times[row]))
+            for row, column in zip(rows.tolist(), columns.tolist(), strict=True)
+        ]
 
 
 def _tick(close: Grid) -> Grid:

@@ -18,12 +18,18 @@ from arena.core.times import to_micros
 from arena.entries import Entry
 from arena.league.protocol.events import Posted, SignedByEntrant
 from arena.ledger import canonical_json
+from arena.stats.draws import derive_seed
 
 SignedT = TypeVar("SignedT", bound=SignedByEntrant)
 
 
 def seed_commitment(salt: str) -> str:
     return _salted(salt, "seed")
+
+
+def data_seed(salt: str) -> bytes:
+    """Return what a window's data is generated from."""
+    return derive_seed(bytes.fromhex(salt), "data")
 
 
 def table_commitment(salt: str, digest: str) -> str:

@@ -12,7 +12,7 @@ from arena.league.protocol import events as ev
 from arena.league.protocol.calendar import DAY, WEEK, Session, bar_of
 from arena.league.protocol.stalls import Stall
 from arena.league.protocol.state import Window
-from arena.sim.market import FIELDS, Grid, Market
+from arena.sim.market import FIELDS, Grid, Market, has_row
 
 PRICES = ("close", "open", "high", "low", "dividend")
 _GAPS = 8  # the latest between bars, which show their frequency
@@ -75,6 +75,24 @@ def _renamed(market: Market, new: str, first: str) -> Market:
     for name, grid in renamed.grids.items():
         grid[rows, target] = market.grids[name][rows, source]
     return renamed
+
+
+def filled_from(newer: Market, older: Market) -> Market:
+    """Return a delivery with the prices that only an older one has, scaled where the two meet."""
+    times, symbols = np.union1d(newer.times, older.times), sorted({*newer.symbols, *older.symbols})
+    new, old = newer.on(times, symbols), older.on(times, symbols)
+    shared = (new.close > 0) & (old.close > 0)
+    meet, joint = shared.any(axis=0), (shared.argmax(axis=0), np.arange(len(symbols)))
+    scale = np.divide(new.close[joint], old.close[joint], np.ones(len(symbols)), where=meet)
+    old, own = scaled(old, scale), has_row(new.grids)
+    grids = {
+        name: np.where(own, new.grids.get(name, np.nan), old.grids.get(name, np.nan))
+        for name in new.grids | old.grids
+    }
+    apart = own.any(axis=0) & (old.close > 0).any(axis=0) & ~meet
+    unknown = older.dividends_unknown or (apart.any() and "dividend" not in grids)
+    filled = replace(new, dividends_unknown=newer.dividends_unknown or bool(unknown))
+    return filled.with_bars(times, grids)
 
 
 def amended(market: Market, window: Window) -> Market:
@@ -153,6 +171,9 @@ def chained(
     last = len(priced) - 1 - priced[::-1].argmax(axis=0), np.arange(len(symbols))
     level, old = known.close[last], np.array([window.scales.get(s, 1.0) for s in symbols])
     given.close[:-1][~priced] = np.nan
+    if np.isnan(given.close[last]).all() and given.dividend is None:
+        # Adjusted closes show a dividend only beside the bar before it.
+        given = replace(given, dividends_unknown=True)
     given.close[last] = np.where(np.isnan(given.close[last]), level / old, given.close[last])
     given = amended(given, window)
     with np.errstate(divide="ignore", invalid="ignore"):

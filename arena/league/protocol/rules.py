@@ -1,5 +1,6 @@
 """A league's rules. In TOML they are one flat file; the keys that a track owns are split off."""
 
+import re
 import tomllib
 from datetime import date, timedelta
 from importlib.resources import files
@@ -24,6 +25,9 @@ SEASON_COMMITMENTS = 20  # for each entrant by default, since every fix is one
 MAX_SESSIONS = 20_000
 ALWAYS_OPEN = "24/7"
 _URL = r"^https?://\S+$"
+_KEY_IN_URL = re.compile(
+    r"https?://([^/:@]*:[^/@$]+@|.*[?&][\w-]*(key|token|secret|password|sig|signature)=[^$&])", re.I
+)
 
 
 class Plan(Model):
@@ -159,6 +163,11 @@ class Rules(Model):
     def from_flat(cls, values: Json, where: str) -> Self:
         own = [key for key in cls.model_fields if key != "track_rules"]
         rules = cls.parse({key: values[key] for key in own if key in values}, where)
+        if _KEY_IN_URL.match((rules.season or rules.forward).source):
+            raise ValueError(
+                f"{where}: `source` holds a key or a password, and the rules are public for good: "
+                "write $NAME in its place, and set that variable where the league runs"
+            )
         model = find_track(rules.track).rules_model
         known = [*own, *(field.alias or key for key, field in model.model_fields.items())]
         if rules.packages and "limits" not in known:

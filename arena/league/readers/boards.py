@@ -168,6 +168,8 @@ def _doubts(state: State, window: Window, round_: Round) -> Iterator[str]:
             yield "Forward by the host's clock."
         if not (window.season or (plan.symbols and plan.bars)):
             yield "The opening did not fix both symbols and span: the host chose after the close."
+        elif window.terms.method > 1 and not window.plan.source:
+            yield "The opening named no source: compare the prices with `arena verify --data`."
     if window.rehearsal:
         yield "A rehearsal on past prices, with a made-up clock: it decides nothing."
     unrun = [name for name, run in round_.trajectories.items() if run.event.failure == "not_run"]

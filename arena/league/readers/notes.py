@@ -37,11 +37,24 @@ def amendment(window: Window, amended: Amendment) -> Json:
     return {"seq": logged.seq, "time": logged.time.isoformat(), **stated, "text": text}
 
 
+def on_the_hosts_word(window: Window) -> Iterator[str]:
+    """Yield the amendments that move money, and that no copy of the prices can bear out."""
+    for each in window.amendments:
+        if each.logged.event.change in ("split", "delist"):
+            seq, text = each.logged.seq, amendment(window, each)["text"]
+            yield f"Window {window.name} rests on the host's word in event {seq}: {text}"
+
+
 def of_round(window: Window, round_: Round) -> Iterator[str]:
     if halted := round_.data.event.halted:
         yield f"Halted on this bar, for want of a price: {listed(halted)}."
     if trusted := [name for name, tally in round_.tally.items() if "trusted" in tally]:
         yield f"Run outside the sandbox, and so able to look each bar up: {listed(trusted)}."
+    if unasked := [name for name, tally in round_.tally.items() if "late" in tally]:
+        yield (
+            "Held on some bars because the host or the provider was down before the cutoff, "
+            f"through no fault of the entry: {listed(unasked)}."
+        )
     if window.revised and round_ is window.rounds[-1]:
         which = listed([f"{symbol} on {spelt(bar)}" for symbol, bar in sorted(window.revised)])
         then = "The signed bars stay, unless the host runs `arena correct`."

@@ -1,12 +1,18 @@
 """Prices as vendors deliver them, and the amendments that settle what cannot be signed."""
 
 import json
+import os
 import time
+from dataclasses import replace
+from datetime import timedelta
 from http.server import BaseHTTPRequestHandler
 
+import numpy as np
 import pytest
 
 import arena
+from arena.core.dataset import Dataset
+from arena.datasets.loading import load_dataset
 from arena.league.host import exchanges
 from arena.league.host.advance import Orders
 from arena.league.host.host import Host
@@ -59,6 +65,73 @@ def test_a_rescaled_history_and_a_file_of_one_day_change_nothing(season):
     assert not season.status["notes"]
     season.deliver(WEDNESDAY)
     assert season.verify(data=[season.file]).compared_prices == 39
+
+
+def save(season, name, text, when):
+    (path := season.file.with_name(name)).write_text(text)
+    os.utime(path, (utc(when).timestamp(),) * 2)
+
+
+def test_a_file_for_each_day_serves_after_downtime(season):
+    for each, saved in ((TUESDAY, "2030-01-10T02:00"), (WEDNESDAY, "2030-01-10T01:00")):
+        rows = "".join(f"{each},{symbol},{close}\n" for symbol, close in TRUE[each].items())
+        save(season, f"{each}.csv", f"date,symbol,close\n{rows}", saved)
+    save(season, "README.txt", "Prices go here.", "2030-01-10T01:30")
+    save(season, "next.csv.crdownload", "date,symbol,close\n2030-01-01,A,1", "2030-01-10T03:00")
+    season.clock.now = utc("2030-01-10T05:00")
+    assert season.league.advance() == ["w1"]
+    assert season.returns("ada")[1:] == [gain(MONDAY, TUESDAY), gain(TUESDAY, WEDNESDAY)]
+
+
+def test_yahoos_file_for_each_symbol_serves_unless_saved_while_trading(season):
+    def download(symbol, saved):  # A dividend has scaled its history.
+        rows = "".join(
+            f"{each},{close},{close},{close},{close},{close * 0.97},{int(close * 1e6)}\n"
+            for each in list(TRUE)[15:20]
+            for close in [TRUE[each][symbol]]
+        )
+        save(season, f"{symbol}.csv", f"Date,Open,High,Low,Close,Adj Close,Volume\n{rows}", saved)
+
+    for symbol, saved in zip("ABC", ("08T23:00", "09T00:30", "09T00:31"), strict=True):
+        download(symbol, f"2030-01-{saved}")
+    season.clock.now = utc("2030-01-09T01:00")
+    assert season.league.advance() == []
+    download("A", "2030-01-09T00:40")
+    assert season.league.advance() == ["w1"]
+    assert season.returns("ada")[1] == gain(MONDAY, TUESDAY) and not season.status["notes"]
+
+
+def test_a_file_that_starts_too_late_is_not_taken_for_a_holiday(season):
+    season.league.cancel("w1", "Too short")
+    plan = season.window.season.model_dump() | {"first": "2030-01-10", "last": "2030-01-20"}
+    season.league.open(rules=QUICK | {"season": plan})
+    season.play("2030-01-09")
+    season.play("2030-01-16", days=3)
+    stuck = season.league.status()["windows"][1]
+    assert stuck["stuck"] == "The data starts on 2030-01-14, and must reach back past 2030-01-10."
+    assert stuck["next"]["commands"] == ["arena advance LEAGUE"]
+
+
+def test_a_few_days_are_not_signed_as_the_history_unasked(tmp_path, clock):
+    season = Season(tmp_path, clock, wave(), warmup=60)
+    assert season.play(MONDAY, days=5) == []
+    assert "shown 60 bars up to 2030-01-06" in season.status["stuck"]
+    assert remedies(season)[0] == "--accept all 2030-01-06"
+    season.league.amend("There is no more", accept=("all", "2030-01-06"))
+    assert season.league.advance() == ["w1"]
+
+
+@pytest.mark.parametrize(("days", "faults"), [(2, []), (1, ["short_without_dividends"])])
+def test_adjusted_closes_of_one_day_alone_show_no_dividend(tmp_path, clock, days, faults):
+    season = Season(tmp_path, clock, wave(), adjusted=False)
+    season.league.commit("live:", "ada")
+    season.league.post("ada", {"A": -0.5})
+    for until, count in ((MONDAY, 30), (TUESDAY, days)):
+        season.clock.now = utc(f"{until}T00:00") + timedelta(hours=29)
+        season.deliver(until, count)
+        season.file.write_text(season.file.read_text().replace("close", "Adj Close"))
+        season.league.advance()
+    assert season.row("ada").faults == faults
 
 
 def test_a_changed_return_is_reported_and_only_correct_changes_it(season, tmp_path):
@@ -208,6 +281,36 @@ def test_symbols_are_renamed_added_and_delisted(tmp_path, clock):
         assert season.returns(name)[::3] == [0, pytest.approx(last)]
     assert not season.status["notes"]
     season.verify()
+
+
+def test_a_verifiers_prices_expose_a_bent_open_and_small_nudges(tmp_path, clock):
+    true = {each: {s: (p * 0.9991, p * 1.0001) for s, p in TRUE[each].items()} for each in TRUE}
+    days = [each for each in true if each >= MONDAY]
+    cheats = {
+        "the return of A on 2030-01-07 is not that": lambda n, o, c: (o * 0.99, c),
+        "the returns of A have drifted": lambda n, o, c: (o * 1.00019**n, c * 1.00019**n),
+    }
+    for (finding, cheat), last in zip(cheats.items(), (MONDAY, days[14]), strict=True):
+        clock.now = utc("2030-01-03")
+        bent = {each: true[each] | {"A": cheat(n, *true[each]["A"])} for n, each in enumerate(days)}
+        season = Season(tmp_path / str(last), clock, true | bent, {"last": str(last)})
+        season.play(last)
+        season.prices = true
+        season.deliver(last)
+        assert finding in season.league.verify(data=[season.file]).error
+
+
+def test_a_payout_needs_an_amendment_and_verify_names_each(season):
+    season.league.amend("A gift", split=("B", 1.01, TUESDAY))
+    season.clock.now = utc("2030-01-09T05:00")
+    season.deliver(TUESDAY)
+    true = season.file.rename(season.folder.with_name("true.csv"))
+    market = load_dataset(true).market
+    payout = np.full_like(market.close, np.nan)
+    payout[-1, 0] = 0.1
+    season.league.advance(Dataset(replace(market, delisting_return=payout).to_table(), "a", "file"))
+    assert any("word in event" in s and "share of B" in s for s in season.verify().unchecked)
+    assert "pays holders of A +10.0%" in season.league.verify(data=[true]).error
 
 
 def test_amendments_that_cannot_hold_are_refused(season):

@@ -52,7 +52,10 @@ def test_a_forward_window_keeps_only_what_was_planned(forward, tmp_path, clock):
     ]
     assert (board(host).evidence, board(host).caveats) == (
         "forward",
-        ["Forward by the host's clock."],
+        [
+            "Forward by the host's clock.",
+            "The opening named no source: compare the prices with `arena verify --data`.",
+        ],
     )
     assert verify_league(host.folder).ok
 

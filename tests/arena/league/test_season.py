@@ -75,6 +75,28 @@ def test_code_is_run_late_on_what_it_was_at_each_cutoff(tmp_path, clock, monkeyp
     assert "the record of ada is forged" in forged(forgery, monkeypatch, rerun=True)
 
 
+def test_a_host_with_no_pandas_refuses_an_entry_that_needs_it(tmp_path, clock, monkeypatch):
+    need("bwrap")
+    season = Season(tmp_path, clock, wave())
+    monkeypatch.setattr("arena.agents.packages.find_spec", lambda name: None)
+    for source in ("import pandas as pd\ndef decide(obs): ...", "def decide(obs): obs.frame()"):
+        with pytest.raises(ValueError, match="the host has no pandas"):
+            season.league.commit(code(source), "ada")
+    season.league.commit(code("def decide(obs): ...  # and not obs.frame()"), "ada")
+
+
+def test_a_league_stays_put_when_the_working_folder_moves(tmp_path, clock, monkeypatch):
+    Season(tmp_path, clock, wave())
+    monkeypatch.chdir(tmp_path)
+    league = arena.League("league")
+    monkeypatch.chdir("prices")
+    league.commit("live:", "ada")
+    assert league.verify().ok
+    for wrong in (lambda: league.commit(None, "bob"), lambda: arena.run(None)):
+        with pytest.raises(ValueError, match="None is no entry"):
+            wrong()
+
+
 def test_a_blocked_decision_costs_the_certificate_and_not_the_place(tmp_path, clock):
     season = Season(tmp_path, clock, wave(), {"last": "2030-01-09"})
     greedy = "def decide(obs):\n    return {'A': 9 if len(obs.closes) == 11 else 1}"
@@ -119,6 +141,7 @@ def test_a_model_is_asked_once_before_each_cutoff_or_holds(tmp_path, clock, monk
         season.play("2030-01-10")
     assert weights(season, "model") == [0.1, 0.2]
     assert len(server.requests) == 2 and season.row("model").misses == 2
+    assert "no fault of the entry: model" in season.status["notes"][0]
     season.verify()
 
     forgery = Forgery(season.folder, tmp_path / "forged")
@@ -306,6 +329,8 @@ def test_status_says_what_is_next_and_who_must_act(tmp_path, clock):
         ({"season": {"calendar": "XNYSE"}}, "did you mean 'XNYS'|'NYSE'"),
         ({"season": {"first": "2030-01-05", "last": "2030-01-06"}}, "XNYS has no bar"),
         ({"season": {"every": "2d"}}, "`every` is 1d, 1w or a part of a day"),
+        ({"season": {"source": "https://example.org/p.csv?a=1&apiKey=abc"}}, "holds a key"),
+        ({"season": {"source": "https://ada:abc@example.org/p.csv"}}, "holds a key"),
         ({"mask": True}, "leave out `mask`"),
         ({"reveal": "retire"}, "leave out `reveal`"),
         ({"forward": {"bars": 3}}, "takes the place of"),

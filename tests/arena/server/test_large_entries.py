@@ -86,7 +86,10 @@ def test_an_upload_that_stalls_is_ended_and_leaves_nothing(tmp_path, monkeypatch
     request = json.dumps(
         {"window": "w1", "name": "a", "envelope": {"salt": "0" * 64, "archive": ""}}
     )
-    with in_a_thread(create_app(new_league(tmp_path / "league").folder)) as url:
+    host = new_league(tmp_path / "league")
+    (left := host.vault.folder / ".upload-of-a-killed-server").mkdir()
+    os.utime(left, (0, 0))
+    with in_a_thread(create_app(host.folder)) as url:
         for _ in range(2):
             with closing(HTTPConnection(url.removeprefix("http://"), timeout=30)) as connection:
                 headers = {"arena-request": request, "content-length": "1000"}

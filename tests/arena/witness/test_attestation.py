@@ -163,7 +163,7 @@ def test_an_outage_past_the_cutoff_fails_only_the_quorum_that_it_breaks(season):
 def test_with_no_witness_at_all_a_window_is_still_scored(season):
     season.switch(down=True)
     season.finish()
-    assert board(season.host).caveats == ["Forward by the host's clock."]
+    assert board(season.host).caveats[0] == "Forward by the host's clock."
     assert season.verify(quorum=0).ok and not season.verify(quorum=0).windows[0].attested
 
 
