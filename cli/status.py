@@ -63,7 +63,7 @@ def next_step(status: Mapping[str, Any], folder: str) -> str:
     if window is None and status["has_season"]:
         return f"arena open {league}, which fixes the season's sessions and starts taking entries"
     if window is None:
-        return f"arena open {league} --data FILE|NAME, or leave out --data for a forward window"
+        return f"arena open {league} --data FILE|NAME, or with no --data for prices still to come"
     commands = ", or ".join(window["next"]["commands"]).replace("LEAGUE", league)
     if window["stage"] == "scored":
         return f"{commands}, once the data of window {window['name']} may be public"

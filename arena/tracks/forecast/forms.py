@@ -1,5 +1,6 @@
 """The two forms of a forecast: as files in Numerai's or M6's layout, as posts and as grids."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -105,7 +106,7 @@ def _known(table: "Table", key: str, symbols: Sequence[str]) -> list[str]:
     names, known = table.unique(key), set(symbols)
     rows: dict[str, int] = {}
     for row, name in enumerate(names if known else ()):
-        plain = name.upper().removesuffix(" US")
+        plain = re.sub(r"\sUS(\sEQUITY)?$", "", name.upper())
         spellings = name, plain, plain.replace("/", "."), plain.replace("/", "-")
         symbol = next((each for each in spellings if each in known), None)
         if symbol is None:

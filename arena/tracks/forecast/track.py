@@ -30,6 +30,10 @@ _NO_DELAY = (
     "With `delay = 0` a round's return starts at the close before its cutoff, so a forecast may "
     "use what was known overnight."
 )
+_NO_DIRECTION = (
+    "Knowing which symbols swing most lowers the RPS, with no view of their direction: compare "
+    "each entry with the house's `volatility`."
+)
 
 
 class ForecastTrack(Track[ForecastRules, Material]):
@@ -100,6 +104,7 @@ class ForecastTrack(Track[ForecastRules, Material]):
         return {
             name: HouseAgent(Entry("builtin", name), "luck" if name in LUCK_FLOOR else "reference")
             for name in (*entries.REFERENCES, *LUCK_FLOOR)
+            if name != entries.VOLATILITY or rules.form == "quintiles"
         }
 
     def prepare(self, setting: Setting[ForecastRules]) -> Material:
@@ -167,7 +172,10 @@ class ForecastTrack(Track[ForecastRules, Material]):
         said = []
         if field.evidence == "forward" and not all(scoring.fact(o, "delay") for o in outcomes):
             said.append(_NO_DELAY)
-        if len({"rps" in each.column_names for each in outcomes}) > 1:
+        of_quintiles = {"rps" in each.column_names for each in outcomes}
+        if True in of_quintiles:
+            said.append(_NO_DIRECTION)
+        if len(of_quintiles) > 1:
             said.append("Only the windows that have the first one's form of forecast count.")
         return said
 

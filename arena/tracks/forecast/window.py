@@ -75,10 +75,12 @@ def run_live(entry: Entry, material: Material) -> Run:
 
 
 def replay(trajectories: Sequence[pa.Table], material: Material) -> list[pa.Table]:
-    read, tape = [material.layout.read(each) for each in trajectories], material.bars.venue.tape
-    field, rounds = np.array([not built_in for _, built_in in read]), []
-    for at, seen in enumerate(material.seen if read else ()):
-        target = Target.after(tape, seen, material.rules)
-        rounds.append((target, target.score(np.array([each[at] for each, _ in read]), field)))
-    rules, unadjusted = material.rules, tape.dividends_unknown
-    return [outcome_of(at, rounds, rules, unadjusted) for at in range(len(read))]
+    rules, tape, count = material.rules, material.bars.venue.tape, len(trajectories)
+    forecasts, built_in = np.empty((count, *material.layout.shape)), np.empty(count, bool)
+    for at, each in enumerate(trajectories):
+        forecasts[at], built_in[at] = material.layout.read(each)
+    rounds = []
+    for at, seen in enumerate(material.seen if count else ()):
+        target = Target.after(tape, seen, rules)
+        rounds.append((target, target.score(forecasts[:, at], ~built_in)))
+    return [outcome_of(at, rounds, rules, tape.dividends_unknown) for at in range(count)]

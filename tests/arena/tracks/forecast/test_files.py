@@ -36,7 +36,7 @@ def command(tmp_path):
         "symbol,prediction\nA,1\nBRK.B,2\nD,4\nE,5\n",
         "id;signal\nE;0,9\nA;0,1\nD;0,8\nBRK.B;0,2\nC;\n",
         ",prediction\nA,1\nBRK.B,2\nD,4\nE,5\n",
-        "numerai_ticker,signal\nA US,0.1\nBRK/B US,0.2\nD US,0.8\nE US,0.9\n",
+        "numerai_ticker,signal\nA US,0.1\nBRK/B US,0.2\nD US Equity,0.8\nE\xa0US,0.9\n",
         "ticker,friday_date,data_type,signal\nA,20291228,validation,9\nA,20300104,live,1\n"
         "BRK.B,20300104,live,2\nD,20300104,live,3\nE,20300104,live,4\n",
     ],

@@ -57,9 +57,11 @@ def test_a_season_scores_each_round_when_its_horizon_is_over(tmp_path, clock):
     assert "line 7, column 'ticker'" in refusal("post", tmp_path / "l", file, "--name", "ann")
     file.write_text("ID,Rank1,Rank2,Rank3,Rank4,Rank5\nA,1,0,0,0,0\n")
     assert "takes one prediction" in refusal("post", tmp_path / "l", file, "--name", "ann")
-    file.write_text(RANKING)
+    file.write_text(RANKING.replace("0.1", "0.1234567"))
     league.post("ann", file)
+    assert "1234567" not in str(league.sql("SELECT payload FROM events").to_pylist())
     assert play("2030-01-07")["ann"].place is None
+    assert "1234567" in str(league.sql("SELECT payload FROM events").to_pylist())
     assert league.board().headline == "No rounds have been scored yet."
     assert play("2030-01-09")["ann"].spearman == pytest.approx(
         expected([1, 3, 2, 5, 4], "2030-01-07")

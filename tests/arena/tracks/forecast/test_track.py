@@ -120,6 +120,17 @@ def test_quintiles_are_placed_by_their_score_and_a_planted_edge_is_certified():
     assert not rows["lucky"]["eligible"]
 
 
+def test_the_house_shows_what_quintiles_gain_with_no_view_of_direction():
+    swings = np.random.default_rng(0).normal(size=MARKET.close.shape) * np.geomspace(1e-3, 0.05, 12)
+    market = replace(MARKET, close=np.exp(swings.cumsum(0)), open=None, high=None, low=None)
+    data = Dataset(market.to_table(), "noise", "generated")
+    rules = RULES.model_copy(update={"form": "quintiles", "horizon": 1})
+    board = run_contest(TRACK, rules, data, {}, seed=b"", trusted=True, workers=Workers(1))
+    best = min(board.rows, key=lambda row: row["rps"])
+    assert best["name"] == "volatility" and best["rps"] < 0.158
+    assert "volatility" not in TRACK.house(RULES)
+
+
 def test_nothing_counts_twice_and_missed_rounds_make_no_record_longer():
     edges = np.random.default_rng(1).normal(0.08, 0.1, 200)
     assert judged({0: edges})["eligible"]
