@@ -1,4 +1,4 @@
-"""Print every benchmark's figures as Markdown tables: `python -m tests.benchmarks [NAME...]`."""
+"""Print benchmarks' figures as Markdown tables: `python -m tests.benchmarks [NAME...]`."""
 
 import os
 import subprocess

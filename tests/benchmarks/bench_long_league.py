@@ -43,7 +43,8 @@ def measure(folder):
     script = f"from {__name__} import fill; import sys; fill(sys.argv[1])"
     process(sys.executable, "-c", script, league := folder / "league")
     took, memory = process(ARENA, "status", league)
-    yield Figure("The first command, which builds the cache", took, "s", note=f"{memory:,.0f} MB")
+    yield Figure("The first command, which builds the cache", took, "s", at_most=20)
+    yield Figure("The same", memory, "MB", at_most=1000)
     note = f"{WINDOWS} windows of {ENTRANTS:,} commitments"
     for words in (["status", league], ["commit", league, "builtin:momentum", "--name", "ada"]):
         took = min(process(ARENA, *words)[0] for _ in range(3))

@@ -22,6 +22,7 @@ from arena.league.protocol.state import Round, Window, tie_of
 from arena.ledger import canonical_json
 from arena.scoring import places
 from arena.scoring.field import Competitor, Field, Scores
+from arena.sim.buffers import strings
 from arena.stats.draws import derive_seed
 
 PUBLIC_KEYS = (
@@ -238,7 +239,8 @@ def stored_outcomes(
 
 
 def results_table(scores: Scores) -> pa.Table:
-    return pa.table({"json": [canonical_json({"rows": scores.rows, "summary": scores.summary})]})
+    text = canonical_json({"rows": scores.rows, "summary": scores.summary})
+    return pa.Table.from_arrays([strings([text])], ["json"])
 
 
 def released_scores(results: pa.Table) -> Scores:
