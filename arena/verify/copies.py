@@ -2,22 +2,20 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
-import numpy as np
 import pyarrow as pa
 
 from arena.core.dataset import Dataset, Supplement
 from arena.core.tables import digest
 from arena.league.protocol import deliveries, disclosure, forward, judging
 from arena.league.protocol import events as ev
-from arena.league.protocol.deliveries import as_signed, tick_of
-from arena.league.protocol.play import history_tables, shown_until
 from arena.league.protocol.state import Round, State, Window
 from arena.ledger import VerificationError
 from arena.sim.market import Market
-from arena.sim.panel.arrivals import Arrivals, of_symbols
+from arena.sim.panel.arrivals import of_symbols
+from arena.verify import cuts
 from arena.verify.prices import SeasonComparison, compare_prices
 from arena.verify.report import Report, blaming
 
@@ -51,8 +49,9 @@ class OwnData:
 
     def find(self, window: Window, round_: Round, salt: str | None) -> pa.Table | None:
         """Return the copy that has the digest which a round logged."""
+        earlier = self._latest[window.name][1] if window.name in self._latest else None
         for file, table in self._copies(window):
-            for shape in self._shapes(window, round_, table):
+            for shape in cuts.of_window(window, round_, table, earlier):
                 if judging.digest_of(window, shape, salt) == round_.data.event.data.digest:
                     self._used.add(file)
                     return shape
@@ -80,18 +79,8 @@ class OwnData:
         index = next((at for at, event in enumerate(events) if event.data == artifact), None)
         if index is None:
             return self._named_in_season(window, events, artifact)
-        bars = [e.bar for e in events[: index + 1] if isinstance(e, ev.DataRevealed) and e.bar]
-        event, start = events[index], tick_of(window.scheduled[0].time)
         for file, market in self._season_copies(window):
-            if isinstance(event, ev.DataCorrected):
-                chosen = market.times <= tick_of(bars[-1])
-            elif isinstance(event, ev.DataRevealed):
-                chosen = np.isin(market.times, [tick_of(event.bar)] if event.bar else [])
-            else:
-                chosen = market.times < start
-            part = market.on(market.times[chosen], market.symbols)
-            for unknown in (False, True):
-                table = as_signed(replace(part, dividends_unknown=unknown))
+            for table in cuts.of_season(window, events[: index + 1], market):
                 if digest(table) == artifact.digest:
                     self._used.add(file)
                     return table
@@ -115,24 +104,11 @@ class OwnData:
     def _parts(
         self, window: Window, events: Sequence[ev.DataEvent], name: str
     ) -> Iterator[pa.Table]:
-        """Yield what the last of `events` may have signed, since features can join or drop out."""
-        assert window.terms.eve
         if (window.name, name) not in self._arrivals:
             kept = of_symbols({name: self._tables[name]}, window.symbols, window.first_names)
             self._arrivals[window.name, name] = kept
-        copy = self._arrivals[window.name, name]
-        bars = [e.bar for e in events if isinstance(e, ev.DataRevealed) and e.bar]
-        if bars:
-            sessions = [window.terms.eve, *(window.sessions[bar] for bar in bars)]
-            after, close = map(shown_until, sessions[-2:])
-            table = Arrivals({}, np.array([after])).due(copy, close, late=False)[name]
-        elif (history := self.in_season(window, events[0].data)) is not None:
-            table = history_tables(window, Market.from_table(history).times, copy)[name]
-        else:
-            return
-        yield table
-        stated = [cells.null_count < len(cells) for cells in table.columns]
-        yield table.select([at for at, has in enumerate(stated) if has or at < 2])
+        history = partial(self.in_season, window, events[0].data)
+        return cuts.of_arrivals(window, events, name, self._arrivals[window.name, name], history)
 
     def remember_season(self, window: Window, signed: Market) -> None:
         self._seasons[window.name] = signed
@@ -206,27 +182,3 @@ class OwnData:
                 )
             except ValueError as error:  # it may be for another track's window
                 self._unreadable[file] = error
-
-    def _shapes(self, window: Window, round_: Round, table: pa.Table) -> Iterator[pa.Table]:
-        """Yield a copy as it is, and as the host would have cut it."""
-        for shape in self._cuts(window, round_, table):
-            yield shape
-            with suppress(ValueError):
-                yield disclosure.used_data(window, shape)
-        if table.schema.metadata:  # that dividends are unknown, unless the host gave --adjusted
-            yield from self._shapes(window, round_, table.replace_schema_metadata())
-
-    def _cuts(self, window: Window, round_: Round, table: pa.Table) -> Iterator[pa.Table]:
-        yield table
-        revealed = round_.data.event
-        if window.name in self._latest:
-            same_bars = forward.restricted(table, self._latest[window.name][1])
-            yield from [] if same_bars is None else [same_bars]
-        if window.close and window.terms.evidence == "forward":
-            options = {"interim": revealed.interim, "gaps": bool(revealed.gaps)}
-            plan, now = window.rules.forward, round_.data.time
-            with suppress(ValueError):
-                planned = forward.cut(forward.until(table, now), window, now, **options)
-                yield planned
-                if plan.source.startswith("fetch:"):  # a download may reach further back
-                    yield forward.since(planned, forward.fetched_from(window))
