@@ -2,44 +2,40 @@
 
 import mmap
 import pickle
-import threading
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from arena.core.home import private_folder
-
 _ALIGNMENT = 64  # of each array in the file
 
 
-class Shared(ExitStack):
-    """Pickles as the name of a file, which is written then and lasts until the block ends.
+@dataclass(frozen=True)
+class Shared:
+    """It pickles as the name of its file, and unpickles as the value itself."""
 
-    The file is under $ARENA_HOME, which no entry can read. A worker is given the value itself.
-    """
-
-    def __init__(self, value: Any, folder: Path | None = None) -> None:
-        super().__init__()
-        self.value, self._folder = value, folder
-        self._lock, self._written = threading.Lock(), list[Any]()
+    value: Any
+    path: Path
+    spans: list[slice]  # of each array, and last of the rest
 
     def __reduce__(self) -> tuple[Any, ...]:
-        with self._lock:
-            self._written = self._written or self._write()
-        return _mapped, tuple(self._written)
+        return _mapped, (self.path, self.spans)
 
-    def _write(self) -> list[Any]:
-        parent = self._folder or private_folder("scratch")
-        folder = self.enter_context(TemporaryDirectory(dir=parent, ignore_cleanup_errors=True))
-        arrays: list[pickle.PickleBuffer] = []
-        rest, spans = pickle.dumps(self.value, 5, buffer_callback=arrays.append), []
+
+@contextmanager
+def shared(value: Any, private: Path) -> Iterator[Shared]:
+    """Keep a value's file until the block ends, in a folder that no entry can read."""
+    arrays: list[pickle.PickleBuffer] = []
+    rest, spans = pickle.dumps(value, 5, buffer_callback=arrays.append), []
+    with TemporaryDirectory(dir=private, ignore_cleanup_errors=True) as folder:
         with (path := Path(folder, "value")).open("wb") as file:
             for content in (*(array.raw() for array in arrays), memoryview(rest)):
                 file.write(bytes(-file.tell() % _ALIGNMENT))
                 spans.append(slice(file.tell(), file.tell() + len(content)))
                 file.write(content)
-        return [path, spans]
+        yield Shared(value, path, spans)
 
 
 def _mapped(path: Path, spans: list[slice]) -> Any:

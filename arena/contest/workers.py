@@ -14,9 +14,10 @@ from typing import Any, TypeVar
 
 import pyarrow as pa
 
-from arena.contest.shared import Shared
+from arena.contest.shared import Shared, shared
 from arena.contest.track import Conditions, Run, Track
 from arena.core.extras import require
+from arena.core.home import private_folder
 from arena.entries import Entry
 from arena.entries.contents import held
 
@@ -47,11 +48,12 @@ class Workers:
 
         `scratch` is a private folder, in which local workers may be left the material.
         """
-        if self.scheduler:
+        programs = sum(entry.kind == "code" for entry, _ in entries.values())
+        with ExitStack() as stack:
+            if programs > 1 and self.jobs != 1 and not self.scheduler:
+                folder = scratch or private_folder("scratch")
+                material = stack.enter_context(shared(material, folder))
             yield from self.call(partial(_run, track, material), entries)
-            return
-        with Shared(material, scratch) as shared:
-            yield from self.call(partial(_run, track, shared), entries)
 
     def call(
         self,

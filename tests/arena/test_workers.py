@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from arena.contest.playing import run_contest
-from arena.contest.shared import Shared
+from arena.contest.shared import shared
 from arena.contest.workers import Workers
 from arena.league.protocol.rules import Rules
 from arena.ledger import canonical_json
@@ -97,9 +97,8 @@ def test_local_workers_end_with_a_host_that_is_killed():
 
 def test_workers_map_one_private_file_that_is_gone_afterwards(tmp_path):
     grid = np.arange(100_000.0).reshape(100, -1)
-    with Shared({"grid": grid, "column": grid[:, 3]}, tmp_path) as shared:
-        assert not any(tmp_path.iterdir())
-        sent = [pickle.dumps(shared) for _ in range(2)]
+    with shared({"grid": grid, "column": grid[:, 3]}, tmp_path) as value:
+        sent = [pickle.dumps(value) for _ in range(2)]
         (folder,) = tmp_path.iterdir()
         assert len(sent[0]) < 1_000 and folder.stat().st_mode & 0o077 == 0
         first, second = map(pickle.loads, sent)
