@@ -143,7 +143,8 @@ class Trader(ExitStack):
         memory, columns = self._memory, self._listings.columns
         if memory.failure and not self._each_bar:
             raise EntryFailedError(*memory.failure)
-        news_from = self._unseen if memory.answers else max(0, bar + 1 - self._rules.every)
+        unseen = min(self._unseen, bar)  # A new commitment is asked about the same bar.
+        news_from = unseen if memory.answers else max(0, bar + 1 - self._rules.every)
         prompt = self._prompter.prompt(bar, columns, holdings.weights[0], news_from, memory.notes)
         try:
             given = self._consult(bar, prompt)

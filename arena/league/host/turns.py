@@ -200,4 +200,6 @@ def _turn_name(window: Window, committed: Committed, bar: datetime) -> str:
 
 
 def _memory_name(window: Window, committed: Committed) -> str:
-    return f"memory/{window.terms.seed_commitment}/{committed.seq}"
+    """A model's goes with its name, or each new commitment would renew the spending cap."""
+    owner = f"model/{committed.event.name}" if committed.event.kind == "llm" else committed.seq
+    return f"memory/{window.terms.seed_commitment}/{owner}"

@@ -149,6 +149,21 @@ def test_a_model_is_asked_once_before_each_cutoff_or_holds(tmp_path, clock, monk
     assert "model's decision is not the one in event" in forged(forgery, monkeypatch)
 
 
+def test_committing_a_model_again_does_not_renew_its_spending_cap(tmp_path, clock, monkeypatch):
+    monkeypatch.setenv("NO_KEY", "unused")
+    with ModelServer(lambda request: '{"weights": {"A": 1}}') as server:
+        llm = {
+            "gateways": {"own": {"base_url": server.url, "api_key_env": "NO_KEY"}},
+            "prices": {"own/model": {"input": 1e6, "output": 1e6}},
+            "max_cost": 1.0,
+        }
+        season = Season(tmp_path, clock, wave(weekdays=True), WEEKDAYS, llm=llm)
+        for _ in range(2):
+            season.league.commit("llm:own/model", "model")
+            season.play("2030-01-04")
+    assert len(server.requests) == 1
+
+
 @pytest.fixture
 def played(tmp_path, clock):
     season = Season(tmp_path, clock, wave(), {"last": "2030-01-08"})
