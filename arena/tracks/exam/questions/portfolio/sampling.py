@@ -145,7 +145,7 @@ def _apart_first(questions: Iterable[Question]) -> Iterator[Question]:
 
 def _answers(one: Question, other: Question) -> bool:
     has_reach = "reach" in other.draft.scoring_params
-    return has_reach and other.case().grade(json.dumps(one.draft.answer)).score > 0
+    return has_reach and bool(other.case().grade(json.dumps(one.draft.answer)).score)
 
 
 def _asked(template: str, scenes: list[Scene]) -> Iterator[Question]:
