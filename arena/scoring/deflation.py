@@ -35,6 +35,7 @@ MIN_BARS = 30
 MAX_TRIALS = 10**12
 NEVER = 1e9  # bars
 OWN_RATIO_ERRORS = 2  # so many standard errors above its market's, an entry's own ratio counts
+OWN_FREEDOM = 0.9  # of ν, which assumes independent bars: a drifting mean leaves a ratio less sure
 _LEAST_RATIO = 1e-9
 
 
@@ -118,12 +119,13 @@ class Deflation(BaseDeflation):
         for index, (span, own) in enumerate(zip(horizons(bars), self.ratios, strict=False)):
             # Copies have the bias of the one series that they repeat.
             unbiased = own * ((1 - span / self.moments.observations) / (1 - span / bars))
-            horizon = Horizon(span, max(unbiased, _LEAST_RATIO), freedom(span, bars))
+            nu = freedom(span, bars)
+            horizon = Horizon(span, max(unbiased, _LEAST_RATIO), OWN_FREEDOM * nu)
             if index < len(self.market.ratios):
                 usual = max(self.market.ratios[index], _LEAST_RATIO)
                 excess = series_log(horizon.ratio / usual)
-                if excess <= OWN_RATIO_ERRORS * math.sqrt(2 / horizon.freedom):
-                    horizon = Horizon(span, usual, horizon.freedom * self.market.symbols, False)
+                if excess <= OWN_RATIO_ERRORS * math.sqrt(2 / nu):
+                    horizon = Horizon(span, usual, nu * self.market.symbols, False)
             found.append(horizon)
         return found
 
