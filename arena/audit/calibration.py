@@ -22,6 +22,8 @@ from arena.stats.variance_ratios import horizons
 
 GOAL = 0.05
 FIELDS = 1000  # which measure a rate at the goal to 0.7 points
+# Times as many fields, where a rate lies near the goal or markets differ much among themselves.
+EFFORT = {"drifting mean 0.9": 4, "drifting mean 0.95": 4, "simulated: `yields`": 3}
 NULL_BARS = (126, 252, 756, 2520)
 SIMULATED_BARS = (252, 756)
 SWEEP_BARS = (252, 756)
@@ -85,7 +87,8 @@ def calibrate(
 ) -> Calibration:
     """Simulate so many fields for each null and length, and six times as many skilled entries."""
     luck, skill = list(luck_experiments()), list(skill_experiments())
-    jobs = [*((each, fields) for each in luck), *((each, POWER_ENTRIES * fields) for each in skill)]
+    jobs = [(each, EFFORT.get(each.name, 1) * fields) for each in luck]
+    jobs += [(each, POWER_ENTRIES * fields) for each in skill]
     jobs += [(each, fields) for each in forecast_experiments()]
     rates = []
     for number, (experiment, groups) in enumerate(jobs):
