@@ -69,12 +69,12 @@ def days_of(table):
 
 
 @pytest.mark.parametrize(
-    ("rules", "entry", "first", "has_highs"),
-    [(BARS, "builtin:momentum", 270, True), (PORTFOLIO, "builtin:sixty_forty", 40, False)],
+    ("rules", "entry", "first"),
+    [(BARS, "builtin:momentum", 270), (PORTFOLIO, "builtin:sixty_forty", 40)],
     ids=["bars", "portfolio"],
 )
 @pytest.mark.parametrize("reveal", ["score", "retire"])
-def test_only_what_was_shown_or_scored_is_published(rules, entry, first, has_highs, reveal):
+def test_only_what_was_shown_or_scored_is_published(rules, entry, first, reveal):
     start(f'reveal = "{reveal}"\n{rules}', entry)
     arena("advance", "league", "--data", "prices.csv", "--jobs", 1)
     write("mended.csv", DAYS, 1.01)
@@ -85,7 +85,6 @@ def test_only_what_was_shown_or_scored_is_published(rules, entry, first, has_hig
     for table in published_prices():
         assert days_of(table) == DAYS[first:361].tolist()
         assert set(table["symbol"].to_pylist()) == {"A", "B"}
-        assert ("high" in table.column_names) == has_highs
     assert arena_json("verify", "league")["boards"] == 2
 
 

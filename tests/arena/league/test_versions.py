@@ -94,6 +94,7 @@ def newer(request, host, tmp_path, monkeypatch):
     play(host)
     forgery = Forgery(host.folder, tmp_path / "newer")
     NEWER[request.param](forgery)
+    (host.vault.folder / "latest.json").unlink()  # or the copy is refused as a fork
     return forgery.sign(monkeypatch)
 
 

@@ -18,7 +18,16 @@ from arena.league.protocol.rules import Rules
 from arena.ledger import verifier_key
 from arena.verify import verify_league
 from tests.leagues import code, enter, write_prices
+from tests.model_server import ModelServer
+from tests.seasons import Season, day, wave
 
+SEASONS_OWN = {
+    "decision_sealed",
+    "history_revealed",
+    "revision_noticed",
+    "window_amended",
+    "window_stalled",
+}
 CHANGES = {
     "seq": lambda seq: seq + 1,
     "time": lambda time: time + timedelta(microseconds=1),
@@ -31,7 +40,7 @@ CHANGES = {
 
 @pytest.fixture
 def everything(host, clock, tmp_path):
-    """A league with an event of every kind."""
+    """A league with an event of every kind that is not a season's own."""
     flat = {"reveal": "retire", "open_code": True, "forward": {"bars": 2}}
     rules = Rules.from_flat({"track": "toy", **flat}, "")
     open_window(host, deadline=clock.after(hours=1), rules=rules)
@@ -48,7 +57,7 @@ def everything(host, clock, tmp_path):
     key = SigningKey.generate()
     write_key(host_key_path(verifier_key(host.log.origin, key)), key)
     host.log.rotate_key(key)
-    assert {event.type for event in host.log.events()} == set(ev.KINDS)
+    assert {event.type for event in host.log.events()} == set(ev.KINDS) - SEASONS_OWN
     assert verify_league(host.folder).error is None
     return host
 
@@ -63,14 +72,33 @@ def change_cell(segment, table, column, row, change):
     pq.write_table(changed, segment)
 
 
-def test_each_hashed_column_of_each_kind_of_event(everything):
-    (segment,) = everything.folder.glob("ledger/*")
+def assert_each_change_is_found(folder, kinds):
+    (segment,) = folder.glob("ledger/*")
     table = pq.read_table(segment)
     one_of_each = {kind: seq for seq, kind in enumerate(table["type"].to_pylist())}
-    for seq in one_of_each.values():
+    for seq in (one_of_each[kind] for kind in kinds):
         for column, change in CHANGES.items():
             change_cell(segment, table, column, seq, change)
-            assert verify_league(everything.folder).failed_event == seq, column
+            assert verify_league(folder).failed_event == seq, column
+
+
+def test_each_hashed_column_of_each_kind_of_event(everything):
+    assert_each_change_is_found(everything.folder, set(ev.KINDS) - SEASONS_OWN)
+
+
+def test_each_hashed_column_of_a_seasons_own_events(tmp_path, clock, monkeypatch):
+    monkeypatch.setenv("NO_KEY", "unused")
+    with ModelServer(lambda request: '{"weights": {"A": 1}}') as server:
+        llm = {"gateways": {"own": {"base_url": server.url, "api_key_env": "NO_KEY"}}}
+        season = Season(tmp_path, clock, wave(), llm=llm)
+        season.league.commit("llm:own/model", "model")
+        season.play("2030-01-07")
+        season.prices[day("2030-01-07")]["A"] += 1
+        season.prices[day("2030-01-09")]["B"] /= 2
+        season.play("2030-01-09")
+    season.league.amend(accept=("B", "2030-01-09"), reason="It really fell")
+    season.verify()
+    assert_each_change_is_found(season.folder, SEASONS_OWN)
 
 
 def test_each_signature(everything):
