@@ -42,7 +42,7 @@ def plain_z(x, trials):
     growth = -2 * best.fun
     ts = [growth * (1 - rho) / (1 + rho), growth / echoes_of_rows(x[None])[0]]
     for b in (b for b in 2 ** np.arange(1, 20) if b <= n / 6):
-        nu = 3 * b * n / ((2 * b - 1) * (b - 1))
+        nu = 0.9 * 3 * b * n / ((2 * b - 1) * (b - 1))
         ts.append(nu * math.log(1 + growth / (plain_ratio(x, b) * nu)))
     return min(ts) ** 0.5 - QUANTILE(0.95 ** (1 / (2 * trials - 1))) + QUANTILE(0.95)
 
