@@ -80,12 +80,13 @@ def score_records(
     scores = ranked(records, judged, rules, trials)
     longest = max((each.row["observations"] for each in judged), default=0)
     incomplete = {record.name for record, _ in finished if record.incomplete}
+    traded = {record.name for record, own in finished if own.cells or own.bars_in_play}
     contenders = {
         each.row["name"]: _contender(
             each, deflations[each.row["name"]], longest, each.row["name"] in incomplete
         )
         for each in judged
-        if each.row["idle_cells"] < each.row["cells"] and "mandate" not in each.row["failed_gates"]
+        if each.row["name"] in traded and "mandate" not in each.row["failed_gates"]
     }
     rows = [row | {"looks": looks, "incomplete": row["name"] in incomplete} for row in scores.rows]
     rows = places.award(rows, contenders, interim)
@@ -102,17 +103,18 @@ def judge(
     records: Sequence[Record],
     deflations: Mapping[str, BaseDeflation],
     rules: ScoringRules,
-    widen: bool = True,
+    allow_for_short: bool = True,
 ) -> list[Judged]:
     """Put each record that has results through the gates, and order them by verdict and z.
 
-    `widen` makes up for the variance that the resamples of a short series lack.
+    `allow_for_short` makes up for the variance that the resamples of a short series lack, and
+    calls no record near constant on its first few bars.
     """
     finished = [(record, record.performance) for record in records if record.performance]
     shapes = [deflations[record.name].moments for record, _ in finished]
     measured = _measure([performance for _, performance in finished], shapes, rules)
     judged = [
-        _judge(record, performance, measures, deflations[record.name], rules, widen)
+        _judge(record, performance, measures, deflations[record.name], rules, allow_for_short)
         for (record, performance), measures in zip(finished, measured, strict=True)
     ]
     return sorted(
@@ -147,7 +149,9 @@ def _contender(
     """
     shape = deflation.moments
     share = math.sqrt(shape.observations / longest)
-    sharpe = deflation.sharpe if shape.observations > 1 else shape.mean / deflation.min_deviation
+    # One bar has no deviation, and nor have two once a beta is fitted to them.
+    unmeasured = shape.observations <= 2 and not shape.deviation
+    sharpe = shape.mean / deflation.min_deviation if unmeasured else deflation.sharpe
     score = sharpe * share - _SETBACK * incomplete
     enough = longest >= MIN_RESAMPLED_BARS
     return places.Contender(score, score + judged.errors * share if enough else None)
@@ -193,14 +197,14 @@ def _judge(
     measures: gates.Measures,
     deflation: BaseDeflation,
     rules: ScoringRules,
-    widen: bool,
+    allow_for_short: bool,
 ) -> Judged:
     edge, year, copies = measures.edge, performance.periods_per_year, performance.copies
-    verdict = gates.apply_gates(record, performance, measures, deflation, rules)
+    verdict = gates.apply_gates(record, performance, measures, deflation, rules, allow_for_short)
     mean = edge.mean if edge.deviation else 0.0  # a constant series shows nothing
     sharpes = measures.resampled.sharpes(mean, deflation.min_deviation)
     errors = (sharpes - deflation.sharpe) * math.sqrt(copies)
-    if widen:
+    if allow_for_short:
         errors *= widening(edge.observations)
     interval = percentile_interval(deflation.sharpe, deflation.sharpe + errors, INTERVAL_LEVEL)
     figures = {

@@ -29,6 +29,7 @@ MIN_UNSEEN_TRIALS = 50  # where a search cannot be seen, or the test is repeated
 ENDLESS_LOOKS = 10  # testing after every window for ever is worth so many times the trials
 MIN_ANNUAL_DEVIATION = 0.02  # or an entry could trade tiny, then scale up to drown a bad start
 NEAR_CONSTANT_VOLATILITY = 0.005
+MIN_VOLATILITY_BARS = 10  # in play: one bar has no deviation, and a few may be alike by chance
 MAX_IDLE_SHARE = 0.5
 _WIPED_OUT = 1e-12
 
@@ -96,13 +97,16 @@ def apply_gates(
     measures: Measures,
     deflation: BaseDeflation,
     rules: ScoringRules,
+    allow_for_short: bool,
 ) -> Json:
     """Return `failed_gates`, and the figures besides the deflation's that decided them."""
     cells = len(measures.cells) + performance.idle_cells
     by_cell = cells_passed(measures.cells, rules.cell_psr)
     steady = pass_k(by_cell) and not is_mostly_idle(performance.idle_cells, cells)
     p = measures.resampled.studentised_p_value(measures.edge.sharpe / math.sqrt(performance.copies))
-    faults = record.faults | ({"near_constant"} if _too_smooth(performance, measures) else set())
+    too_early = allow_for_short and 0 < performance.bars_in_play < MIN_VOLATILITY_BARS
+    smooth = not too_early and _too_smooth(performance, measures)
+    faults = record.faults | ({"near_constant"} if smooth else set())
     passed = {
         "deflation": deflation.passed,
         "reliability": steady and measures.total_return > 0,

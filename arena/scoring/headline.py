@@ -48,12 +48,17 @@ def _first(entrants: Sequence[Json], interim: bool) -> str:
     if len(placed) == 1:
         return f"{name} is first, as the only entrant with a place"
     first = f"{name} is first of {len(placed):,}{' so far' * interim}"
-    if level := [row["name"] for row in placed[1:] if row["score"] == placed[0]["score"]]:
+    if level := [row["name"] for row in placed[1:] if _result(row) == _result(placed[0])]:
         first += f", level with {f'{len(level):,} others' if level[1:] else level[0]}"
     if chance is None:
         return f"{first}, on too little to say how sure that is"
     share = "over 99%" if chance > 0.99 else "under 1%" if chance < 0.01 else f"{chance:.0%}"
     return f"{first}, and does best in {share} of resamples"
+
+
+def _result(row: Json) -> object:
+    """On a bar or two every score is the same, and the places are not."""
+    return row["score"], row.get("raw_return")
 
 
 def _certified(entrants: Sequence[Json], summary: Json, interim: bool) -> str:

@@ -62,7 +62,7 @@ def score_records(records: Sequence[Record], rules: ScoringRules, trials: int) -
         record.name: gates.on_board(SharpeDeflation(shape, record.trials), performance, rules)
         for (record, performance), shape in zip(finished, shapes, strict=True)
     }
-    judged = board.judge(records, deflations, rules, widen=False)
+    judged = board.judge(records, deflations, rules, allow_for_short=False)
     resampled_z = []
     for each in judged:
         deflation = deflations[each.row["name"]]

@@ -222,6 +222,8 @@ def _performance(windows: Sequence[Part]) -> Performance:
     cuts = folds(by_seed.shape[1])
     cells = [cell for cut in cuts for cell in by_seed[:, cut][held[:, cut].any(1)]]
     edge = average_seeds(edges)
+    # An order that fills at a close is a trade on that bar, and is held only through the next.
+    in_play = (held + _by_seed([part.grid("turnover") for part in parts])).any(0)
     return Performance(
         returns=average_seeds(returns),
         edge=edge,
@@ -230,6 +232,7 @@ def _performance(windows: Sequence[Part]) -> Performance:
         idle_cells=len(cuts) * len(by_seed) - len(cells),
         market_beta=beta,
         market=_market_ratios(windows, parts, edge, average_seeds(market)),
+        bars_in_play=len(edge) - int(in_play.argmax()) if in_play.any() else 0,
     )
 
 

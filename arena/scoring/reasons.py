@@ -41,9 +41,12 @@ def explain(row: Json) -> list[str]:
     """Return one sentence for each cause, with broken rules first."""
     failed = row["failed_gates"]
     reasons = of_faults(row)
-    if row.get("place", 1) is None and row["cells"] and row["idle_cells"] == row["cells"]:
-        others = [each for each in reasons if each != _FAULTS["near_constant"]]
+    never_held = row.get("place", 1) is None and row["cells"] and row["idle_cells"] == row["cells"]
+    others = [each for each in reasons if each != _FAULTS["near_constant"]]
+    if never_held and row["role"] == "entrant":
         return [*others, "It never traded, so it has no place."]
+    if never_held and "near_constant" in row["faults"]:
+        return [*others, "It never traded."]
     if row.get("incomplete") and row["place"]:
         reasons.append(
             "A failed window could hide a loss, so it is placed after all who have none."

@@ -22,6 +22,7 @@ class Performance:
     market_beta: float | None = None  # None for returns handed in
     bars: Bars | None = None  # the times of returns handed in, if they are known
     market: MarketRatios = field(default_factory=MarketRatios)
+    bars_in_play: int = 0  # from its first trade on; 0 if none is known
 
 
 @dataclass(frozen=True)
