@@ -36,8 +36,7 @@ def played(folder, **rules):
 
 def test_positions_and_fills_add_up_to_the_signed_returns_and_turnover(tmp_path):
     costs = {"profile": "realistic", "delay_bars": 1, "turnover_rate": 0.002}
-    free_credit = {"financing_rate": 0, "borrow_rate": 0}
-    league = played(tmp_path, costs=costs | free_credit, mask=True)
+    league = played(tmp_path, costs=costs, mask=True)
     assert worst_gap(league) < 1e-9
     turnover = """
         SELECT max(abs(turnover - size)) AS gap, min(bought) < 0 AS sells FROM returns JOIN (
@@ -50,9 +49,11 @@ def test_positions_and_fills_add_up_to_the_signed_returns_and_turnover(tmp_path)
 def test_a_season_with_a_late_entry_a_halt_and_a_correction(tmp_path, clock):
     prices = {d: {s: (c * 0.99, c) for s, c in bar.items()} for d, bar in wave().items()}
     del prices[day("2030-01-08")]["C"]
-    season = Season(tmp_path, clock, prices, costs={"fee_bps": 10, "financing_rate": 0}, seeds=2)
+    season = Season(tmp_path, clock, prices, costs={"fee_bps": 10}, seeds=2)
     league = season.league
     league.commit("builtin:buy-and-hold", "ada")
+    league.commit("live:", "borrower")
+    league.post("borrower", {"A": 1.2, "B": -0.5})
     season.play("2030-01-08")
     league.commit("builtin:buy-and-hold", "momentum")  # which the house must now give up
     season.play("2030-01-10")
@@ -61,7 +62,7 @@ def test_a_season_with_a_late_entry_a_halt_and_a_correction(tmp_path, clock):
     league.correct("w1", season.file, "A typo.")
     season.play("2030-01-11")
 
-    assert worst_gap(league, "name IN ('ada', 'momentum', 'buy-and-hold')") < 1e-9
+    assert worst_gap(league, "name IN ('ada', 'borrower', 'momentum', 'buy-and-hold')") < 1e-9
     assert rows(league, "SELECT close FROM prices WHERE symbol = 'A' AND time = '2030-01-07'") == [
         {"close": 103.0}
     ]
