@@ -70,3 +70,15 @@ class Curves:
     x: NDArray[np.datetime64] | NDArray[np.int64]
     lines: Mapping[str, NDArray[np.float64]]
     luck_band: tuple[NDArray[np.float64], NDArray[np.float64]] | None = None
+    origin: float | None = None  # where every line stood before the first `x`, if that is known
+
+    def since(self, start: np.datetime64) -> "Curves":
+        """Return them with a first point at the origin, so that one bar makes a line."""
+        if (origin := self.origin) is None:
+            return self
+        lines = {name: np.append(origin, line) for name, line in self.lines.items()}
+        band = self.luck_band and (
+            np.append(origin, self.luck_band[0]),
+            np.append(origin, self.luck_band[1]),
+        )
+        return Curves(self.label, np.append(start, self.x).astype("M8[us]"), lines, band)

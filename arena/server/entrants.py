@@ -129,7 +129,8 @@ def _window(host: Host, window: Window, caller: Caller, now: datetime) -> Json:
         "entry_mb": limits.entry_mb,
         "commitments": limits.commitments,
         "commitments_left": max(0, limits.commitments - window.made.get(caller.key, 0)),
-        "boards": 0 if window.cancelled else len(window.published),
+        "boards": len(window.published),
+        "cancelled": window.cancelled and window.cancelled.event.reason,
         "entries": [
             _entry(host, window, name, coming and coming.time)
             for name in _own_names(window, caller)

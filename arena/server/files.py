@@ -43,14 +43,15 @@ def file_routes(folder: Path) -> APIRouter:
         headers = {"cache-control": caching, "x-content-type-options": "nosniff"}
         return StreamingResponse(_pieces(file), 200, headers, kind or "application/octet-stream")
 
-    @router.get("/{anything:path}")
-    def missing(request: Request) -> Response:
-        if "/api/" in request.scope["path"]:
-            raise HTTPException(404)
-        template = Path(__file__).with_name("missing.html")
-        return HTMLResponse(pages.render(template, title="No such page", root=_root(request)), 404)
-
+    router.get("/{anything:path}")(missing)
     return router
+
+
+def missing(request: Request) -> Response:
+    if "/api/" in request.scope["path"]:
+        raise HTTPException(404)
+    template = Path(__file__).with_name("missing.html")
+    return HTMLResponse(pages.render(template, title="No such page", root=_root(request)), 404)
 
 
 def _root(request: Request) -> str:

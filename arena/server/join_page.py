@@ -2,10 +2,11 @@
 
 from pathlib import Path
 
-from fastapi import APIRouter, HTTPException
+from fastapi import APIRouter, Request
 from fastapi.responses import HTMLResponse, Response
 
 from arena.league.readers.address import JOIN_PAGE
+from arena.server.files import missing
 from arena.web import pages
 
 _FILES = Path(__file__).with_name("join")
@@ -29,9 +30,9 @@ def join_routes(title: str) -> APIRouter:
         return HTMLResponse(html, headers=_HEADERS)
 
     @router.get("/join/{name}")
-    def asset(name: str) -> Response:
+    def asset(request: Request, name: str) -> Response:
         if name not in assets:
-            raise HTTPException(404)
+            return missing(request)
         return Response(assets[name].read_bytes(), 200, _HEADERS, _KINDS[assets[name].suffix])
 
     return router

@@ -74,6 +74,8 @@ def _days(
             state, about = "closed", "The market was closed."
         elif window.last_bar and time <= window.last_bar:
             state, about = "played", f"{leaders[time]} led." if time in leaders else "Played."
+        elif window.cancelled:
+            continue
         else:
             state = "next" if session == upcoming else "ahead"
             about = f"Cutoff: {minute(session.open)}."

@@ -1,7 +1,7 @@
 """Every file of the site. Boards are built one at a time, so only one's outcomes are in memory."""
 
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +21,7 @@ from arena.site.entries import Entries
 from arena.site.feed import FEED, atom
 from arena.site.seasons import so_far
 from arena.site.timeline import timeline
-from arena.site.views import BoardView, as_shown
+from arena.site.views import BoardView
 from arena.tracks import find_track
 from arena.web import pages
 
@@ -95,11 +95,12 @@ class _Site:
 
     def _board(self, window: Window) -> BoardView:
         cancelled, past = bool(window.cancelled), self._boards_up_to(window)
-        board = as_shown(boards.board(self.league, window.name), _unrevealed([window]), cancelled)
+        board = boards.board(self.league, window.name)
         label = window.name + (" (cancelled)" if cancelled else " (interim)" * board.interim)
         moves = places.moves(board.rows, past[-2] if past[1:] else None)
-        home = window_page(window.name)
-        view = BoardView(board, window.rules.track, label, home, window.trials, moves, cancelled)
+        about = window.rules.track, label, window_page(window.name), window.trials
+        eve = window.terms.eve.time if window.terms.eve else None
+        view = BoardView(board, *about, moves, cancelled, eve)
         if not cancelled:
             judges_skill = window.track.certifies and not board.interim
             self.summaries[window.name]["certified"] = view.certified if judges_skill else None
@@ -161,9 +162,8 @@ class _Site:
             track, evidence = key = pool.members[-1].pool
             before = history.of_standings(self.league, key, last=2)[: -1 if pool.signed else None]
             moves = places.moves(board.rows, before[-1] if before else None)
-            shown = as_shown(board, _unrevealed([window for window, _ in pool.members]))
             home = f"standings-{track}-{evidence}.html"
-            views.append(BoardView(shown, track, "Standings", home, board.field.commitments, moves))
+            views.append(BoardView(board, track, "Standings", home, board.field.commitments, moves))
         for view in views:
             title = view.board.title
             for row in view.board.rows:
@@ -198,9 +198,3 @@ class _Site:
         )
         yield "verify.html", page
         yield "checkpoint.txt", self.status["checkpoint"]
-
-
-def _unrevealed(windows: Sequence[Window]) -> set[str]:
-    """Return the entrants on these windows' boards of whom none has seen an entry."""
-    entered = {name for each in windows for name in each.field_in(each.published[-1])}
-    return entered - {name for each in windows for name in each.reveals}

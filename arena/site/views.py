@@ -1,25 +1,25 @@
 """A board as the site lays it out. Nothing here asks which track it belongs to."""
 
 import math
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
 from functools import cached_property
 
+import numpy as np
 from markupsafe import Markup
 
 from arena.contest.boards import Board
 from arena.core.columns import Column
 from arena.core.models import Json
+from arena.core.times import to_micros
 from arena.league.readers.history import place_of
-from arena.scoring import places
 from arena.scoring.field import Curves
 from arena.site.addresses import Listing, row_page
 from arena.web.charts import Band, Line, plot
 
-NEVER_REVEALED = "never revealed"
 _MOST_LINES = 6
 _SCORE = Column("score", "Score", ".2f", "What entries rank by.")
-_UNPLACED: Json = {"rank": None, "eligible": False}
 
 
 @dataclass(frozen=True)
@@ -50,6 +50,7 @@ class BoardView:
     commitments: int
     moves: Mapping[str, int | None] = field(default_factory=dict)  # places gained; None if new
     cancelled: bool = False
+    eve: datetime | None = None  # the bar before a season's first
 
     @cached_property
     def placed(self) -> list[Json]:
@@ -125,7 +126,10 @@ class BoardView:
 
     @cached_property
     def _curves(self) -> Curves | None:
-        return self.board.curves()
+        curves = self.board.curves()
+        if curves and self.eve:
+            return curves.since(np.datetime64(to_micros(self.eve), "us"))
+        return curves
 
     @cached_property
     def chart(self) -> Markup:
@@ -159,21 +163,6 @@ class BoardView:
             marks.append(Band("Luck floor", curves.x, *curves.luck_band))
             notes.append("The band spans the house's random agents, which have no skill at all.")
         return plot(curves.label, *marks, log=True, name_ends=True, note=" ".join(notes))
-
-
-def as_shown(board: Board, unrevealed: Collection[str], cancelled: bool = False) -> Board:
-    """Take back what the signed rows imply, and is not so.
-
-    They name the provenance of entries that never ran, and keep places that a cancellation voids.
-    """
-    rows = [
-        row | {"provenance": NEVER_REVEALED} if row["name"] in unrevealed else row
-        for row in board.rows
-    ]
-    if cancelled:
-        rows = [{k: v for k, v in row.items() if k not in places.KEYS} | _UNPLACED for row in rows]
-        rows.sort(key=lambda row: (row["role"] != "entrant", row["name"].lower()))
-    return replace(board, rows=rows)
 
 
 def _is_plain_luck(row: Json) -> bool:

@@ -115,6 +115,7 @@ class TradingTrack(Track[RulesT, MaterialT]):
             x=times.astype("M8[us]") if in_order else np.arange(1, len(times) + 1),
             lines=lines,
             luck_band=(np.fmin.reduce(luck), np.fmax.reduce(luck)) if luck else None,
+            origin=1.0,
         )
 
 

@@ -17,6 +17,6 @@ def number(value: Any, spec: str = ".2f") -> str:
     if value in (math.inf, -math.inf):
         return "∞" if value > 0 else "−∞"
     text = format(value, spec)
-    if not text.startswith("-"):
-        return text
-    return "−" + text[1:] if text.strip("-0.%") else text[1:]  # what rounds to zero has no sign
+    if not text.strip("+-0.%"):  # what rounds to zero has no sign
+        return text.lstrip("+-")
+    return "−" + text[1:] if text.startswith("-") else text

@@ -1,5 +1,6 @@
 """The site as a class sees it on one day of a season."""
 
+from datetime import timedelta
 from xml.etree import ElementTree
 
 import pytest
@@ -134,3 +135,41 @@ def test_private_prices_leave_only_what_entries_asked_for(tmp_path, clock):
 @pytest.mark.parametrize("told", ["1st", "2nd", "3rd", "4th", "11th", "21st", "112th", "1,003rd"])
 def test_places_are_ordinals(told):
     assert ordinal(int(told[:-2].replace(",", ""))) == told
+
+
+@pytest.mark.parametrize("joins", ["2030-01-06", "2030-01-18"])
+def test_an_order_filled_at_the_close_gets_a_place_and_no_fault(tmp_path, clock, joins):
+    season = Season(tmp_path, clock, wave(), {"last": "2030-01-25"})
+    season.play(joins, hours=24.5)
+    for name in ("ada", "idle"):
+        season.league.commit("live:", name)
+    season.league.post("ada", {"A": 0.5})
+    season.play(day(joins) + timedelta(2), hours=24.5)
+    ada, idle = season.row("ada"), season.row("idle")
+    assert season.returns("ada")[-1] == 0
+    assert (ada.place, ada["faults"]) == (1, [])
+    assert (idle.place, idle["reasons"]) == (None, ["It never traded, so it has no place."])
+    assert "never traded" not in text(season.league.publish(), "house-buy-and-hold.html")
+
+
+def test_the_first_two_boards_place_by_results_and_not_by_name(tmp_path, clock):
+    prices = wave()
+    for index, bar in enumerate(prices.values()):
+        bar["B"] *= 1.02**index
+        bar |= {symbol: (close / 1.02 ** (symbol == "B"), close) for symbol, close in bar.items()}
+    season = Season(tmp_path, clock, prices)
+    for name, weight in (("ada", -0.5), ("zoe", 0.5)):
+        season.league.commit("live:", name)
+        season.league.post(name, {"B": weight})
+    for played in ("2030-01-07", "2030-01-08"):
+        season.play(played)
+        board = season.league.board()
+        assert board.headline.startswith("zoe is first of 2 so far, on too little")
+        assert not any(row["faults"] for row in board.rows[:2])
+        front = text(season.league.publish(), "index.html")
+        assert "Growth of 1" in front and "2030-01-06 to" in front
+
+    season.league.cancel("w1", "Moved.")
+    assert "still running" not in str(season.league.board())
+    page = (season.league.publish() / "window-w1.html").read_text()
+    assert page.count('class="played"') == 2 and 'class="ahead"' not in page

@@ -161,6 +161,9 @@ def test_a_cancelled_window_has_no_winner(tmp_path):
         assert not re.search(r"is first|1st|place 1|Winner", text(site, f"{page}.html"))
     assert "nobody has a place Leaked." in text(site, "window-void.html")
     assert "is first" not in (site / "feed.xml").read_text()
+    shown = arena_json("board", tmp_path)
+    assert shown["headline"].startswith("No entrant has a place")
+    assert not any(row["place"] or row["rank"] for row in shown["rows"])
 
 
 def test_an_entry_is_told_only_what_is_true_of_it(tmp_path, clock):
@@ -175,6 +178,8 @@ def test_an_entry_is_told_only_what_is_true_of_it(tmp_path, clock):
         advance(host)
     site = publish(tmp_path)
     assert "shy never revealed" in text(site, "index.html")
+    rows = {row["name"]: row for row in arena_json("board", tmp_path)["rows"]}
+    assert rows["shy"]["provenance"] == "never revealed"
     assert "Latest run Never revealed" in text(site, "entry-shy.html")
     assert "copier is a near copy" in text(site, "entry-copier.html")
     assert "near copy" not in text(site, "entry-ada.html")

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from arena.contest.boards import Board, present
+from arena.core.models import Json
 from arena.league.protocol import events as ev
 from arena.league.protocol import judging
 from arena.league.protocol.claims import timely_witnesses
@@ -10,6 +11,7 @@ from arena.league.protocol.standings import Pool, pools
 from arena.league.protocol.state import Member, Round, State, Window
 from arena.league.readers import copies, notes
 from arena.league.readers.reader import LeagueReader
+from arena.scoring import places
 from arena.scoring.field import Scores
 from arena.sim.wording import counted
 
@@ -36,12 +38,14 @@ def board(league: LeagueReader, window: str | None = None, version: int | None =
     if not chosen.withheld:
         field = judging.field_of(chosen, round_, league.outcomes(chosen, round_))
     flags = copies.near_copies(league, chosen, round_, field) if field else {}
+    rows = copies.flagged(present(track, rules, field, scores), flags)
+    rows = _with_unrevealed(rows, [Member(chosen, round_)])
     return Board(
         track,
         rules,
         field,
         published.evidence,
-        copies.flagged(present(track, rules, field, scores), flags),
+        _voided(rows) if chosen.cancelled else rows,
         scores.summary,
         title=f"Window {chosen.name} {notes.subject(chosen, round_)}",
         data=revealed.source.name,
@@ -85,12 +89,30 @@ def _pooled(league: LeagueReader, pool: Pool) -> Board:
         pool.rules,
         field,
         field.evidence,
-        present(pool.track, pool.rules, field, scores),
+        _with_unrevealed(present(pool.track, pool.rules, field, scores), group),
         scores.summary,
         title=f"Standings: {pool.name}",
         windows=tuple(window.name for window, _ in group),
         caveats=list(dict.fromkeys([*caveats, *pool.track.caveats(field)])),
     )
+
+
+def _with_unrevealed(rows: Sequence[Json], members: Sequence[Member]) -> list[Json]:
+    """A signed row names a provenance even for an entry that nobody has seen."""
+    unseen = {name for window, round_ in members for name in window.field_in(round_)}
+    unseen -= {name for window, _ in members for name in window.reveals}
+    return [
+        row | {"provenance": "never revealed"} if row["name"] in unseen else row for row in rows
+    ]
+
+
+def _voided(rows: Sequence[Json]) -> list[Json]:
+    """Take back the places signed before a cancellation, and the order that tells them."""
+    voided = [
+        row | {key: None for key in ("rank", *places.KEYS) if key in row} | {"eligible": False}
+        for row in rows
+    ]
+    return sorted(voided, key=lambda row: (row["role"] != "entrant", row["name"].lower()))
 
 
 def _footing(pool: Pool) -> Iterator[str]:
@@ -136,7 +158,7 @@ def _caveats(state: State, window: Window, round_: Round) -> Iterator[str]:
     if window.cancelled:
         yield f"This window was cancelled: {window.cancelled.event.reason}"
     yield from notes.of_round(window, round_)
-    if revealed.interim:
+    if revealed.interim and not window.cancelled:
         yield "Interim: the window is still running, and this board decides nothing."
     if round_ is not window.published[-1]:
         yield "A later version of this board replaces it."

@@ -19,7 +19,7 @@ export const invitation = {
 };
 
 /** A refusal by the server, or no answer from it, when `status` is 0. */
-export class Refusal extends Error {
+class Refusal extends Error {
   constructor(message, status) {
     super(message);
     this.status = status;

@@ -93,7 +93,8 @@ function receipt(kept) {
   return make("div.receipt", make("p.note", text, make("code", hash.slice(0, 12))), save);
 }
 
-function place(board, name) {
+function place({ cancelled }, board, name) {
+  if (cancelled) return make("p", make("strong", "This window was cancelled."), " ", cancelled);
   const row = board?.rows.find((each) => each.name === name);
   if (!row) return make("p", "It is entered, and waits for its first board.");
   const link = Object.assign(make("a", "Its page"), { href: `entry-${name}.html` });
@@ -126,7 +127,7 @@ export async function ownEntry(league, window, entry, board) {
   return make(
     "article.own",
     make("h2", entry.name, make("span.muted", `entered ${localTime(entry.time)}`)),
-    place(board, entry.name),
+    place(window, board, entry.name),
     coming && make("h3", `${entry.posted ? "Posted" : "Nothing is posted"} for ${coming.day}`),
     coming && entry.posted && posted(window, entry.posted),
     coming &&

@@ -170,12 +170,17 @@ def test_from_a_link_to_a_place_on_the_next_board(season, clock, tmp_path):
 
         on_a_terminal = arena.League(url, key=adas_key)
         assert on_a_terminal.post("ada", {"A": 1}).receipt
+        assert season.row("ada").place
+
+        season.league.cancel("w1", f"Moved {TAG}")
+        page.goto(f"{url}/site/join.html")
+        bob.sees("#entries", f"This window was cancelled. Moved {TAG}")
     opened = season.league.log(type="decision_opened")
     assert {e["payload"]["name"]: e["payload"]["weights"] for e in opened} == {
         "ada": {"A": 0.333, "C": -0.00001},
         "cyd": {"B": 0.5, "C": 0.25},
     }
-    assert season.row("ada").place and json.loads(receipt.read_text())["proof"]
+    assert json.loads(receipt.read_text())["proof"]
     season.verify(since=receipt)
 
 

@@ -254,7 +254,7 @@ def test_redirects_and_the_page_for_a_wrong_address_hold_behind_a_prefix(league)
     for path in ("/", "/site", "/site/"):
         location = http.get(path, follow_redirects=False).headers["location"]
         assert urljoin(proxy + path, location) == front
-    for path in ("/nothing", "/site/entry-nobody.html", "/a/b%2Fc/d/"):
+    for path in ("/nothing", "/site/entry-nobody.html", "/a/b%2Fc/d/", "/join/x"):
         reply = http.get(path)
         assert reply.status_code == 404
         assert urljoin(proxy + path, re.search('"button" href="(.*?)"', reply.text)[1]) == front
