@@ -12,7 +12,7 @@ from arena.core import tables
 from arena.core.dataset import Dataset
 from arena.core.http import is_url
 from arena.core.user_files import check_new
-from arena.league.protocol.state import Window
+from arena.league.protocol.window import Window
 from arena.league.readers import mirror
 from arena.league.readers.reader import LeagueReader
 from arena.ledger.files import make_folder, write_file

@@ -16,7 +16,8 @@ from arena.league.host.host import Batch
 from arena.league.protocol import commitments, judging
 from arena.league.protocol import events as ev
 from arena.league.protocol.rules import Rules
-from arena.league.protocol.state import Logged, State
+from arena.league.protocol.state import State
+from arena.league.protocol.window import Logged
 from arena.scoring.field import Competitor, Field
 from arena.tracks import find_track
 

@@ -8,7 +8,8 @@ from arena.league.host.host import Batch, Host
 from arena.league.host.invitations import UNUSED, secret_name
 from arena.league.protocol.events import EntryCommitted
 from arena.league.protocol.requests import Commit, Envelope, Post, Request, Reveal
-from arena.league.protocol.state import State, Window
+from arena.league.protocol.state import State
+from arena.league.protocol.window import Window
 
 _NAMES_BYTES = 16 << 10  # what a zip file may add to each MiB
 

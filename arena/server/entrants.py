@@ -19,7 +19,7 @@ from arena.league.host.host import Host
 from arena.league.protocol import commitments
 from arena.league.protocol.calendar import spelt
 from arena.league.protocol.events import Posted
-from arena.league.protocol.state import Logged, Window, takes_live_entries
+from arena.league.protocol.window import Logged, Window, takes_live_entries
 from arena.server.admission import ForbiddenError
 from arena.server.commit_queue import CommitQueue
 from arena.server.dry_runs import DryRuns

@@ -11,7 +11,7 @@ from nacl.exceptions import CryptoError
 from nacl.signing import VerifyKey
 
 from arena.league.host.host import Host
-from arena.league.protocol.state import Window
+from arena.league.protocol.window import Window
 from arena.server.admission import membership
 
 FRESH_SECONDS = 300

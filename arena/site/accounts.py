@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from arena.contest.holdings import Statement
 from arena.core.tables import split
 from arena.core.times import from_micros
-from arena.league.protocol.state import Window
+from arena.league.protocol.window import Window
 from arena.league.readers import holdings
 from arena.league.readers.reader import LeagueReader
 from arena.sim.arrays import Floats

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from datetime import date, datetime
 from typing import NamedTuple
 
-from arena.league.protocol.state import Window
+from arena.league.protocol.window import Window
 
 _MOST_MONTHS = 13
 

@@ -9,7 +9,7 @@ from arena.contest.boards import PROVENANCE
 from arena.core.models import Json
 from arena.datasets.loading import DatasetInfo, bundled
 from arena.league.protocol.standings import pools
-from arena.league.protocol.state import Window
+from arena.league.protocol.window import Window
 from arena.league.readers import boards, history
 from arena.league.readers.address import Address
 from arena.league.readers.reader import LeagueReader

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from markupsafe import Markup
 
 from arena.core.models import Json
-from arena.league.protocol.state import Window
+from arena.league.protocol.window import Window
 from arena.league.readers import copies
 from arena.league.readers.history import PastBoard, place_of
 from arena.league.readers.reader import LeagueReader

@@ -3,7 +3,8 @@
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 from arena.core.text import plain
-from arena.league.protocol.state import Member, Round, Window
+from arena.league.protocol.state import Member
+from arena.league.protocol.window import Round, Window
 from arena.league.readers import history, notes
 from arena.league.readers.reader import LeagueReader
 from arena.scoring.headline import headline

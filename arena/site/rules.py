@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 
 from arena.core.models import Json
-from arena.league.protocol.state import Window
+from arena.league.protocol.window import Window
 from arena.sim.wording import counted, listed
 from arena.site.calendar import day, minute
 

@@ -11,7 +11,7 @@ from blake3 import blake3
 from arena.core.home import private_folder
 from arena.core.tables import split
 from arena.league.protocol import events as ev
-from arena.league.protocol.state import Window
+from arena.league.protocol.window import Window
 from arena.league.readers import history, holdings, reader
 from arena.league.readers.history import PastBoard
 from arena.league.readers.reader import LeagueReader

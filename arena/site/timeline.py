@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from arena.league.protocol import events as ev
-from arena.league.protocol.state import Logged, Round, Window
+from arena.league.protocol.window import Logged, Round, Window
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from arena.contest.holdings import HOLDINGS
 from arena.core.tables import from_rows
 from arena.journal import views as journal
-from arena.league.protocol.state import Round, Window
+from arena.league.protocol.window import Round, Window
 from arena.league.readers import boards, history, holdings
 from arena.league.readers.reader import LeagueReader
 from arena.league.readers.status import status

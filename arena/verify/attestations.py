@@ -10,7 +10,8 @@ from arena.core.times import from_micros, show
 from arena.league.protocol import claims
 from arena.league.protocol import events as ev
 from arena.league.protocol.claims import AUTHORITY, Claim, Sighting, Sightings
-from arena.league.protocol.state import State, Window
+from arena.league.protocol.state import State
+from arena.league.protocol.window import Window
 from arena.ledger import Checkpoint, Event, Reader, VerificationError, check_consistency, notes
 from arena.verify.report import Cutoff, Verdict, blaming
 from arena.witness import stamps

@@ -11,7 +11,8 @@ from arena.core.dataset import Dataset, Supplement
 from arena.core.tables import digest
 from arena.league.protocol import deliveries, disclosure, forward, judging
 from arena.league.protocol import events as ev
-from arena.league.protocol.state import Round, State, Window
+from arena.league.protocol.state import State
+from arena.league.protocol.window import Round, Window
 from arena.ledger import VerificationError
 from arena.sim.market import Market
 from arena.sim.panel.arrivals import of_symbols

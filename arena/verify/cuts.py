@@ -12,7 +12,7 @@ from arena.league.protocol import disclosure, forward
 from arena.league.protocol import events as ev
 from arena.league.protocol.deliveries import as_signed, tick_of
 from arena.league.protocol.play import history_tables, shown_until
-from arena.league.protocol.state import Round, Window
+from arena.league.protocol.window import Round, Window
 from arena.sim.market import Market
 from arena.sim.panel.arrivals import Arrivals
 

@@ -13,7 +13,8 @@ from arena.core.http import is_url
 from arena.core.times import from_micros
 from arena.league.protocol import events as ev
 from arena.league.protocol.rules import ALWAYS_OPEN
-from arena.league.protocol.state import Logged, State
+from arena.league.protocol.state import State
+from arena.league.protocol.window import Logged
 from arena.league.readers import mirror, notes
 from arena.league.readers.reader import LeagueReader, follow
 from arena.ledger import Event, Receipt, VerificationError

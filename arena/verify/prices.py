@@ -11,7 +11,7 @@ from arena.league.protocol import checks, deliveries, forward
 from arena.league.protocol import events as ev
 from arena.league.protocol.calendar import spelt
 from arena.league.protocol.deliveries import tick_of, time_of
-from arena.league.protocol.state import Logged, Window
+from arena.league.protocol.window import Logged, Window
 from arena.sim.market import Market
 from arena.sim.wording import listed
 from arena.verify.report import blaming

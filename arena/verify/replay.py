@@ -11,7 +11,8 @@ from arena.core import tables
 from arena.core.models import Json
 from arena.league.protocol import commitments, forward, judging, labels
 from arena.league.protocol import events as ev
-from arena.league.protocol.state import Round, State, Window
+from arena.league.protocol.state import State
+from arena.league.protocol.window import Round, Window
 from arena.league.readers.reader import LeagueReader
 from arena.ledger import Event, VerificationError, canonical_json
 from arena.verify.copies import OwnData

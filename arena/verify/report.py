@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from arena.core.models import Json
 from arena.league.protocol import events as ev
-from arena.league.protocol.state import Logged
+from arena.league.protocol.window import Logged
 from arena.ledger import VerificationError
 
 

@@ -13,7 +13,8 @@ from arena.league.protocol import events as ev
 from arena.league.protocol.disclosure import public_run
 from arena.league.protocol.order import opens
 from arena.league.protocol.requests import Envelope
-from arena.league.protocol.state import State, Window
+from arena.league.protocol.state import State
+from arena.league.protocol.window import Window
 from arena.league.readers.reader import LeagueReader
 from arena.verify.report import Report
 

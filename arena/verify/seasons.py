@@ -17,7 +17,8 @@ from arena.league.protocol import events as ev
 from arena.league.protocol.deliveries import tick_of
 from arena.league.protocol.disclosure import remarks_withheld
 from arena.league.protocol.play import Play, play_round
-from arena.league.protocol.state import Logged, State, Window
+from arena.league.protocol.state import State
+from arena.league.protocol.window import Logged, Window
 from arena.league.readers.reader import LeagueReader
 from arena.sim.market import Market
 from arena.verify import rerun

@@ -26,7 +26,7 @@ from arena.league.protocol.calendar import open_slots
 from arena.league.protocol.deliveries import is_market
 from arena.league.protocol.order import reveals_end
 from arena.league.protocol.stalls import Stall
-from arena.league.protocol.state import Window
+from arena.league.protocol.window import Window
 from arena.ledger import files
 from arena.sim.market import Market
 

@@ -5,7 +5,7 @@ from arena.core.times import duration, instant
 from arena.league.host.host import Host
 from arena.league.protocol import events as ev
 from arena.league.protocol.calendar import DAY, bar_of, spelt
-from arena.league.protocol.state import Window
+from arena.league.protocol.window import Window
 from arena.ledger import files
 
 

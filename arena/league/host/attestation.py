@@ -19,7 +19,8 @@ from arena.league.host.host import Host
 from arena.league.protocol import claims
 from arena.league.protocol import events as ev
 from arena.league.protocol.rules import NamedWitness
-from arena.league.protocol.state import State, Window
+from arena.league.protocol.state import State
+from arena.league.protocol.window import Window
 from arena.ledger import Checkpoint, VerificationError, files, notes
 from arena.ledger.layout import EVENTS
 from arena.witness import stamps

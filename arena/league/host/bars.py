@@ -16,7 +16,7 @@ from arena.league.protocol import events as ev
 from arena.league.protocol.calendar import Session, spelt
 from arena.league.protocol.deliveries import tick_of, time_of
 from arena.league.protocol.stalls import Stall, accepting
-from arena.league.protocol.state import Window
+from arena.league.protocol.window import Window
 from arena.sim.market import Market
 from arena.sim.panel.arrivals import of_symbols
 from arena.sim.wording import listed

@@ -13,7 +13,7 @@ from arena.league.host.bars import Delivery
 from arena.league.host.host import Host
 from arena.league.host.windows import load
 from arena.league.protocol.deliveries import filled_from, tick_of
-from arena.league.protocol.state import Window
+from arena.league.protocol.window import Window
 from arena.sim.market import Market
 
 

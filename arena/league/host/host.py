@@ -21,7 +21,8 @@ from arena.league.protocol import events as ev
 from arena.league.protocol import judging
 from arena.league.protocol.order import objection
 from arena.league.protocol.rules import Rules
-from arena.league.protocol.state import State, Window
+from arena.league.protocol.state import State
+from arena.league.protocol.window import Window
 from arena.league.readers.reader import LeagueReader
 from arena.ledger import Ledger, blob_name, verifier_key
 

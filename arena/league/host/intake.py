@@ -16,7 +16,7 @@ from arena.league.protocol import commitments
 from arena.league.protocol import events as ev
 from arena.league.protocol.order import objection, opens
 from arena.league.protocol.requests import Envelope, Post, Request, Reveal
-from arena.league.protocol.state import Window
+from arena.league.protocol.window import Window
 from arena.league.readers.status import status
 from arena.ledger import Receipt, canonical_json
 from arena.ledger.files import write_file

@@ -27,7 +27,7 @@ from arena.league.protocol.deliveries import tick_of, time_of
 from arena.league.protocol.requests import Commit, Envelope
 from arena.league.protocol.rules import Rules, SeasonPlan
 from arena.league.protocol.stalls import amendment_of
-from arena.league.protocol.state import Window
+from arena.league.protocol.window import Window
 from arena.league.readers.reader import LeagueReader
 from arena.sim.market import Market
 

@@ -18,7 +18,7 @@ from arena.league.host.windows import source_of
 from arena.league.protocol import commitments, deliveries, disclosure, forward, judging, labels
 from arena.league.protocol import events as ev
 from arena.league.protocol.order import publishes_data
-from arena.league.protocol.state import Window
+from arena.league.protocol.window import Window
 
 
 def reveal_data(

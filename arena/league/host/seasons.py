@@ -26,7 +26,7 @@ from arena.league.protocol.deliveries import as_signed
 from arena.league.protocol.order import publishes_data
 from arena.league.protocol.play import Play, history_tables, play_round, shown_until
 from arena.league.protocol.stalls import Stall
-from arena.league.protocol.state import Window
+from arena.league.protocol.window import Window
 from arena.league.readers.snapshots import code_digest
 from arena.ledger.files import write_file
 from arena.sim.market import Market

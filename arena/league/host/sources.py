@@ -16,7 +16,7 @@ from arena.core.user_files import saved_files
 from arena.league.host.supplements import is_supplement
 from arena.league.protocol.forward import fetched_from
 from arena.league.protocol.rules import ForwardPlan, Plan
-from arena.league.protocol.state import Window
+from arena.league.protocol.window import Window
 
 MAX_DOWNLOAD_BYTES = 1 << 30
 _PUBLISHING = timedelta(minutes=15)  # just after the close, a service may still quote the session

@@ -9,7 +9,7 @@ from arena.core import tables
 from arena.core.dataset import Supplement
 from arena.core.user_files import saved_files
 from arena.league.host.host import Batch, Host
-from arena.league.protocol.state import Window
+from arena.league.protocol.window import Window
 from arena.ledger.files import write_file
 from arena.sim.panel.timeline import FEATURES, NEWS, TABLES, updated
 

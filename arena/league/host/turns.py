@@ -26,7 +26,7 @@ from arena.league.host.host import Batch, Host
 from arena.league.protocol import commitments, disclosure, judging
 from arena.league.protocol import events as ev
 from arena.league.protocol.calendar import spelt
-from arena.league.protocol.state import Logged, Window
+from arena.league.protocol.window import Logged, Window
 
 Committed = Logged[ev.EntryCommitted]
 KEPT_LOG_BYTES = 256 << 10

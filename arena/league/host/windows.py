@@ -24,7 +24,8 @@ from arena.league.protocol import commitments, forward, labels
 from arena.league.protocol import events as ev
 from arena.league.protocol.order import withheld_digests
 from arena.league.protocol.rules import Rules
-from arena.league.protocol.state import State, Window
+from arena.league.protocol.state import State
+from arena.league.protocol.window import Window
 from arena.ledger.layout import MAX_FILE_BYTES
 from arena.sim.panel.timeline import FEATURES, NEWS
 from arena.sim.splits import described

@@ -11,7 +11,7 @@ from arena.league.protocol import events as ev
 from arena.league.protocol.calendar import spelt
 from arena.league.protocol.deliveries import amended, ended, tick_of, time_of
 from arena.league.protocol.stalls import Stall, accepting
-from arena.league.protocol.state import Window
+from arena.league.protocol.window import Window
 from arena.sim.bars.tape import carry_forward
 from arena.sim.market import Grid, Market
 from arena.sim.splits import HISTORY, find_splits

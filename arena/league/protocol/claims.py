@@ -16,7 +16,8 @@ from typing import Any, NamedTuple
 from arena.core.times import duration, from_micros
 from arena.league.protocol import events as ev
 from arena.league.protocol.rules import Rules
-from arena.league.protocol.state import Logged, State, Window
+from arena.league.protocol.state import State
+from arena.league.protocol.window import Logged, Window
 from arena.ledger import VerificationError, check_cosignature, parse_checkpoint
 from arena.ledger.events import MAX_TIME
 from arena.ledger.notes import UnknownKeyError

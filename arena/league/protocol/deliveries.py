@@ -11,7 +11,7 @@ from arena.core.times import duration, from_micros, instant, to_micros
 from arena.league.protocol import events as ev
 from arena.league.protocol.calendar import DAY, WEEK, Session, bar_of
 from arena.league.protocol.stalls import Stall
-from arena.league.protocol.state import Window
+from arena.league.protocol.window import Window
 from arena.sim.market import FIELDS, Grid, Market, has_row
 
 PRICES = ("close", "open", "high", "low", "dividend")

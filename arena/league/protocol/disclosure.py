@@ -12,7 +12,7 @@ from arena.contest.track import Run
 from arena.entries import Kind
 from arena.league.protocol import forward, judging
 from arena.league.protocol.order import publishes_data
-from arena.league.protocol.state import Window
+from arena.league.protocol.window import Window
 
 
 def used_data(window: Window, data: pa.Table) -> pa.Table:

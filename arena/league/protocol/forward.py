@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from arena.core.times import EPOCH, duration, from_micros, show, to_micros
 from arena.league.protocol.calendar import DAY
 from arena.league.protocol.rules import ALWAYS_OPEN
-from arena.league.protocol.state import MAY_BE_LATE, Window
+from arena.league.protocol.window import MAY_BE_LATE, Window
 
 _DAY = 86_400_000_000  # microseconds
 _LEAST_HISTORY = 252  # bars

@@ -18,7 +18,7 @@ from arena.entries.failures import EXPLANATIONS, Failure
 from arena.league.protocol import events as ev
 from arena.league.protocol import forward
 from arena.league.protocol.commitments import table_commitment
-from arena.league.protocol.state import Round, Window, tie_of
+from arena.league.protocol.window import Round, Window, tie_of
 from arena.ledger import canonical_json
 from arena.scoring import places
 from arena.scoring.field import Competitor, Field, Scores

@@ -7,7 +7,8 @@ import pyarrow as pa
 
 from arena.contest.track import Track
 from arena.league.protocol import events as ev
-from arena.league.protocol.state import State, Window
+from arena.league.protocol.state import State
+from arena.league.protocol.window import Window
 
 Fetch = Callable[[Window, ev.Artifact], pa.Table | None]
 

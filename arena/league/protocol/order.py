@@ -12,7 +12,8 @@ from arena.league.protocol import commitments, season_order
 from arena.league.protocol import events as ev
 from arena.league.protocol.calendar import spelt
 from arena.league.protocol.season_order import Objections
-from arena.league.protocol.state import State, Window, takes_live_entries
+from arena.league.protocol.state import State
+from arena.league.protocol.window import Window, takes_live_entries
 from arena.ledger import VerificationError, canonical_json, parse_checkpoint
 from arena.tracks import find_track
 

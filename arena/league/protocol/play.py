@@ -18,7 +18,7 @@ from arena.core.times import to_micros
 from arena.league.protocol import events as ev
 from arena.league.protocol.calendar import Session
 from arena.league.protocol.deliveries import as_signed, tick_of
-from arena.league.protocol.state import Round, Window
+from arena.league.protocol.window import Round, Window
 from arena.sim.calendar import DAY, Ticks
 from arena.sim.market import Market
 from arena.sim.panel.arrivals import Arrivals

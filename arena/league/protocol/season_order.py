@@ -9,7 +9,7 @@ from arena.core.times import duration, instant, show
 from arena.league.protocol import events as ev
 from arena.league.protocol.calendar import DAY, Session, spelt
 from arena.league.protocol.rules import ForwardPlan, Plan
-from arena.league.protocol.state import Round, Window
+from arena.league.protocol.window import Round, Window
 
 Objections = Iterator[str]
 _SEASONS_OWN = {"bar", "halted", "scales"}

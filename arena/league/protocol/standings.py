@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any
 from arena.contest.track import Track, house_names
 from arena.league.protocol import events as ev
 from arena.league.protocol import judging
-from arena.league.protocol.state import Member, Round, State, Window
+from arena.league.protocol.state import Member, State
+from arena.league.protocol.window import Round, Window
 from arena.scoring.field import Competitor, Field, Scores
 from arena.tracks import find_track
 

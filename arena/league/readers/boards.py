@@ -8,7 +8,8 @@ from arena.league.protocol import events as ev
 from arena.league.protocol import judging
 from arena.league.protocol.claims import timely_witnesses
 from arena.league.protocol.standings import Pool, pools
-from arena.league.protocol.state import Member, Round, State, Window
+from arena.league.protocol.state import Member, State
+from arena.league.protocol.window import Round, Window
 from arena.league.readers import copies, notes
 from arena.league.readers.reader import LeagueReader
 from arena.scoring import places

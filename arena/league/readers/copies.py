@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from arena.core.models import Json
 from arena.league.protocol import judging
-from arena.league.protocol.state import Round, Window
+from arena.league.protocol.window import Round, Window
 from arena.league.readers.reader import LeagueReader
 from arena.scoring.field import Field, Fingerprint
 from arena.scoring.sharing import Overlay

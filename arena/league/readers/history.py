@@ -6,7 +6,8 @@ from datetime import datetime
 
 from arena.core.models import Json
 from arena.league.protocol import judging
-from arena.league.protocol.state import PoolKey, Round, Window
+from arena.league.protocol.state import PoolKey
+from arena.league.protocol.window import Round, Window
 from arena.league.readers.reader import LeagueReader
 
 

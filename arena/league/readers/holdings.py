@@ -13,7 +13,7 @@ from arena.contest.holdings import HOLDINGS
 from arena.league.protocol import events as ev
 from arena.league.protocol import judging
 from arena.league.protocol.play import Play
-from arena.league.protocol.state import Window
+from arena.league.protocol.window import Window
 from arena.league.readers.reader import LeagueReader
 from arena.sim.buffers import distinct, strings, to_arrow, whole
 

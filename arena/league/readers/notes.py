@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from arena.core.models import Json
 from arena.league.protocol.calendar import spelt
-from arena.league.protocol.state import Amendment, Round, Window
+from arena.league.protocol.window import Amendment, Round, Window
 from arena.sim.wording import listed
 
 _WORDS = {

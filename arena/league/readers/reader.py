@@ -14,7 +14,8 @@ from arena.core.times import from_micros
 from arena.league.protocol import events as ev
 from arena.league.protocol.commitments import is_signed
 from arena.league.protocol.order import UNSIGNED, bad_signature, out_of_order
-from arena.league.protocol.state import Logged, Round, State, Window
+from arena.league.protocol.state import State
+from arena.league.protocol.window import Logged, Round, Window
 from arena.league.readers import snapshots
 from arena.ledger import Event, Reader, VerificationError
 from arena.ledger.errors import NewerArenaError

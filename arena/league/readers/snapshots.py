@@ -18,7 +18,8 @@ from typing import Any, NamedTuple
 from blake3 import blake3
 
 from arena.core.home import private_folder
-from arena.league.protocol.state import Deferring, State
+from arena.league.protocol.state import State
+from arena.league.protocol.window import Deferring
 from arena.ledger import Reader
 from arena.ledger.files import writing
 

@@ -8,7 +8,8 @@ from arena.core.times import show
 from arena.league.protocol.calendar import spelt
 from arena.league.protocol.order import reveals_end
 from arena.league.protocol.rules import Intake
-from arena.league.protocol.state import State, Window
+from arena.league.protocol.state import State
+from arena.league.protocol.window import Window
 from arena.league.readers import notes
 from arena.league.readers.reader import LeagueReader
 
