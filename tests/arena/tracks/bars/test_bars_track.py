@@ -184,9 +184,7 @@ print([tables.digest(table) for table in (data, *runs, *outcomes)])
 
 def test_an_older_processor_gives_the_same_bits(capsys):
     exec(DIGESTS, {})
-    # Loading pandas under emulation would take most of the time.
-    without_pandas = "import sys; sys.modules['pandas'] = None\n"
-    assert on_older_cpu("-c", without_pandas + DIGESTS) == capsys.readouterr().out
+    assert on_older_cpu("-c", DIGESTS) == capsys.readouterr().out
 
 
 def test_an_entry_is_shown_the_holdings_that_the_replay_arrives_at():
