@@ -22,6 +22,7 @@ from arena.stats.summary import slope
 
 FOLD_BARS = 126
 MAX_FOLDS = 3
+MIN_FITTED_BARS = 10  # on fewer, a fitted beta is mostly noise, and leaves little or no edge
 _SHORT_ROWS = 1_000  # of an outcome that takes longer to reach than to read
 
 Mask = NDArray[np.bool_]
@@ -102,7 +103,12 @@ def folds(bars: int) -> list[slice]:
     return list(map(slice, starts, starts[1:]))
 
 
-def record_of(competitor: Competitor, parts: Sequence[Part], field: Field) -> Record:
+def record_of(
+    competitor: Competitor,
+    parts: Sequence[Part],
+    field: Field,
+    min_fitted_bars: int = MIN_FITTED_BARS,
+) -> Record:
     """Gather what the gates read. A fault counts even on a bar whose return does not."""
     faults: set[str] = set(competitor.failures)
     if competitor.outcomes and (rows := _together(competitor.outcomes.values())).num_rows:
@@ -113,7 +119,7 @@ def record_of(competitor: Competitor, parts: Sequence[Part], field: Field) -> Re
     if not field.tradable:
         faults.add("untradable")
     trials = gates.entry_trials(shared_trials(field), competitor.declared_trials)
-    performance = _performance(parts) if competitor.outcomes and parts else None
+    performance = _performance(parts, min_fitted_bars) if competitor.outcomes and parts else None
     incomplete = bool(competitor.failures) and any(part.outcome is None for part in parts)
     return Record(
         competitor.name, competitor.role, trials, performance, frozenset(faults), incomplete
@@ -206,7 +212,7 @@ def _together(outcomes: Iterable[pa.Table]) -> pa.Table:
     return pa.concat_tables(list(outcomes), promote_options="default")
 
 
-def _performance(windows: Sequence[Part]) -> Performance:
+def _performance(windows: Sequence[Part], min_fitted_bars: int) -> Performance:
     parts = _joined(windows)
     returns, excess, market = [], [], []
     for part in parts:
@@ -216,7 +222,11 @@ def _performance(windows: Sequence[Part]) -> Performance:
         market.append(part.grid("market_return") - cash_charge(cash, part.grid("market_exposure")))
     # One beta for the whole record: a short window alone would give none worth having.
     played = [index for index, part in enumerate(parts) if part.outcome is not None] or [0]
-    beta = market_beta(*(average_seeds([grids[i] for i in played]) for grids in (excess, market)))
+    fitted = [average_seeds([grids[i] for i in played]) for grids in (excess, market)]
+    if len(fitted[0]) >= min_fitted_bars:
+        beta = market_beta(*fitted)
+    else:
+        beta = float(ordered_mean(average_seeds([parts[i].grid("net_exposure") for i in played])))
     edges = [own - beta * index for own, index in zip(excess, market, strict=True)]
     by_seed, held = _by_seed(edges), _by_seed([part.grid("gross_exposure") for part in parts])
     cuts = folds(by_seed.shape[1])

@@ -15,9 +15,10 @@ from arena.scoring import caveats, diagnostics, method1, pooling, reasons
 from arena.scoring.board import score_records
 from arena.scoring.columns import COLUMNS, DIAGNOSTIC_COLUMNS
 from arena.scoring.deflation import min_bars
-from arena.scoring.field import Curves, Evidence, Field, Fingerprint, Scores
+from arena.scoring.field import Competitor, Curves, Evidence, Field, Fingerprint, Scores
 from arena.scoring.gates import GATES, field_trials
 from arena.scoring.market_ratios import MarketRatios
+from arena.scoring.records import Record
 from arena.scoring.rules import ScoringRules
 from arena.scoring.sharing import Bars
 from arena.sim.market import Market
@@ -39,12 +40,16 @@ class TradingTrack(Track[RulesT, MaterialT]):
     diagnostic_columns: ClassVar[Sequence[Column]] = DIAGNOSTIC_COLUMNS
 
     def score(self, field: Field, rules: RulesT) -> Scores:
-        records = [pooling.record_of(*pair, field) for pair in pooling.record_parts(field)]
+        records = [self._record(*pair, field) for pair in pooling.record_parts(field)]
         trials = pooling.shared_trials(field)
         if self.method == 1:
             return method1.score_records(records, rules, trials)
         looks = pooling.looks(field)
         return score_records(records, rules, trials, looks=looks, interim=field.interim)
+
+    def _record(self, who: Competitor, parts: Sequence[pooling.Part], field: Field) -> Record:
+        least = 0 if self.method == 1 else pooling.MIN_FITTED_BARS
+        return pooling.record_of(who, parts, field, least)
 
     def adopt(self, dataset: Dataset) -> Dataset:
         if self.method > 1:
@@ -86,7 +91,7 @@ class TradingTrack(Track[RulesT, MaterialT]):
     def diagnose(self, field: Field, rules: RulesT, rows: Sequence[Json]) -> Mapping[str, Json]:
         entries = {}
         for competitor, parts in pooling.record_parts(field):
-            if performance := pooling.record_of(competitor, parts, field).performance:
+            if performance := self._record(competitor, parts, field).performance:
                 entries[competitor.name] = performance, pooling.conduct_of(parts, performance)
         return diagnostics.diagnose(entries, rows, rules)
 
@@ -94,7 +99,7 @@ class TradingTrack(Track[RulesT, MaterialT]):
         """Return edges, since the returns of all who hold the market are alike."""
         found = {}
         for who, parts in pooling.record_parts(field):
-            own = pooling.record_of(who, parts, field).performance
+            own = self._record(who, parts, field).performance
             if own and own.edge.std() > _OWN_SHARE * own.returns.std():
                 found[who.name] = Fingerprint(_clock(parts), own.edge, _choices(parts))
         return found

@@ -249,3 +249,17 @@ def test_rows_have_the_same_bits_on_an_older_processor(tmp_path):
     here = subprocess.run([sys.executable, *arguments], capture_output=True, text=True)
     assert len(json.loads(here.stdout)) == 4, here.stderr
     assert on_older_cpu(*arguments) == here.stdout
+
+
+def test_on_a_few_bars_the_net_exposure_stands_in_for_beta():
+    market = np.array([0.01, -0.02])
+    ahead, behind = (
+        outcome(market / 2 + gain, market_return=market, net_exposure=0.5)
+        for gain in ([0.001, 0.004], [0.002, -0.003])
+    )
+    found = rows(competitor("ahead", ahead), competitor("behind", behind))
+    assert [found[name]["place"] for name in ("ahead", "behind")] == [1, 2]
+    assert found["ahead"]["market_beta"] == 0.5
+    assert found["ahead"]["annual_sharpe"] == approx(
+        0.0025 / np.std([0.001, 0.004], ddof=1) * 252**0.5
+    )
