@@ -23,7 +23,12 @@ from arena.stats.variance_ratios import horizons
 GOAL = 0.05
 FIELDS = 1000  # which measure a rate at the goal to 0.7 points
 # Times as many fields, where a rate lies near the goal or markets differ much among themselves.
-EFFORT = {"drifting mean 0.9": 4, "drifting mean 0.95": 4, "simulated: `yields`": 3}
+EFFORT = {
+    "drifting mean 0.9": 4,
+    "drifting mean 0.95": 4,
+    "sweep: 0.9, drifting mean 0.95": 4,
+    "simulated: `yields`": 3,
+}
 NULL_BARS = (126, 252, 756, 2520)
 SIMULATED_BARS = (252, 756)
 SWEEP_BARS = (252, 756)
