@@ -1,12 +1,11 @@
 """The options of every command that reads a table."""
 
 import functools
-from collections.abc import Callable
 from typing import Any, Literal
 
 import click
 
-Command = Callable[..., Any]
+from arena.cli.options import Command, Decorator, together, value_option
 
 _OPTIONS: dict[str, tuple[str, dict[str, Any]]] = {
     "columns": (
@@ -61,17 +60,17 @@ _FIELDS = {
 }
 
 
-def supplement_options(command: Command) -> Command:
-    """Add `--features` and `--news`."""
-    for name, columns in (("news", "text"), ("features", "a column for each")):
-        described = f"Has available_at, symbol and {columns}. May be repeated."
-        command = click.option(f"--{name}", multiple=True, metavar="FILE", help=described)(command)
-    return command
+supplement_options = together(
+    *(
+        value_option(
+            flag, "FILE", f"Has available_at, symbol and {columns}. May be repeated.", multiple=True
+        )
+        for flag, columns in (("--features", "a column for each"), ("--news", "text"))
+    )
+)
 
 
-def reading_options(
-    content: Literal["table", "columns", "prices", "returns"],
-) -> Callable[[Command], Command]:
+def reading_options(content: Literal["table", "columns", "prices", "returns"]) -> Decorator:
     """Add the options for such a file. The command gets them as `options: ReadOptions`."""
     fields = _FIELDS[content]
 

@@ -1,16 +1,11 @@
-"""What the league's commands share: their arguments, and saying where the league stands."""
+"""Showing where a league stands, and what comes next."""
 
 import shlex
 from collections.abc import Mapping
 from typing import Any
 
-import click
-
 from arena.cli.output import print_table, say
 
-folder_argument = click.argument("folder", metavar="DIR")
-league_argument = click.argument("league", metavar="DIR|URL")
-window_option = click.option("--window", metavar="NAME", help="Which window, if there are several.")
 _SHOWN_WINDOWS = 20
 
 

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 import click
 
 from arena.cli.findings import conclude, figure, print_notes, print_verdict
+from arena.cli.options import number_option, rate, value_option
 from arena.cli.output import json_option, print_json, print_table, say
 from arena.cli.reading import reading_options
-from arena.cli.scoring import rate
 
 if TYPE_CHECKING:
     from arena.core.models import Json
@@ -21,7 +21,7 @@ _SHOWN = 20
 
 @click.command()
 @click.argument("files", nargs=-1, required=True)
-@click.option("--labels", metavar="COLUMN", help="The column of regimes, if it is not clear.")
+@value_option("--labels", "COLUMN", "The column of regimes, if it is not clear.")
 @reading_options("returns")
 @json_option
 def regime(
@@ -68,13 +68,7 @@ def regime(
     show_default=True,
     help="What makes a candidate good.",
 )
-@click.option(
-    "--alpha",
-    default=0.5,
-    show_default=True,
-    metavar="NUMBER",
-    help="The percentile, as a fraction.",
-)
+@number_option("--alpha", "The percentile, as a fraction.", default=0.5)
 @reading_options("returns")
 @json_option
 def select(
@@ -112,9 +106,9 @@ def select(
 
 @click.command()
 @click.argument("file")
-@click.option("--outcomes", metavar="FILE", help="Whether each call was right: 1 or 0.")
-@click.option("--confidences", metavar="FILE", multiple=True, help="A column for each judge.")
-@click.option("--reference", metavar="FILE", help="Returns from the period that was studied.")
+@value_option("--outcomes", "FILE", "Whether each call was right: 1 or 0.")
+@value_option("--confidences", "FILE", "A column for each judge.", multiple=True)
+@value_option("--reference", "FILE", "Returns from the period that was studied.")
 @reading_options("returns")
 @json_option
 def uncertainty(
@@ -151,27 +145,11 @@ def uncertainty(
 
 
 @click.command("decay-prior")
-@click.option("--measured-ic", metavar="FILE", required=True, help="The IC of each period.")
-@click.option(
-    "--adoption",
-    type=float,
-    required=True,
-    metavar="NUMBER",
-    help="The share who trade it, 0 to 1.",
-)
-@click.option(
-    "--theta", type=float, required=True, metavar="NUMBER", help="Decay a period with no crowding."
-)
-@click.option(
-    "--delta-max",
-    type=float,
-    required=True,
-    metavar="NUMBER",
-    help="Further decay at full adoption.",
-)
-@click.option(
-    "--curvature", default=1.0, show_default=True, metavar="NUMBER", help="The power of adoption."
-)
+@value_option("--measured-ic", "FILE", "The IC of each period.", required=True)
+@number_option("--adoption", "The share who trade it, 0 to 1.", required=True)
+@number_option("--theta", "Decay a period with no crowding.", required=True)
+@number_option("--delta-max", "Further decay at full adoption.", required=True)
+@number_option("--curvature", "The power of adoption.", default=1.0)
 @reading_options("columns")
 @json_option
 def decay_prior(measured_ic: str, options: "ReadOptions", as_json: bool, **crowding: float) -> None:
@@ -200,9 +178,7 @@ def decay_prior(measured_ic: str, options: "ReadOptions", as_json: bool, **crowd
 @click.command("score-allocation")
 @click.argument("file")
 @click.option("--allow-shorts", is_flag=True, help="Accept negative weights.")
-@click.option(
-    "--max-gross", default=1.0, show_default=True, metavar="NUMBER", help="The cap on Σ|weight|."
-)
+@number_option("--max-gross", "The cap on Σ|weight|.", default=1.0)
 @reading_options("columns")
 @json_option
 def score_allocation(
@@ -250,13 +226,8 @@ def _breach(violation: "Json") -> str:
     type=click.Choice(["call", "put"], case_sensitive=False),
     required=False,
 )
-@click.option(
-    "--quantity",
-    type=float,
-    metavar="NUMBER",
-    help="How many are held: negative if sold.  [default: 1]",
-)
-@click.option("--book", metavar="FILE", help="Value the options in this JSON file instead.")
+@number_option("--quantity", "How many are held: negative if sold.  [default: 1]")
+@value_option("--book", "FILE", "Value the options in this JSON file instead.")
 @json_option
 def greeks(
     spot: float,

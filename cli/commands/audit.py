@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from arena.cli.options import count_option
 from arena.cli.output import json_option, print_json, print_table, progress, say, say_next
 
 if TYPE_CHECKING:
@@ -12,22 +13,10 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.option("--calibrate", is_flag=True, help="Measure false certification and power instead.")
-@click.option(
-    "--fields",
-    type=click.IntRange(1, 100_000),
-    default=1000,
-    show_default=True,
-    metavar="N",
-    help="Fields to simulate for each figure of --calibrate.",
+@count_option(
+    "--fields", "Fields to simulate for each figure of --calibrate.", 1, 100_000, default=1000
 )
-@click.option(
-    "--seed",
-    type=click.IntRange(min=0),
-    default=0,
-    metavar="N",
-    show_default=True,
-    help="Of the simulation.",
-)
+@count_option("--seed", "Of the simulation.", 0, default=0)
 @json_option
 @click.pass_context
 def audit(ctx: click.Context, calibrate: bool, fields: int, seed: int, as_json: bool) -> None:

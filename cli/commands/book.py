@@ -9,15 +9,19 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from arena.cli.options import (
+    FILE,
+    PATH,
+    count_option,
+    sandbox_option,
+    task_seed_option,
+    value_option,
+)
 from arena.cli.output import json_option, print_json, print_table, say, say_next
-from arena.cli.trust import trust_option
 
 if TYPE_CHECKING:
     from arena.sim.book.session import Session
     from arena.sim.book.terms import Match, Terms
-
-_PATH = click.Path(path_type=Path)
-_FILE = click.Path(dir_okay=False, path_type=Path)
 
 
 def _parse_limits(_: click.Context, __: click.Parameter, given: Sequence[str]) -> dict[str, int]:
@@ -30,18 +34,14 @@ def _parse_limits(_: click.Context, __: click.Parameter, given: Sequence[str]) -
     return limits
 
 
-_limit_option = click.option(
-    "--limit",
-    "limits",
+_limit_option = value_option(
+    "--limit limits",
+    "PRODUCT=N",
+    "A position limit, in place of the task's or Prosperity's.",
     multiple=True,
-    metavar="PRODUCT=N",
     callback=_parse_limits,
-    help="A position limit, in place of the task's or Prosperity's.",
 )
-_seed_option = click.option("--seed", help="Picks the generated instance.  [default: a fresh one]")
-_ticks_option = click.option(
-    "--ticks", default=10_000, show_default=True, metavar="N", help="In a generated day."
-)
+_ticks_option = count_option("--ticks", "In a generated day.", default=10_000)
 
 
 @click.group()
@@ -58,20 +58,20 @@ def book() -> None:
 
 @book.command()
 @click.argument("strategies", nargs=-1, required=True, metavar="STRATEGY.py...")
-@click.option("--prices", multiple=True, type=_PATH, help="A prices file, or a folder of them.")
+@click.option("--prices", multiple=True, type=PATH, help="A prices file, or a folder of them.")
 @click.option(
     "--trades",
     multiple=True,
-    type=_FILE,
+    type=FILE,
     help="A trades file.  [default: beside the prices, by name]",
 )
 @click.option(
     "--observations",
     multiple=True,
-    type=_FILE,
+    type=FILE,
     help="A file of quotes abroad.  [default: likewise]",
 )
-@click.option("--task", type=_PATH, help="A task file, or a task's folder with its training days.")
+@click.option("--task", type=PATH, help="A task file, or a task's folder with its training days.")
 @_limit_option
 @click.option(
     "--match",
@@ -81,9 +81,9 @@ def book() -> None:
     help="The others match as prosperity3bt and prosperity4btest do.",
 )
 @click.option("--anonymous", is_flag=True, help="Hide the counterparties' names.")
-@trust_option(default=True)
-@click.option("--html", "--report", "report", type=_FILE, help="Write an HTML report.")
-@click.option("--log", type=_FILE, help="Write a log for the visualiser, with what was printed.")
+@sandbox_option(trusted=True)
+@click.option("--html", "--report", "report", type=FILE, help="Write an HTML report.")
+@click.option("--log", type=FILE, help="Write a log for the visualiser, with what was printed.")
 @json_option
 def run(
     strategies: tuple[str, ...],
@@ -220,7 +220,7 @@ def _write(kept: list[tuple[str, "Session"]], report: Path | None, log: Path | N
 
 
 @book.command()
-@click.argument("folder", type=_PATH)
+@click.argument("folder", type=PATH)
 @json_option
 def new(folder: Path, as_json: bool) -> None:
     """Write a strategy to start from, and its guide.
@@ -258,8 +258,8 @@ def tasks(as_json: bool) -> None:
 
 @book.command()
 @click.argument("name", metavar="TASK|SUITE|all")
-@click.argument("folder", type=_PATH)
-@_seed_option
+@click.argument("folder", type=PATH)
+@task_seed_option
 @_ticks_option
 @json_option
 def generate(name: str, folder: Path, seed: str | None, ticks: int, as_json: bool) -> None:
@@ -279,15 +279,15 @@ def generate(name: str, folder: Path, seed: str | None, ticks: int, as_json: boo
 
 
 @book.command("import")
-@click.argument("folder", type=_PATH)
+@click.argument("folder", type=PATH)
 @click.option(
-    "--train", multiple=True, required=True, type=_PATH, help="A prices file, or a folder of them."
+    "--train", multiple=True, required=True, type=PATH, help="A prices file, or a folder of them."
 )
-@click.option("--held-out", required=True, type=_FILE, help="The prices file that is scored.")
-@click.option("--reference", required=True, type=_PATH, help="The strategy that scores 80.")
-@click.option("--task", type=_FILE, help="A task file, for other terms than Prosperity 3's.")
+@click.option("--held-out", required=True, type=FILE, help="The prices file that is scored.")
+@click.option("--reference", required=True, type=PATH, help="The strategy that scores 80.")
+@click.option("--task", type=FILE, help="A task file, for other terms than Prosperity 3's.")
 @_limit_option
-@trust_option(default=False)
+@sandbox_option(trusted=False)
 @json_option
 def import_(
     folder: Path,
@@ -322,22 +322,11 @@ def import_(
 
 @book.command()
 @click.argument("strategies", nargs=-1, required=True, metavar="STRATEGY...")
-@click.option(
-    "--data",
-    default="all",
-    show_default=True,
-    metavar="NAME|FOLDER",
-    help="A task, a suite, or their folder.",
-)
-@_seed_option
+@value_option("--data", "NAME|FOLDER", "A task, a suite, or their folder.", default="all")
+@task_seed_option
 @_ticks_option
-@click.option(
-    "--reference",
-    default="",
-    metavar="FILE",
-    help="The strategy that scores 80.",
-)
-@trust_option(default=False)
+@click.option("--reference", default="", metavar="FILE", help="The strategy that scores 80.")
+@sandbox_option(trusted=False)
 @json_option
 def score(
     strategies: tuple[str, ...],
@@ -374,9 +363,9 @@ def score(
 
 
 @book.command()
-@click.argument("league", type=_PATH)
-@click.argument("folder", type=_PATH)
-@click.option("--window", metavar="NAME", help="Which window.  [default: the latest]")
+@click.argument("league", type=PATH)
+@click.argument("folder", type=PATH)
+@value_option("--window", "NAME", "Which window.  [default: the latest]")
 @json_option
 def export(league: Path, folder: Path, window: str | None, as_json: bool) -> None:
     """Write a league's training days as CSVs, in FOLDER/TASK.

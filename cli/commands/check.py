@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 import click
 
+from arena.cli.options import count_option, html_option, hurdle_options, value_option
 from arena.cli.output import json_option, print_json, print_table, say, say_next
 from arena.cli.reading import reading_options
-from arena.cli.scoring import hurdle_options
 from arena.cli.verdicts import print_facts, print_verdict
 from arena.core.user_files import write_output
 
@@ -21,21 +21,10 @@ _SHOWN_SERIES = 20
 
 @click.command()
 @click.argument("file")
-@click.option(
-    "--trials",
-    type=int,
-    metavar="N",
-    help="Variants tried, this one too. A sweep or a journal counts its own.",
-)
-@click.option("--benchmark", metavar="COLUMN|FILE", help="Take off beta times this series.")
+@count_option("--trials", "Variants tried, this one too. A sweep or a journal counts its own.")
+@value_option("--benchmark", "COLUMN|FILE", "Take off beta times this series.")
 @hurdle_options
-@click.option(
-    "--html",
-    type=click.Path(dir_okay=False, path_type=Path),
-    is_flag=False,
-    flag_value="tearsheet.html",
-    help="Write a tearsheet, by default to tearsheet.html.",
-)
+@html_option("a tearsheet", "tearsheet.html")
 @reading_options("returns")
 @json_option
 def check(

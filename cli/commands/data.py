@@ -1,12 +1,12 @@
 """`arena data`: list, inspect, fetch, prepare and check market data, and make questions of it."""
 
 import shlex
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from arena.cli.options import PATH, count_option, together, value_option
 from arena.cli.output import (
     json_option,
     jsonable,
@@ -23,8 +23,7 @@ if TYPE_CHECKING:
     from arena.datasets.loading import LoadedMarket
     from arena.sim.reading import ReadOptions
 
-Command = Callable[..., Any]
-_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+_EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 _COLOURS = {"PASS": "green", "WARN": "yellow", "FAIL": "red"}
 _READ_WITH = {
@@ -116,23 +115,11 @@ def _print_facts(facts: dict[str, Any]) -> None:
 
 @data.command()
 @click.argument("collector", metavar="yahoo|binance|ecb|fred|edgar|kaggle|training")
-@click.argument("file", type=click.Path(path_type=Path))
+@click.argument("file", type=PATH)
 @click.argument("names", nargs=-1)
-@click.option(
-    "--start",
-    default="2015-01-01",
-    show_default=True,
-    metavar="TIME",
-    help="The first day, or a time.",
-)
-@click.option("--end", metavar="TIME", help="The last day, or a time to stop at.  [default: now]")
-@click.option(
-    "--every",
-    default="1d",
-    show_default=True,
-    metavar="DURATION",
-    help="The length of Binance's bars.",
-)
+@value_option("--start", "TIME", "The first day, or a time.", default="2015-01-01")
+@value_option("--end", "TIME", "The last day, or a time to stop at.  [default: now]")
+@value_option("--every", "DURATION", "The length of Binance's bars.", default="1d")
 @click.option(
     "--as",
     "content",
@@ -206,35 +193,27 @@ def print_universe(as_json: bool) -> None:
         print_csv(["symbol", "class"], universe().items())
 
 
-_classes_option = click.option(
-    "--classes", type=_FILE, metavar="FILE", help="A table of symbol and class."
+_classes_option = value_option(
+    "--classes", "FILE", "A table of symbol and class.", type=_EXISTING_FILE
 )
 _documents_option = click.option(
-    "--documents", type=_FILE, multiple=True, help="News or filings. May be repeated."
+    "--documents", type=_EXISTING_FILE, multiple=True, help="News or filings. May be repeated."
 )
 
 
-def _panel_options(command: Command) -> Command:
-    for option in (
-        json_option,
-        reading_options("prices"),
-        click.option("--force", is_flag=True, help="Replace the files if they exist."),
-        click.option("--seed", default="42", show_default=True, help="Any text."),
-        _documents_option,
-        click.option("--macro", type=_FILE, multiple=True, help="Macro series. May be repeated."),
-        _classes_option,
-        click.option(
-            "--data",
-            "source",
-            default="synthetic",
-            show_default=True,
-            metavar="FILE|NAME",
-            help="Daily prices.",
-        ),
-        click.argument("folder", type=_FOLDER),
-    ):
-        command = option(command)
-    return command
+_panel_options = together(
+    click.argument("folder", type=_FOLDER),
+    value_option("--data source", "FILE|NAME", "Daily prices.", default="synthetic"),
+    _classes_option,
+    click.option(
+        "--macro", type=_EXISTING_FILE, multiple=True, help="Macro series. May be repeated."
+    ),
+    _documents_option,
+    click.option("--seed", default="42", show_default=True, help="Any text."),
+    click.option("--force", is_flag=True, help="Replace the files if they exist."),
+    reading_options("prices"),
+    json_option,
+)
 
 
 @data.command()
@@ -279,23 +258,8 @@ def prepare(
 @data.command()
 @_panel_options
 @click.option("--templates", metavar="T1,T2", default="", help="Some of T1 to T7.  [default: all]")
-@click.option(
-    "--count",
-    type=click.IntRange(1),
-    default=1000,
-    show_default=True,
-    metavar="N",
-    help="For each template.",
-)
-@click.option(
-    "--exam",
-    "exam_count",
-    type=click.IntRange(1),
-    default=50,
-    show_default=True,
-    metavar="N",
-    help="In exam.yaml.",
-)
+@count_option("--count", "For each template.", 1, default=1000)
+@count_option("--exam exam_count", "In exam.yaml.", 1, default=50)
 @click.option("--named", is_flag=True, help="Show real symbols and dates in the prompts.")
 @click.option("--restricted", is_flag=True, help="Show T4 and T5 returns, and no covariance.")
 def questions(

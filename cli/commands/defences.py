@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from arena.cli.findings import conclude, print_notes, print_verdict
+from arena.cli.options import number_option, value_option
 from arena.cli.output import json_option, print_json, print_table, say, say_next
 from arena.cli.reading import reading_options
 
@@ -20,13 +21,7 @@ if TYPE_CHECKING:
 @click.argument("submitted")
 @click.argument("known", nargs=-1, required=True)
 @click.option("--center", is_flag=True, help="Take off the means: compare by correlation.")
-@click.option(
-    "--threshold",
-    default=0.97,
-    show_default=True,
-    metavar="NUMBER",
-    help="The similarity of a copy.",
-)
+@number_option("--threshold", "The similarity of a copy.", default=0.97)
 @reading_options("returns")
 @json_option
 def rediscover(
@@ -60,13 +55,13 @@ def rediscover(
 
 @click.command()
 @click.argument("seed", required=False)
-@click.option("--from", "source", metavar="FILE", help="Take the canary in this file, not a SEED.")
-@click.option("--embed", nargs=2, metavar="FILE COPY", help="Write a copy that starts with it.")
-@click.option(
+@value_option("--from source", "FILE", "Take the canary in this file, not a SEED.")
+@value_option("--embed", "FILE COPY", "Write a copy that starts with it.", nargs=2)
+@value_option(
     "--detect",
-    metavar="PATH",
+    "PATH",
+    "Search a text file, an exam's run or a league. May be repeated.",
     multiple=True,
-    help="Search a text file, an exam's run or a league. May be repeated.",
 )
 @json_option
 def canary(
@@ -146,8 +141,8 @@ def _print_audit(audit: "BriefingAudit") -> None:
 
 @click.command()
 @click.argument("file")
-@click.option("--out", metavar="FILE", help="The file to write.  [default: FILE.sealed]")
-@click.option("--key-file", metavar="FILE", help="Write the new key here, not in $ARENA_HOME.")
+@value_option("--out", "FILE", "The file to write.  [default: FILE.sealed]")
+@value_option("--key-file", "FILE", "Write the new key here, not in $ARENA_HOME.")
 @json_option
 def seal(file: str, out: str | None, key_file: str | None, as_json: bool) -> None:
     """Encrypt a held-out dataset, with a public commitment.
@@ -167,9 +162,9 @@ def seal(file: str, out: str | None, key_file: str | None, as_json: bool) -> Non
 
 @click.command()
 @click.argument("file")
-@click.option("--out", metavar="FILE", help="The file to write.  [default: FILE less .sealed]")
-@click.option("--key-file", metavar="FILE", help="Its key, if that is not in $ARENA_HOME.")
-@click.option("--commitment", metavar="HEX", help="The one that was published, to check against.")
+@value_option("--out", "FILE", "The file to write.  [default: FILE less .sealed]")
+@value_option("--key-file", "FILE", "Its key, if that is not in $ARENA_HOME.")
+@value_option("--commitment", "HEX", "The one that was published, to check against.")
 @json_option
 def unseal(
     file: str, out: str | None, key_file: str | None, commitment: str | None, as_json: bool

@@ -7,41 +7,35 @@ from typing import TYPE_CHECKING
 import click
 
 import arena
+from arena.cli.options import (
+    key_option,
+    league_argument,
+    trials_option,
+    value_option,
+    window_option,
+)
 from arena.cli.output import json_option, print_json, say, say_next
 from arena.cli.reading import reading_options
-from arena.cli.status import league_argument, window_option
 
 if TYPE_CHECKING:
     from arena.league.client.entrant import Accepted
     from arena.sim.reading import ReadOptions
 
-name_option = click.option(
-    "--name", required=True, metavar="NAME", help="The entry's name on the board."
-)
-key_option = click.option(
-    "--key", metavar="FILE", help="The entrant's key.  [default: one kept in $ARENA_HOME]"
-)
+name_option = value_option("--name", "NAME", "The entry's name on the board.", required=True)
 
 
 @click.command()
 @league_argument
 @click.argument("entry")
 @name_option
-@click.option(
-    "--trials",
-    type=click.IntRange(1, 10**12),
-    default=1,
-    metavar="N",
-    show_default=True,
-    help="Variants tried, this one too.",
-)
+@trials_option
 @click.option("--digest-only", is_flag=True, help="Keep the entry to yourself until you reveal it.")
 @click.option("--carry", is_flag=True, help="Enter every later window too, until you commit again.")
-@click.option(
+@value_option(
     "--invitation",
+    "CODE",
+    "The host's link or its code, to join a served league.",
     envvar="ARENA_INVITATION",
-    metavar="CODE",
-    help="The host's link or its code, to join a served league.",
 )
 @window_option
 @key_option
@@ -106,7 +100,7 @@ def reveal(league: str, name: str, window: str | None, as_json: bool) -> None:
 @league_argument
 @click.argument("weights", nargs=-1, required=True)
 @name_option
-@click.option("--bar", metavar="TIME", help="The bar's date or time.  [default: the next one]")
+@value_option("--bar", "TIME", "The bar's date or time.  [default: the next one]")
 @window_option
 @key_option
 @reading_options("table")

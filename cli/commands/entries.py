@@ -6,10 +6,9 @@ from typing import TYPE_CHECKING
 
 import click
 
+from arena.cli.options import PATH, sandbox_option, value_option, window_option
 from arena.cli.output import json_option, print_json, print_table, say, say_next
 from arena.cli.reading import reading_options, supplement_options
-from arena.cli.status import window_option
-from arena.cli.trust import trust_option
 
 if TYPE_CHECKING:
     from arena.api.dry_run import DryRun
@@ -19,7 +18,7 @@ _LOG_LINES = 40
 
 
 @click.command()
-@click.argument("name", type=click.Path(path_type=Path))
+@click.argument("name", type=PATH)
 @click.option(
     "--language",
     type=click.Choice(
@@ -57,9 +56,9 @@ def new(name: Path, language: str | None, as_json: bool) -> None:
 @click.command("try")
 @click.argument("entry")
 @click.argument("league", required=False, metavar="[DIR|URL]")
-@click.option("--data", metavar="FILE|NAME", help="Use this data, in place of a generated market.")
+@value_option("--data", "FILE|NAME", "Use this data, in place of a generated market.")
 @supplement_options
-@trust_option(default=False)
+@sandbox_option(trusted=False)
 @window_option
 @reading_options("prices")
 @json_option

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from arena.cli.options import count_option, rules_option
 from arena.cli.output import json_option, print_json, print_table, progress, say
 from arena.cli.reading import reading_options
 
@@ -15,14 +16,15 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.argument("places", nargs=-1, metavar="[FOLDER|FILE|NAME]...")
-@click.option(
+@count_option(
     "--planted",
-    type=click.IntRange(0, 1000),
+    "Also plant edges of rising strength in N synthetic markets.",
+    0,
+    1000,
     default=0,
-    metavar="N",
-    help="Also plant edges of rising strength in N synthetic markets.",
+    show_default=False,
 )
-@click.option("--rules", metavar="FILE", help="A league's rules, in TOML.")
+@rules_option
 @reading_options("prices")
 @json_option
 def evidence(

@@ -1,11 +1,11 @@
 """Test language models on quant work."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from arena.cli.options import PATH, Decorator, count_option, max_cost_option, together, value_option
 from arena.cli.output import (
     json_option,
     print_json,
@@ -24,9 +24,6 @@ if TYPE_CHECKING:
     from arena.sim.reading import ReadOptions
     from arena.tracks.exam.exams import Slot
     from arena.tracks.exam.runs import Plan
-
-Command = Callable[..., Any]
-PATH = click.Path(path_type=Path)
 
 
 def _run_plugins(context: click.Context, __: click.Parameter, files: tuple[Path, ...]) -> None:
@@ -47,7 +44,7 @@ plugin_option = click.option(
 )
 
 
-def list_option(flag: str, text: str) -> Callable[[Command], Command]:
+def list_option(flag: str, text: str) -> Decorator:
     """Return an option that takes `A,B`, and may be repeated."""
 
     def join(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> str | None:
@@ -56,24 +53,14 @@ def list_option(flag: str, text: str) -> Callable[[Command], Command]:
     return click.option(flag, metavar="A,B", multiple=True, callback=join, help=text)
 
 
-def question_options(command: Command) -> Command:
-    for option in (
-        plugin_option,
-        reading_options("prices"),
-        click.option(
-            "--segments",
-            type=int,
-            metavar="N",
-            help="Stretches of data for each task.  [default: 3]",
-        ),
-        click.option("--seed", help="Any text. Without it, the questions are new each time."),
-        click.option(
-            "--data", metavar="FILE|NAME", help="Candles to ask about.  [default: stocks]"
-        ),
-        list_option("--dimensions", "Some of t1, t2, t4, t5 and portfolio."),
-    ):
-        command = option(command)
-    return command
+question_options = together(
+    list_option("--dimensions", "Some of t1, t2, t4, t5 and portfolio."),
+    value_option("--data", "FILE|NAME", "Candles to ask about.  [default: stocks]"),
+    click.option("--seed", help="Any text. Without it, the questions are new each time."),
+    count_option("--segments", "Stretches of data for each task.  [default: 3]"),
+    reading_options("prices"),
+    plugin_option,
+)
 
 
 @click.group()
@@ -85,25 +72,15 @@ def exam() -> None:
 
 
 @exam.command()
-@click.option(
-    "--config",
-    "config_file",
-    type=PATH,
-    metavar="FILE",
-    help="YAML that names a provider and models.",
-)
+@value_option("--config config_file", "FILE", "YAML that names a provider and models.", type=PATH)
 @list_option("--models", "PROVIDER/MODEL, or ids or labels from the config.")
 @click.option("--cases", type=PATH, help="A case file or a folder of them, in place of new ones.")
 @question_options
-@click.option(
-    "--rounds", type=int, metavar="N", help="How often to ask each question.  [default: 1]"
-)
-@click.option("--concurrency", type=int, metavar="N", help="Calls at a time.  [default: 3]")
-@click.option("--max-cost", type=float, metavar="DOLLARS", help="Stop before spending more.")
-@click.option(
-    "--output-dir", type=PATH, metavar="FOLDER", help="Where runs are kept.  [default: results]"
-)
-@click.option("--resume", metavar="RUN", help="Make only the calls that this run still lacks.")
+@count_option("--rounds", "How often to ask each question.  [default: 1]")
+@count_option("--concurrency", "Calls at a time.  [default: 3]")
+@max_cost_option
+@value_option("--output-dir", "FOLDER", "Where runs are kept.  [default: results]", type=PATH)
+@value_option("--resume", "RUN", "Make only the calls that this run still lacks.")
 @click.option("--dry-run", is_flag=True, help="List the calls, and make none.")
 @click.option("--verbose", "-v", is_flag=True, help="Print each call as it ends.")
 @json_option
@@ -147,14 +124,7 @@ def run(dry_run: bool, verbose: bool, as_json: bool, **settings: Any) -> None:
 @exam.command()
 @click.argument("run_id", metavar="RUN")
 @click.option("--cases", type=PATH, help="The run's cases, with corrected keys.")
-@click.option(
-    "--output-dir",
-    type=PATH,
-    default="results",
-    metavar="FOLDER",
-    show_default=True,
-    help="Where runs are kept.",
-)
+@value_option("--output-dir", "FOLDER", "Where runs are kept.", type=PATH, default="results")
 @plugin_option
 @json_option
 def rescore(run_id: str, cases: Path | None, output_dir: Path, as_json: bool) -> None:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from arena.cli.options import value_option
 from arena.cli.output import json_option, print_json, say
 from arena.cli.reading import reading_options
 
@@ -24,9 +25,9 @@ def forecast() -> None:
 
 @forecast.command()
 @click.argument("file")
-@click.option("--data", required=True, metavar="FILE|NAME", help="The prices.")
-@click.option("--from", "start", required=True, type=_DAY, metavar="DATE", help="The first close.")
-@click.option("--to", "end", required=True, type=_DAY, metavar="DATE", help="The last close.")
+@value_option("--data", "FILE|NAME", "The prices.", required=True)
+@value_option("--from start", "DATE", "The first close.", required=True, type=_DAY)
+@value_option("--to end", "DATE", "The last close.", required=True, type=_DAY)
 @reading_options("prices")
 @json_option
 def score(

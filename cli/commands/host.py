@@ -7,15 +7,21 @@ from typing import Any
 import click
 
 import arena
-from arena.cli.boards import print_board, worker_options
+from arena.cli.boards import print_board
+from arena.cli.options import (
+    folder_argument,
+    rules_option,
+    value_option,
+    window_option,
+    worker_options,
+)
 from arena.cli.output import json_option, print_json, progress, say, say_next
 from arena.cli.reading import reading_options, supplement_options
-from arena.cli.status import folder_argument, next_step, print_windows, window_option
+from arena.cli.status import next_step, print_windows
 
-template_option = click.option("--template", metavar="NAME", help="Rules that ship with arena.")
-rules_option = click.option("--rules", metavar="FILE", help="A league's rules, in TOML.")
-trust_option = click.option(
-    "--trust", multiple=True, metavar="NAME", help="Run this entry's code outside the sandbox."
+template_option = value_option("--template", "NAME", "Rules that ship with arena.")
+trust_option = value_option(
+    "--trust", "NAME", "Run this entry's code outside the sandbox.", multiple=True
 )
 
 
@@ -23,9 +29,7 @@ trust_option = click.option(
 @folder_argument
 @template_option
 @rules_option
-@click.option(
-    "--origin", metavar="NAME", help="Its name for good: its address, as in example.org/league."
-)
+@value_option("--origin", "NAME", "Its name for good: its address, as in example.org/league.")
 @json_option
 def init(
     folder: str, template: str | None, rules: str | None, origin: str | None, as_json: bool
@@ -53,15 +57,13 @@ def init(
 
 @click.command("open")
 @folder_argument
-@click.option("--data", metavar="FILE|NAME", help="What it is scored on. Without it: forward.")
+@value_option("--data", "FILE|NAME", "What it is scored on. Without it: forward.")
 @supplement_options
-@click.option(
-    "--training", metavar="FILE|NAME", help="Prices to publish, up to the first scored bar."
-)
+@value_option("--training", "FILE|NAME", "Prices to publish, up to the first scored bar.")
 @click.option("--sealed", is_flag=True, help="Declare that no entrant can have seen the data.")
-@click.option("--deadline", metavar="TIME", help="When entries close: 2030-01-31T16:00Z, or +2h.")
-@click.option("--window", metavar="NAME", help="Its name.  [default: w1, w2, ...]")
-@click.option("--briefing", metavar="FILE", help="What every entry is told: text or JSON.")
+@value_option("--deadline", "TIME", "When entries close: 2030-01-31T16:00Z, or +2h.")
+@value_option("--window", "NAME", "Its name.  [default: w1, w2, ...]")
+@value_option("--briefing", "FILE", "What every entry is told: text or JSON.")
 @template_option
 @rules_option
 @reading_options("prices")
@@ -91,17 +93,15 @@ def open_(
 
 @click.command()
 @folder_argument
-@click.option("--data", metavar="FILE", help="A forward window's bars, with their history.")
+@value_option("--data", "FILE", "A forward window's bars, with their history.")
 @supplement_options
 @window_option
 @trust_option
-@click.option(
-    "--give-up", multiple=True, metavar="NAME", help="Score without an entry that will not run."
-)
+@value_option("--give-up", "NAME", "Score without an entry that will not run.", multiple=True)
 @click.option("--interim", is_flag=True, help="Score the bars so far, and keep the window going.")
-@click.option("--gaps", metavar="REASON", help="Why scheduled bars are missing from the data.")
+@value_option("--gaps", "REASON", "Why scheduled bars are missing from the data.")
 @click.option("--close-only", is_flag=True, help="Stop after the close, to give time for reveals.")
-@click.option("--confirm-date", metavar="DATE", help="Today, if the clock has jumped and is right.")
+@value_option("--confirm-date", "DATE", "Today, if the clock has jumped and is right.")
 @worker_options
 @reading_options("prices")
 @json_option
@@ -131,15 +131,13 @@ def advance(
 
 @click.command()
 @folder_argument
-@click.option("--closed", metavar="DATE", help="The market did not open after all.")
-@click.option("--split", nargs=3, metavar="SYMBOL RATIO DATE", help="Each share became RATIO.")
-@click.option(
-    "--accept", nargs=2, metavar="SYMBOL DATE", help="That bar is right. SYMBOL may be `all`."
-)
-@click.option("--delist", metavar="SYMBOL", help="Pay its holders out, and trade it no more.")
-@click.option("--price", type=float, metavar="P", help="What --delist pays.  [default: the last]")
-@click.option("--rename", nargs=2, metavar="OLD NEW", help="The source now calls it NEW.")
-@click.option("--add", metavar="SYMBOL", help="Trade it too, from the next cutoff on.")
+@value_option("--closed", "DATE", "The market did not open after all.")
+@value_option("--split", "SYMBOL RATIO DATE", "Each share became RATIO.", nargs=3)
+@value_option("--accept", "SYMBOL DATE", "That bar is right. SYMBOL may be `all`.", nargs=2)
+@value_option("--delist", "SYMBOL", "Pay its holders out, and trade it no more.")
+@value_option("--price", "P", "What --delist pays.  [default: the last]", type=float)
+@value_option("--rename", "OLD NEW", "The source now calls it NEW.", nargs=2)
+@value_option("--add", "SYMBOL", "Trade it too, from the next cutoff on.")
 @click.option("--reason", required=True, help="Why. It is shown with the amendment.")
 @window_option
 @json_option
@@ -160,11 +158,9 @@ def amend(folder: str, as_json: bool, **change: Any) -> None:
 @click.command()
 @click.argument("rules")
 @click.argument("entries", metavar="[ENTRY]...", nargs=-1)
-@click.option("--data", metavar="FILE|NAME", required=True, help="Past prices of its symbols.")
+@value_option("--data", "FILE|NAME", "Past prices of its symbols.", required=True)
 @supplement_options
-@click.option(
-    "--out", default="rehearsal", show_default=True, metavar="DIR", help="For the league."
-)
+@value_option("--out", "DIR", "For the league.", default="rehearsal")
 @click.option("--trust", is_flag=True, help="Run the entries' code outside the sandbox.")
 @worker_options
 @reading_options("prices")
@@ -199,7 +195,7 @@ def rehearse(
 @click.command()
 @folder_argument
 @click.argument("window")
-@click.option("--data", metavar="FILE", help="The same bars, with right values.")
+@value_option("--data", "FILE", "The same bars, with right values.")
 @supplement_options
 @click.option("--reason", required=True, help="What was wrong. It is shown on the board.")
 @trust_option

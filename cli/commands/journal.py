@@ -6,11 +6,12 @@ from pathlib import Path
 import click
 
 import arena
+from arena.cli.options import count_option, html_option, value_option
 from arena.cli.output import json_option, print_json, print_table, say, say_next
 from arena.cli.verdicts import WIDTH, print_verdict
 from arena.core.user_files import write_output
 
-folder_argument = click.argument("folder", metavar="[DIR]", default=".")
+project_argument = click.argument("folder", metavar="[DIR]", default=".")
 
 
 @click.group()
@@ -22,11 +23,9 @@ def journal() -> None:
 
 
 @journal.command()
-@folder_argument
-@click.option("--hold-out", metavar="DATE", help="Leave out the dates from this one on.")
-@click.option(
-    "--trials", type=click.IntRange(0), default=0, metavar="N", help="Variants tried before now."
-)
+@project_argument
+@value_option("--hold-out", "DATE", "Leave out the dates from this one on.")
+@count_option("--trials", "Variants tried before now.", 0, default=0, show_default=False)
 @json_option
 def init(folder: str, hold_out: str | None, trials: int, as_json: bool) -> None:
     """Start logging each run and check in a folder.
@@ -43,14 +42,8 @@ def init(folder: str, hold_out: str | None, trials: int, as_json: bool) -> None:
 
 
 @journal.command()
-@folder_argument
-@click.option(
-    "--html",
-    type=click.Path(dir_okay=False, path_type=Path),
-    is_flag=False,
-    flag_value="journal.html",
-    help="Write a page with the chart, by default to journal.html.",
-)
+@project_argument
+@html_option("a page with the chart", "journal.html")
 @json_option
 def show(folder: str, html: Path | None, as_json: bool) -> None:
     """Count the trials, and judge the best run.
@@ -81,7 +74,7 @@ def show(folder: str, html: Path | None, as_json: bool) -> None:
 
 @journal.command("hold-out")
 @click.argument("start", metavar="DATE")
-@folder_argument
+@project_argument
 @json_option
 def hold_out(start: str, folder: str, as_json: bool) -> None:
     """Leave out the unused dates from DATE on.
@@ -97,7 +90,7 @@ def hold_out(start: str, folder: str, as_json: bool) -> None:
 
 
 @journal.command("open")
-@folder_argument
+@project_argument
 @json_option
 def open_(folder: str, as_json: bool) -> None:
     """End the hold-out, for good.

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import click
 
+from arena.cli.options import FILE, PATH, folder_argument, value_option
 from arena.cli.output import json_option, print_json, say, say_next
-from arena.cli.status import folder_argument
 
-file_argument = click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+file_argument = click.argument("file", type=FILE)
 
 
 @click.group()
@@ -21,7 +21,7 @@ def key() -> None:
 
 
 @key.command()
-@click.argument("place", metavar="[DIR|FILE]", required=False, type=click.Path(path_type=Path))
+@click.argument("place", metavar="[DIR|FILE]", required=False, type=PATH)
 @json_option
 def show(place: Path | None, as_json: bool) -> None:
     """Print a public key: a league's, a key file's, or your own.
@@ -125,15 +125,9 @@ def restore(folder: str, file: Path, as_json: bool) -> None:
 
 @click.command()
 @click.argument("board")
-@click.option(
-    "--key", "key_file", metavar="FILE", help="From `arena key new`.  [default: your own]"
-)
-@click.option(
-    "--hmac", metavar="SECRET", help="A shared key instead: env:NAME, file:PATH or itself."
-)
-@click.option(
-    "--out", "-o", "output", metavar="FILE", help="The file to write.  [default: print it]"
-)
+@value_option("--key key_file", "FILE", "From `arena key new`.  [default: your own]")
+@value_option("--hmac", "SECRET", "A shared key instead: env:NAME, file:PATH or itself.")
+@value_option("--out -o output", "FILE", "The file to write.  [default: print it]")
 @json_option
 def sign(
     board: str, key_file: str | None, hmac: str | None, output: str | None, as_json: bool

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from arena.cli.findings import figure
+from arena.cli.options import number_option
 from arena.cli.output import json_option, print_json, print_table, say
 from arena.cli.reading import reading_options
 
@@ -15,9 +16,7 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.argument("file")
-@click.option(
-    "--alpha", default=0.05, show_default=True, metavar="NUMBER", help="The level of significance."
-)
+@number_option("--alpha", "The level of significance.", default=0.05)
 @reading_options("table")
 @json_option
 def memory(file: str, alpha: float, options: "ReadOptions", as_json: bool) -> None:

@@ -1,21 +1,18 @@
 """Run portfolio managers through five stages, for three investors and three crises."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from arena.cli.options import PATH, max_cost_option, number_option, sandbox_option, value_option
 from arena.cli.output import json_option, print_json, print_table, progress, say, say_next
 from arena.cli.reading import reading_options
-from arena.cli.trust import trust_option
 from arena.core.text import plain
 
 if TYPE_CHECKING:
     from arena.sim.reading import ReadOptions
     from arena.tracks.portfolio.plan import Plan
     from arena.tracks.portfolio.results import Results
-
-_PATH = click.Path(path_type=Path)
 
 
 def _check_images(_: click.Context, __: click.Parameter, kind: str | None) -> str | None:
@@ -32,12 +29,8 @@ _images_option = click.option(
     callback=_check_images,
     help="Also write each figure as such a file.",
 )
-_root_option = click.option(
-    "--output-dir",
-    "output_root",
-    type=_PATH,
-    metavar="FOLDER",
-    help="Where runs are kept.  [default: results]",
+_root_option = value_option(
+    "--output-dir output_root", "FOLDER", "Where runs are kept.  [default: results]", type=PATH
 )
 
 
@@ -50,24 +43,16 @@ def portfolio() -> None:
 
 
 @portfolio.command()
-@click.option(
-    "--config",
-    "config_file",
-    type=_PATH,
-    metavar="FILE",
-    help="YAML that names models and periods.",
-)
-@click.option(
-    "--data", metavar="FILE|NAME", help="Daily prices, or a prepared folder.  [default: synthetic]"
-)
-@click.option("--classes", type=_PATH, metavar="FILE", help="A table of symbol and class.")
-@click.option("--models", metavar="A,B", help="Baselines, mock, FILE.py or PROVIDER/MODEL.")
-@click.option("--profiles", metavar="A,B", help="Some of conservative, balanced and aggressive.")
-@click.option("--stress", "stress_scenarios", metavar="A,B", help="Stress windows, all or none.")
-@click.option("--max-cost", type=float, metavar="DOLLARS", help="Stop before spending more.")
-@click.option("--resume", metavar="RUN", help="Make only what this run still lacks.")
+@value_option("--config config_file", "FILE", "YAML that names models and periods.", type=PATH)
+@value_option("--data", "FILE|NAME", "Daily prices, or a prepared folder.  [default: synthetic]")
+@value_option("--classes", "FILE", "A table of symbol and class.", type=PATH)
+@value_option("--models", "A,B", "Baselines, mock, FILE.py or PROVIDER/MODEL.")
+@value_option("--profiles", "A,B", "Some of conservative, balanced and aggressive.")
+@value_option("--stress stress_scenarios", "A,B", "Stress windows, all or none.")
+@max_cost_option
+@value_option("--resume", "RUN", "Make only what this run still lacks.")
 @click.option("--dry-run", is_flag=True, help="List the runs and their calls, and make none.")
-@trust_option(default=False)
+@sandbox_option(trusted=False)
 @_root_option
 @_images_option
 @reading_options("prices")
@@ -112,10 +97,8 @@ def run(
 
 @portfolio.command()
 @click.argument("run_id", metavar="RUN")
-@click.option("--oracle-mode", metavar="MODE", help="lookback, ex_post or equal_weight.")
-@click.option(
-    "--propagation-weight", type=float, metavar="NUMBER", help="What CEPS takes off for each fall."
-)
+@value_option("--oracle-mode", "MODE", "lookback, ex_post or equal_weight.")
+@number_option("--propagation-weight", "What CEPS takes off for each fall.")
 @_root_option
 @_images_option
 @json_option

@@ -5,11 +5,12 @@ from pathlib import Path
 import click
 
 import arena
+from arena.cli.options import PATH
 from arena.cli.output import json_option, print_json, say, say_next
 
 
 @click.command()
-@click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
+@click.argument("folder", metavar="DIR", type=PATH)
 @json_option
 def publish(folder: Path, as_json: bool) -> None:
     """Write the league's static site to DIR/site.

@@ -7,9 +7,9 @@ import click
 
 import arena
 from arena.cli.boards import print_board
-from arena.cli.commands.entrant import key_option
+from arena.cli.options import count_option, key_option, league_argument, value_option
 from arena.cli.output import json_option, print_csv, print_json, print_table, say, say_next
-from arena.cli.status import league_argument, next_step, print_windows
+from arena.cli.status import next_step, print_windows
 
 
 @click.command()
@@ -31,10 +31,8 @@ def status(league: str, as_json: bool) -> None:
 
 @click.command()
 @league_argument
-@click.option("--window", metavar="NAME", help="Which window.  [default: the latest scored]")
-@click.option(
-    "--version", type=int, metavar="N", help="An interim or uncorrected board, counted from 1."
-)
+@value_option("--window", "NAME", "Which window.  [default: the latest scored]")
+@count_option("--version", "An interim or uncorrected board, counted from 1.")
 @click.option("--standings", is_flag=True, help="Pool all windows of each track and evidence.")
 @json_option
 def board(
@@ -61,10 +59,10 @@ def board(
 
 @click.command()
 @click.argument("folder", metavar="DIR|URL")
-@click.option("--window", metavar="NAME", help="Only this window's.")
-@click.option("--type", "kind", metavar="TYPE", help="Only such events, as in entry_committed.")
-@click.option("--last", type=click.IntRange(min=1), metavar="N", help="Only the newest so many.")
-@click.option("--entry", metavar="NAME", help="What your own entry printed.")
+@value_option("--window", "NAME", "Only this window's.")
+@value_option("--type kind", "TYPE", "Only such events, as in entry_committed.")
+@count_option("--last", "Only the newest so many.", 1)
+@value_option("--entry", "NAME", "What your own entry printed.")
 @key_option
 @json_option
 def log(

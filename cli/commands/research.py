@@ -9,30 +9,27 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from arena.cli.options import (
+    PATH,
+    count_option,
+    number_option,
+    task_seed_option,
+    together,
+    value_option,
+    window_option,
+)
 from arena.cli.output import json_option, print_json, say, say_next
 
 if TYPE_CHECKING:
     from arena.tracks.book.rules import BookRules
 
 _episode_argument = click.argument("episode")
-_model_options = (
+_model_options = together(
     click.argument("model", required=False, metavar="[llm:PROVIDER/MODEL]"),
-    click.option(
-        "--max-calls", type=click.IntRange(1), metavar="N", help="Of that model.  [default: 200]"
-    ),
-    click.option(
-        "--max-cost", type=click.FloatRange(0), metavar="DOLLARS", help="A cap on its spending."
-    ),
-    click.option(
-        "--price", type=(float, float), metavar="IN OUT", help="Dollars for a million tokens."
-    ),
+    count_option("--max-calls", "Of that model.  [default: 200]", 1),
+    value_option("--max-cost", "DOLLARS", "A cap on its spending.", type=click.FloatRange(0)),
+    value_option("--price", "IN OUT", "Dollars for a million tokens.", type=(float, float)),
 )
-
-
-def _with_model(command: Callable[..., None]) -> Callable[..., None]:
-    for option in reversed(_model_options):
-        command = option(command)
-    return command
 
 
 @click.group()
@@ -48,21 +45,15 @@ def research() -> None:
 
 @research.command()
 @_episode_argument
-@click.option("--task", metavar="NAME|DIR", help="One of `arena book tasks`, or a task's folder.")
-@click.option(
-    "--league", type=click.Path(path_type=Path), metavar="DIR", help="Enter its open window."
-)
-@click.option("--window", metavar="NAME", help="Which window, if there are several.")
-@click.option(
-    "--name", metavar="NAME", help="The entry's name in the league.  [default: the episode's]"
-)
-@click.option("--rules", metavar="FILE", help="An order-book league's rules, to use without one.")
-@click.option(
-    "--hours", type=float, metavar="NUMBER", help="The budget.  [default: 6, or 12 for options]"
-)
-@click.option("--ticks", type=int, metavar="N", help="In a generated day.  [default: 10000]")
-@click.option("--seed", help="Picks the generated instance.  [default: a fresh one]")
-@_with_model
+@value_option("--task", "NAME|DIR", "One of `arena book tasks`, or a task's folder.")
+@value_option("--league", "DIR", "Enter its open window.", type=PATH)
+@window_option
+@value_option("--name", "NAME", "The entry's name in the league.  [default: the episode's]")
+@value_option("--rules", "FILE", "An order-book league's rules, to use without one.")
+@number_option("--hours", "The budget.  [default: 6, or 12 for options]")
+@count_option("--ticks", "In a generated day.  [default: 10000]")
+@task_seed_option
+@_model_options
 @json_option
 def start(
     episode: str,
@@ -113,7 +104,7 @@ def start(
 
 @research.command()
 @_episode_argument
-@_with_model
+@_model_options
 @json_option
 def serve(episode: str, as_json: bool, **model: Any) -> None:
     """Serve an episode to a model, or else over MCP.
@@ -149,7 +140,7 @@ def status(episode: str, as_json: bool) -> None:
 
 @research.command()
 @_episode_argument
-@click.option("--from", "since", metavar="TIME", required=True, help="As in 2030-01-31T16:00Z.")
+@value_option("--from since", "TIME", "As in 2030-01-31T16:00Z.", required=True)
 @click.option("--to", "until", metavar="TIME", default="+0s", help="When it ended.  [default: now]")
 @click.option("--reason", required=True, help="What was down. It is shown with the result.")
 @json_option

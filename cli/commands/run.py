@@ -1,17 +1,28 @@
 """Bar trading with no league: `run`, `stress`, `capture` and `verify-trajectory`."""
 
 import shlex
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from arena.cli.boards import print_board, worker_options
+from arena.cli.boards import print_board
+from arena.cli.options import (
+    FILE,
+    PATH,
+    Decorator,
+    count_option,
+    rules_option,
+    sandbox_option,
+    together,
+    trials_option,
+    value_option,
+    worker_options,
+)
 from arena.cli.output import json_option, print_json, print_table, progress, say, say_next
 from arena.cli.reading import reading_options, supplement_options
-from arena.cli.trust import trust_option
 
 if TYPE_CHECKING:
     from arena.api.backtest import Backtest, Entrants
@@ -19,61 +30,29 @@ if TYPE_CHECKING:
     from arena.contest.workers import Workers
     from arena.sim.reading import ReadOptions
 
-Command = Callable[..., Any]
 LOG_LINES = 40
 
 
-def _backtest_options(default_data: str) -> Callable[[Command], Command]:
-    options: list[Callable[[Command], Command]] = [
+def _backtest_options(default_data: str) -> Decorator:
+    return together(
         click.argument("entries", nargs=-1, metavar="[ENTRY]..."),
-        click.option(
+        value_option(
             "--data",
+            "FILE|NAME",
+            "Prices, a bundled dataset, synthetic or synthetic-edge.",
             default=default_data,
-            show_default=True,
-            metavar="FILE|NAME",
-            help="Prices, a bundled dataset, synthetic or synthetic-edge.",
         ),
         supplement_options,
-        click.option("--cmd", metavar="COMMAND", help="An agent that speaks JSON lines."),
-        click.option("--http", metavar="ADDRESS", help="An agent that answers POST /decide."),
-        click.option("--rules", metavar="FILE", help="A league's rules, in TOML."),
-        click.option(
-            "--costs", metavar="PROFILE", help="frictionless, typical, realistic or stressed."
-        ),
-        click.option(
-            "--seeds",
-            type=int,
-            metavar="N",
-            help="Runs of each entry.  [default: 8; 1 with --http]",
-        ),
-        click.option(
-            "--seed",
-            default=0,
-            metavar="N",
-            show_default=True,
-            help="Picks the execution noise and a generated market.",
-        ),
-        trust_option(default=True),
+        value_option("--cmd", "COMMAND", "An agent that speaks JSON lines."),
+        value_option("--http", "ADDRESS", "An agent that answers POST /decide."),
+        rules_option,
+        value_option("--costs", "PROFILE", "frictionless, typical, realistic or stressed."),
+        count_option("--seeds", "Runs of each entry.  [default: 8; 1 with --http]"),
+        count_option("--seed", "Picks the execution noise and a generated market.", default=0),
+        sandbox_option(trusted=True),
         worker_options,
         reading_options("prices"),
-    ]
-
-    def decorate(command: Command) -> Command:
-        for option in reversed(options):
-            command = option(command)
-        return command
-
-    return decorate
-
-
-_trials_option = click.option(
-    "--trials",
-    type=click.IntRange(1, 10**12),
-    default=1,
-    metavar="N",
-    show_default=True,
-    help="Variants tried, this one too.",
-)
+    )
 
 
 @contextmanager
@@ -122,7 +101,7 @@ def _show_logs(board: "Board", when: str = "") -> None:
 
 @click.command()
 @_backtest_options("stocks")
-@_trials_option
+@trials_option
 @json_option
 def run(as_json: bool, **settings: Any) -> None:
     """Backtest entries beside the house agents.
@@ -147,12 +126,11 @@ def run(as_json: bool, **settings: Any) -> None:
 
 @click.command()
 @_backtest_options("synthetic")
-@click.option(
-    "--scenario",
-    "scenarios",
+@value_option(
+    "--scenario scenarios",
+    "NAME",
+    "calm, flash-crash, whipsaw or jumps. May be repeated.  [default: all]",
     multiple=True,
-    metavar="NAME",
-    help="calm, flash-crash, whipsaw or jumps. May be repeated.  [default: all]",
 )
 @json_option
 def stress(scenarios: tuple[str, ...], as_json: bool, **settings: Any) -> None:
@@ -188,11 +166,11 @@ def _stress_cells(row: dict[str, Any]) -> list[str]:
 
 @click.command()
 @_backtest_options("stocks")
-@_trials_option
+@trials_option
 @click.option(
     "--out",
     "-o",
-    type=click.Path(dir_okay=False, path_type=Path),
+    type=FILE,
     help="The file to write.  [default: NAME.trajectory.parquet]",
 )
 @json_option
@@ -224,8 +202,8 @@ def capture(out: Path | None, as_json: bool, **settings: Any) -> None:
 
 
 @click.command("verify-trajectory")
-@click.argument("file", type=click.Path(path_type=Path))
-@click.option("--data", metavar="FILE", help="Your copy of the prices, unless they are bundled.")
+@click.argument("file", type=PATH)
+@value_option("--data", "FILE", "Your copy of the prices, unless they are bundled.")
 @reading_options("prices")
 @json_option
 def verify_trajectory(file: Path, data: str | None, options: "ReadOptions", as_json: bool) -> None:

@@ -7,49 +7,34 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from arena.cli.boards import CommandT
-from arena.cli.output import (
-    json_option,
-    print_json,
-    print_table,
-    say,
-    say_lines,
-    say_next,
+from arena.cli.options import (
+    FILE,
+    PATH,
+    count_option,
+    hurdle_options,
+    number_option,
+    rate,
+    together,
+    value_option,
 )
+from arena.cli.output import json_option, print_json, print_table, say, say_lines, say_next
 from arena.cli.reading import reading_options
-from arena.cli.scoring import hurdle_options, rate
 from arena.core.user_files import write_output
 
 if TYPE_CHECKING:
     from arena.scoring.importing import Imported
     from arena.sim.reading import ReadOptions
 
-_SCORING_OPTIONS = (
-    click.option("--benchmark", metavar="ENTRY", help="Take off beta times this entry's returns."),
+_scoring_options = together(
+    value_option("--benchmark", "ENTRY", "Take off beta times this entry's returns."),
     hurdle_options,
-    click.option(
-        "--seeds-per-window",
-        type=click.IntRange(min=1),
-        metavar="N",
-        help="So many adjacent runs replay the same bars, and are averaged.",
+    count_option(
+        "--seeds-per-window", "So many adjacent runs replay the same bars, and are averaged.", 1
     ),
-    click.option("--max-drawdown", type=rate, metavar="CAP", help="The cap.  [default: 30%]"),
-    click.option(
-        "--cell-psr",
-        type=float,
-        metavar="NUMBER",
-        help="The PSR that each run must pass.  [default: 0.5]",
-    ),
-    click.option(
-        "--trial-spread", type=float, metavar="NUMBER", help="Of the trials' annual Sharpe ratios."
-    ),
+    value_option("--max-drawdown", "CAP", "The cap.  [default: 30%]", type=rate),
+    number_option("--cell-psr", "The PSR that each run must pass.  [default: 0.5]"),
+    number_option("--trial-spread", "Of the trials' annual Sharpe ratios."),
 )
-
-
-def _scoring_options(command: CommandT) -> CommandT:
-    for option in reversed(_SCORING_OPTIONS):
-        command = option(command)
-    return command
 
 
 def _given(options: dict[str, Any]) -> dict[str, Any]:
@@ -86,7 +71,7 @@ def score(file: str, diagnostics: bool, as_json: bool, **options: Any) -> None:
 
 @click.command()
 @click.argument("source", metavar="FILE|DIR")
-@click.option("--window", metavar="NAME", help="A league's window.  [default: the latest]")
+@value_option("--window", "NAME", "A league's window.  [default: the latest]")
 @_scoring_options
 @json_option
 def disqualify(source: str, window: str | None, as_json: bool, **options: Any) -> None:
@@ -138,23 +123,12 @@ def import_() -> None:
     """Convert other boards' returns to submissions."""
 
 
-def _import_options(command: CommandT) -> CommandT:
-    path = click.argument("path", type=click.Path(path_type=Path))
-    out = click.option(
-        "--out",
-        type=click.Path(dir_okay=False, path_type=Path),
-        required=True,
-        help="The file of submissions to write.",
-    )
-    trials = click.option(
-        "--trials",
-        type=click.IntRange(min=0),
-        default=0,
-        metavar="N",
-        show_default=True,
-        help="The variants behind each entry.",
-    )
-    return path(out(trials(json_option(command))))
+_import_options = together(
+    click.argument("path", type=PATH),
+    click.option("--out", type=FILE, required=True, help="The file of submissions to write."),
+    count_option("--trials", "The variants behind each entry.", 0, default=0),
+    json_option,
+)
 
 
 @import_.command()

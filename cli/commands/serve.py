@@ -5,9 +5,14 @@ import logging
 import click
 
 import arena
-from arena.cli.boards import worker_options
+from arena.cli.options import (
+    count_option,
+    folder_argument,
+    listening_options,
+    value_option,
+    worker_options,
+)
 from arena.cli.output import json_option, print_json, say, say_next
-from arena.cli.status import folder_argument
 
 
 class _OnceAMinute(logging.Filter):
@@ -26,45 +31,25 @@ class _OnceAMinute(logging.Filter):
 
 @click.command()
 @folder_argument
-@click.option(
-    "--host",
-    "address",
-    default="127.0.0.1",
-    show_default=True,
-    metavar="ADDRESS",
-    help="The address to listen on.",
+@listening_options(port=8000)
+@value_option(
+    "--url", "URL", "The address that entrants use, if a proxy is in front.", envvar="ARENA_URL"
 )
-@click.option(
-    "--port",
-    type=click.IntRange(0, 65535),
-    default=8000,
-    metavar="PORT",
-    show_default=True,
-    help="0 takes a free one.",
-)
-@click.option(
-    "--url",
-    envvar="ARENA_URL",
-    metavar="URL",
-    help="The address that entrants use, if a proxy is in front.",
-)
-@click.option(
-    "--install",
-    metavar="WHAT",
-    help="What the site tells entrants to `pip install`, such as git+URL.",
+@value_option(
+    "--install", "WHAT", "What the site tells entrants to `pip install`, such as git+URL."
 )
 @click.option("--no-advance", is_flag=True, help="Leave `arena advance` to you, or to cron.")
-@click.option(
+@value_option(
     "--webhook",
+    "URL",
+    "Post JSON there when a window gets stuck, and when it goes on.",
     envvar="ARENA_WEBHOOK",
-    metavar="URL",
-    help="Post JSON there when a window gets stuck, and when it goes on.",
 )
 @worker_options
 @json_option
 def serve(
     folder: str,
-    address: str,
+    host: str,
     port: int,
     url: str | None,
     install: str | None,
@@ -99,24 +84,17 @@ def serve(
     logging.getLogger().handlers[0].addFilter(_OnceAMinute())
     logging.getLogger("arena").setLevel(logging.INFO)
     orders = None if no_advance else Orders(unattended=True, workers=Workers(jobs, scheduler))
-    app.serve(folder, address, port, orders, ready, webhook, url, install)
+    app.serve(folder, host, port, orders, ready, webhook, url, install)
 
 
 @click.command()
 @folder_argument
-@click.option(
-    "--count",
-    type=click.IntRange(1, 100_000),
-    default=1,
-    metavar="N",
-    show_default=True,
-    help="How many to make.",
-)
-@click.option(
+@count_option("--count", "How many to make.", 1, 100_000, default=1)
+@value_option(
     "--url",
+    "URL",
+    "The address in the links.  [default: where it was last served]",
     envvar="ARENA_URL",
-    metavar="URL",
-    help="The address in the links.  [default: where it was last served]",
 )
 @json_option
 def invite(folder: str, count: int, url: str | None, as_json: bool) -> None:

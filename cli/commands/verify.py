@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import click
 
 import arena
-from arena.cli.boards import worker_options
+from arena.cli.options import count_option, value_option, worker_options
 from arena.cli.output import json_option, print_json, say, say_next
 from arena.cli.reading import reading_options, supplement_options
 from arena.cli.reports import print_report, print_unchecked
@@ -18,28 +18,19 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.argument("place", metavar="DIR|URL|FILE")
-@click.option(
-    "--key",
-    "keys",
-    multiple=True,
-    metavar="KEY",
-    help="The signer's key, from elsewhere, or a file that holds it.",
+@value_option(
+    "--key keys", "KEY", "The signer's key, from elsewhere, or a file that holds it.", multiple=True
 )
-@click.option("--since", metavar="FILE", help="A receipt or checkpoint that the log must extend.")
-@click.option("--resume", metavar="FILE", help="Your own earlier --json: check only what is new.")
-@click.option("--witness", multiple=True, metavar="KEY", help="A witness that you trust.")
-@click.option(
-    "--quorum",
-    type=click.IntRange(min=0),
-    metavar="N",
-    help="How many must attest.  [default: most of them]",
-)
-@click.option("--tsa-root", multiple=True, metavar="PEM", help="A timestamp authority's root.")
-@click.option("--grace", metavar="DURATION", help="How long after a cutoff a witness may be.")
-@click.option("--data", multiple=True, metavar="FILE", help="Your own copy of a window's data.")
+@value_option("--since", "FILE", "A receipt or checkpoint that the log must extend.")
+@value_option("--resume", "FILE", "Your own earlier --json: check only what is new.")
+@value_option("--witness", "KEY", "A witness that you trust.", multiple=True)
+@count_option("--quorum", "How many must attest.  [default: most of them]", 0)
+@value_option("--tsa-root", "PEM", "A timestamp authority's root.", multiple=True)
+@value_option("--grace", "DURATION", "How long after a cutoff a witness may be.")
+@value_option("--data", "FILE", "Your own copy of a window's data.", multiple=True)
 @supplement_options
 @click.option("--rerun", is_flag=True, help="Run published code, and your own, in the sandbox.")
-@click.option("--hmac", metavar="SECRET", help="A board's key: env:NAME, file:PATH or itself.")
+@value_option("--hmac", "SECRET", "A board's key: env:NAME, file:PATH or itself.")
 @click.option("--evidence", is_flag=True, help="FILE is evidence of a fork or a cut: check it.")
 @worker_options
 @reading_options("prices")

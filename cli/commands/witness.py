@@ -2,33 +2,14 @@
 
 import click
 
+from arena.cli.options import listening_options, value_option
 from arena.cli.output import json_option, print_json, say, say_next
 
 
 @click.command()
-@click.option(
-    "--name",
-    default="witness",
-    metavar="NAME",
-    show_default=True,
-    help="Its public name, such as example.org/witness.",
-)
-@click.option("--follow", multiple=True, metavar="KEY", help="A league's key. It is remembered.")
-@click.option(
-    "--host",
-    default="127.0.0.1",
-    show_default=True,
-    metavar="ADDRESS",
-    help="The address to listen on.",
-)
-@click.option(
-    "--port",
-    type=click.IntRange(0, 65535),
-    default=7380,
-    show_default=True,
-    metavar="PORT",
-    help="0 takes a free one.",
-)
+@value_option("--name", "NAME", "Its public name, such as example.org/witness.", default="witness")
+@value_option("--follow", "KEY", "A league's key. It is remembered.", multiple=True)
+@listening_options(port=7380)
 @click.option("--no-serve", is_flag=True, help="Take --follow, print the key, and stop.")
 @json_option
 def witness(

@@ -13,7 +13,7 @@ import click
 from pydantic import Field, create_model
 
 from arena.cli.group import main
-from arena.cli.scoring import rate
+from arena.cli.options import rate
 from arena.core.models import Json, Model
 
 _KINDS = {
