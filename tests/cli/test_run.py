@@ -148,7 +148,7 @@ def test_a_changed_capture_fails(change, claim, problem):
 
 def test_the_page_runs(tmp_path, monkeypatch):
     outputs = run_page(ROOT / "docs/simulator.md", tmp_path, monkeypatch)
-    assert "Backtest on stocks" in outputs[0] and "Verified" in outputs[-1]
+    assert "Backtest on stocks" in outputs[1] and "Verified" in outputs[-1]
 
 
 def test_a_capture_from_method_1_still_verifies():

@@ -238,9 +238,10 @@ def test_a_summary_is_refused_and_nothing_is_written(tmp_path, kind, table):
     assert not (tmp_path / "out").exists()
 
 
-def test_the_manual_runs(tmp_path, monkeypatch):
+def test_the_manual_runs(tmp_path, monkeypatch, capsys):
     outputs = run_page(ROOT / "docs/submissions.md", tmp_path, monkeypatch)
     assert "steady is first" in outputs[1]
+    assert "1      1     steady" in capsys.readouterr().out
 
 
 def test_one_entry_cannot_set_the_year_for_its_rivals():

@@ -18,7 +18,7 @@ from arena.scoring.ranking import rank_submissions
 from arena.scoring.submissions import Submission, SubmittedRun
 from tests.arena.scoring.fields import noise
 from tests.stats.vectors import cases
-from tests.support import ROOT, run_page
+from tests.support import ROOT
 
 SKILL = noise(0, 756, 3)
 OWN_FIGURES = ("z", "dsr", "failed_gates", "bootstrap_p", "annual_sharpe_low", "bars_needed")
@@ -225,8 +225,6 @@ def test_bad_input_is_refused_by_name(call, message):
         call()
 
 
-def test_the_manual_runs(tmp_path, monkeypatch, capsys):
+def test_the_manual_names_each_key_of_a_row():
     page = ROOT / "docs/scoring.md"
-    run_page(page, tmp_path, monkeypatch)
-    assert "1      1     steady" in capsys.readouterr().out
     assert [key for key in row(SKILL) if f"`{key}`" not in page.read_text()] == []
