@@ -20,7 +20,9 @@ if TYPE_CHECKING:
 @json_option
 @click.pass_context
 def audit(ctx: click.Context, calibrate: bool, fields: int, seed: int, as_json: bool) -> None:
-    """Fire known attacks at the scorer; exit 1 if one survives, or a rate misses its target.
+    """Fire known attacks at the scorer, or measure its errors.
+
+    Exits 1 if an attack survives, or a rate misses its target.
 
     Example: arena audit
     """

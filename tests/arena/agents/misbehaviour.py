@@ -23,7 +23,8 @@ CASES = {
     "huge reply": ("too_much_output", "print('x' * (2 << 20))"),
     "disk filler": (
         "too_much_output",
-        "for name in range(60): open(f'/tmp/{name}', 'wb').write(bytes(1 << 20))\nprint()",
+        "for name in range(60): open(f'/tmp/{name}', 'wb').write(bytes(1 << 20))\n"
+        "time.sleep(5); print()",
     ),
     "fork bomb": (
         "crashed",

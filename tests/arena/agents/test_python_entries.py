@@ -131,7 +131,7 @@ def test_the_files_name_does_not_matter(name):
         ("[0.5, 0.5]", "not list"),
         ("{'S00': '0.5'}", "must be real number"),
         ("{'weights': {}, 'confidence': 70}", "from 0 to 1"),
-        ("{'weights': {}, 'cost': -1}", "not below 0"),
+        ("{'weights': {}, 'cost': -1}", "a cost must be from 0"),
         ("{'weights': {}, 'reason': ''}", "unknown key 'reason'"),
         ("os.write(4, bytes([2, 0, 0, 0]) + b'A!') and None", "wire"),
     ],

@@ -96,10 +96,12 @@ def test_a_malformed_trajectory(forgery, monkeypatch):
 
 
 def test_the_returns_behind_the_charts(forgery, monkeypatch):
-    outcome = forgery.payload("score_recorded", name="ada")["outcome"]
-    outcome["blob"] = forgery.artifact(halved(forgery.table(outcome)))["blob"]
-    seq = forgery.seq("score_recorded", name="ada")
-    caught(forgery, monkeypatch, seq, "does not hold the table it names")
+    shared = dict(forgery.payload("score_recorded", name="ada")["outcome"])
+    forged = forgery.artifact(halved(forgery.table(shared)))["blob"]
+    for _, _, payload in forgery.events:
+        if payload.get("outcome") == shared:
+            payload["outcome"]["blob"] = forged
+    caught(forgery, monkeypatch, forgery.seq("score_recorded"), "does not hold the table it names")
 
 
 def test_other_data_than_was_committed_to(forgery, monkeypatch):
