@@ -119,46 +119,17 @@ class Season(ABC):
 
 
 class Track(ABC, Generic[RulesT, MaterialT]):
-    """One kind of contest. Bad input raises ValueError; a fault of the machine, OSError."""
+    """One kind of contest. Bad input raises ValueError; a fault of the machine, OSError.
+
+    A new track supplies the first group: three attributes and seven methods. Everything after it
+    has a default.
+    """
+
+    # Required of every track
 
     rules_model: type[RulesT]  # with the newest method's defaults
-    since: ClassVar[int] = 1  # the first method that has it
-    added_rules: ClassVar[Sequence[AddedRule]] = ()
     gates: ClassVar[Mapping[str, str]]  # each gate's name, and when it passes
     columns: ClassVar[Sequence[Column]]
-    diagnostic_columns: ClassVar[Sequence[Column]] = ()
-    key_columns: ClassVar[Sequence[str]] = ("score",)  # those that come first on a small screen
-    has_holdings: ClassVar[bool] = False  # its entries hold shares of their equity in symbols
-    public_keys: ClassVar[Sequence[str]] = ()  # shown beside the score while results are withheld
-    certifies: ClassVar[bool] = True  # passing its gates shows skill
-    runs_code: ClassVar[bool] = True  # an entry's files are a program, and so need the sandbox
-    generators: ClassVar[Container[str]] = ()  # the sources that `load` makes from a secret
-    stand_in: ClassVar[str] = "synthetic"  # the source that a dry run generates
-    replays_field: ClassVar[bool] = False  # `replay` compares entries, so it is given all at once
-    briefs: ClassVar[bool] = False  # its entries are told the window's briefing
-    tables: ClassVar[Sequence[str]] = ()  # the names of those that it reads beside the data
-    outcome_order: ClassVar[Sequence[str]] = ()  # what a season sorts its rows by, before their bar
-
-    def __init__(self, method: int = NEWEST_METHOD) -> None:
-        self.method = method
-
-    def read_rules(self, values: Json, where: str = "the track's rules") -> RulesT:
-        """Return the rules that `values` amount to under this method."""
-        for rule in self._later_rules():
-            if rule.left_out_of(values) != values:
-                raise ValueError(f"{where}: method {self.method} has no rule `{rule.key}`")
-            values = rule.assumed_in(values)
-        return self.rules_model.parse(values, where)
-
-    def write_rules(self, rules: RulesT) -> Json:
-        """Spell out every rule that this method has, so that a later default changes nothing."""
-        values = rules.model_dump(mode="json", by_alias=True)
-        for rule in self._later_rules():
-            values = rule.left_out_of(values)
-        return values
-
-    def _later_rules(self) -> list[AddedRule]:
-        return [rule for rule in self.added_rules if rule.since > self.method]
 
     @abstractmethod
     def load(self, source: str, rules: RulesT, secret: bytes) -> Dataset:
@@ -188,9 +159,62 @@ class Track(ABC, Generic[RulesT, MaterialT]):
     def explain(self, row: Json) -> list[str]:
         """Say in plain words why a row is not ranked: one sentence for each cause."""
 
+    # Optional: rules that differ between methods
+
+    since: ClassVar[int] = 1  # the first method that has it
+    added_rules: ClassVar[Sequence[AddedRule]] = ()
+
+    # Optional: entries, house agents and replays
+
+    runs_code: ClassVar[bool] = True  # an entry's files are a program, and so need the sandbox
+    briefs: ClassVar[bool] = False  # its entries are told the window's briefing
+    replays_field: ClassVar[bool] = False  # `replay` compares entries, so it is given all at once
+    stand_in: ClassVar[str] = "synthetic"  # the source that a dry run generates
+
     def recognises(self, entry: Entry) -> bool:
         """Say whether an entry is plainly written for this track, where no league says so."""
         return False
+
+    def house(self, rules: RulesT) -> Mapping[str, HouseAgent]:
+        """Return the built-in agents that stand on every board, by name."""
+        return {}
+
+    def house_is_public(self, rules: RulesT, origin: Origin) -> bool:
+        """Say whether the house agents' code is anyone's to run, on data of that origin."""
+        return True
+
+    def first_difference(self, left: pa.Table, right: pa.Table) -> str | None:
+        """Say where two trajectories differ by more than a rerun may, or return None."""
+        return first_difference(left, right)
+
+    # Optional: where data comes from, and who may have seen it
+
+    tables: ClassVar[Sequence[str]] = ()  # the names of those that it reads beside the data
+    generators: ClassVar[Container[str]] = ()  # the sources that `load` makes from a secret
+
+    def adopt(self, dataset: Dataset) -> Dataset:
+        """Return prices that were read elsewhere as `load` would have read them."""
+        return dataset
+
+    def generates(self, data: pa.Table, source: str, rules: RulesT, secret: bytes) -> bool:
+        """Say whether `secret` gives this data. A host's `source` never names a file to read."""
+        if source not in self.generators:
+            return False
+        made = self.load(source, rules, secret)
+        used = self.used(Setting(made.table, rules, b""))
+        return made.origin == "generated" and digest(used) == digest(data)
+
+    def shipped(self) -> Sequence[Dataset]:
+        """Return the datasets that came with this method, and so are never sealed."""
+        return ()
+
+    def overlaps(self, data: pa.Table, known: pa.Table, rules: RulesT) -> bool:
+        """Say whether someone who has `known` has seen what `data` would score."""
+        return bool(data.equals(known))
+
+    # Optional: what is published, and what is kept back
+
+    public_keys: ClassVar[Sequence[str]] = ()  # shown beside the score while results are withheld
 
     def used(self, setting: Setting[RulesT]) -> pa.Table:
         """Return only the data that entries are shown or scored on. No more is ever published."""
@@ -211,6 +235,27 @@ class Track(ABC, Generic[RulesT, MaterialT]):
         """
         return trajectory
 
+    # Optional: what a host is told at the opening
+
+    def scored_bars(self, material: MaterialT) -> int | None:
+        """Return how many bars a window scores, on a track that has them."""
+        return None
+
+    def cautions(self, material: MaterialT) -> tuple[str, ...]:
+        """Return what a host should know of this data before anyone enters."""
+        return ()
+
+    def too_short(
+        self, bars: int, rules: RulesT, commitments: int, evidence: Evidence
+    ) -> str | None:
+        """Return a warning if a window of so many bars could certify nobody."""
+        return None
+
+    def check_size(self, rules: RulesT, bars: int, symbols: int) -> None:
+        """Raise ValueError if some entry's tables for a window might be too large for a league."""
+
+    # Optional: live entries' posts
+
     def post_columns(self, rules: RulesT) -> Sequence[str]:
         """Return the headers of a table that `read_post` takes."""
         return "symbol", "weight"
@@ -224,6 +269,10 @@ class Track(ABC, Generic[RulesT, MaterialT]):
 
     def admit_weights(self, weights: Mapping[str, Any], rules: RulesT) -> None:
         """Raise ValueError for what a live entry may not post: by symbol, a number or a tuple."""
+
+    # Optional: seasons, for which `check_season` and `season` go together
+
+    outcome_order: ClassVar[Sequence[str]] = ()  # what a season sorts its rows by, before their bar
 
     def check_season(self, rules: RulesT) -> None:
         """Raise ValueError unless a season can be played under these rules."""
@@ -241,57 +290,14 @@ class Track(ABC, Generic[RulesT, MaterialT]):
         """Return which of so many scheduled bars entries decide before."""
         return range(bars)
 
-    def generates(self, data: pa.Table, source: str, rules: RulesT, secret: bytes) -> bool:
-        """Say whether `secret` gives this data. A host's `source` never names a file to read."""
-        if source not in self.generators:
-            return False
-        made = self.load(source, rules, secret)
-        used = self.used(Setting(made.table, rules, b""))
-        return made.origin == "generated" and digest(used) == digest(data)
+    # Optional, and never signed: boards
 
-    def first_difference(self, left: pa.Table, right: pa.Table) -> str | None:
-        """Say where two trajectories differ by more than a rerun may, or return None."""
-        return first_difference(left, right)
-
-    def adopt(self, dataset: Dataset) -> Dataset:
-        """Return prices that were read elsewhere as `load` would have read them."""
-        return dataset
+    certifies: ClassVar[bool] = True  # passing its gates shows skill
+    key_columns: ClassVar[Sequence[str]] = ("score",)  # those that come first on a small screen
+    diagnostic_columns: ClassVar[Sequence[Column]] = ()
 
     def caveats(self, field: Field) -> Sequence[str]:
         """Say what a board's reader should know of how its outcomes came about."""
-        return ()
-
-    def scored_bars(self, material: MaterialT) -> int | None:
-        """Return how many bars a window scores, on a track that has them."""
-        return None
-
-    def cautions(self, material: MaterialT) -> tuple[str, ...]:
-        """Return what a host should know of this data before anyone enters."""
-        return ()
-
-    def check_size(self, rules: RulesT, bars: int, symbols: int) -> None:
-        """Raise ValueError if some entry's tables for a window might be too large for a league."""
-
-    def too_short(
-        self, bars: int, rules: RulesT, commitments: int, evidence: Evidence
-    ) -> str | None:
-        """Return a warning if a window of so many bars could certify nobody."""
-        return None
-
-    def house(self, rules: RulesT) -> Mapping[str, HouseAgent]:
-        """Return the built-in agents that stand on every board, by name."""
-        return {}
-
-    def house_is_public(self, rules: RulesT, origin: Origin) -> bool:
-        """Say whether the house agents' code is anyone's to run, on data of that origin."""
-        return True
-
-    def overlaps(self, data: pa.Table, known: pa.Table, rules: RulesT) -> bool:
-        """Say whether someone who has `known` has seen what `data` would score."""
-        return bool(data.equals(known))
-
-    def shipped(self) -> Sequence[Dataset]:
-        """Return the datasets that came with this method, and so are never sealed."""
         return ()
 
     def diagnose(self, field: Field, rules: RulesT, rows: Sequence[Json]) -> Mapping[str, Json]:
@@ -306,13 +312,17 @@ class Track(ABC, Generic[RulesT, MaterialT]):
         """Return a series by competitor, in which two correlate if one is a copy of the other."""
         return {}
 
-    def decisions(self, trajectory: pa.Table) -> pa.Table:
-        """Return a trajectory in the shape that suits SQL."""
-        return trajectory
+    # Optional, and never signed: the site and SQL
+
+    has_holdings: ClassVar[bool] = False  # its entries hold shares of their equity in symbols
 
     def describe(self, rules: RulesT) -> Sequence[str]:
         """Say in a few plain sentences what entries do, and what places them."""
         return ()
+
+    def decisions(self, trajectory: pa.Table) -> pa.Table:
+        """Return a trajectory in the shape that suits SQL."""
+        return trajectory
 
     def prices(self, data: pa.Table) -> pa.Table | None:
         """Return a row for each `time` and `symbol`, with its `close`, if the data has such."""
@@ -327,6 +337,29 @@ class Track(ABC, Generic[RulesT, MaterialT]):
     def statements(self, trajectory: pa.Table, last: int) -> list[Statement]:
         """Return the first seed's `last` decisions, oldest first. A season's come as one table."""
         return []
+
+    # The same for every track
+
+    def __init__(self, method: int = NEWEST_METHOD) -> None:
+        self.method = method
+
+    def read_rules(self, values: Json, where: str = "the track's rules") -> RulesT:
+        """Return the rules that `values` amount to under this method."""
+        for rule in self._later_rules():
+            if rule.left_out_of(values) != values:
+                raise ValueError(f"{where}: method {self.method} has no rule `{rule.key}`")
+            values = rule.assumed_in(values)
+        return self.rules_model.parse(values, where)
+
+    def write_rules(self, rules: RulesT) -> Json:
+        """Spell out every rule that this method has, so that a later default changes nothing."""
+        values = rules.model_dump(mode="json", by_alias=True)
+        for rule in self._later_rules():
+            values = rule.left_out_of(values)
+        return values
+
+    def _later_rules(self) -> list[AddedRule]:
+        return [rule for rule in self.added_rules if rule.since > self.method]
 
 
 def house_names(house: Iterable[str], taken: Container[str]) -> dict[str, str]:
