@@ -1,4 +1,4 @@
-"""How the analyst's tools print a result."""
+"""How the analyst's tools, and audits of any kind, print a result."""
 
 from collections.abc import Callable, Iterable
 from typing import TypeVar
@@ -19,7 +19,7 @@ def figure(value: float | None) -> str:
     return "-" if value is None else f"{value:.4g}"
 
 
-def print_verdict(text: str, good: bool) -> None:
+def print_finding(text: str, good: bool) -> None:
     say(text, bold=True, fg="green" if good else "red")
 
 

@@ -20,6 +20,7 @@ from arena.entries.entry import check_size
 from arena.entries.failures import Failure
 from arena.entries.secrets import check_no_secrets
 from arena.league.protocol.rules import Rules
+from arena.league.readers.mirror import league_at
 from arena.sim.buffers import to_arrow
 from arena.sim.market import Market
 from arena.sim.panel.timeline import FEATURES, table_of
@@ -141,7 +142,7 @@ def _default_rules(entry: Entry) -> Rules:
 
 
 def _terms(place: str, name: str | None, train: bool) -> _Terms:
-    with training.reading(place) as league:
+    with league_at(place) as league:
         if (window := training.window_to_enter(league, name)) is None:
             return _Terms(league.state.rules)
         public, terms = training.published(league, window) if train else None, window.terms

@@ -29,6 +29,7 @@ from arena.core.models import Json, unknown
 from arena.core.times import from_micros
 from arena.journal import folders
 from arena.league.protocol.events import KINDS, WindowStalled
+from arena.league.protocol.rules import Rules
 from arena.league.readers.address import league_address
 from arena.league.readers.reader import LeagueReader
 from arena.league.readers.status import status
@@ -104,15 +105,8 @@ class League:
         from arena.tools.briefing import balanced_text
 
         chosen = self._host.state.rules if rules is None else as_rules(rules)
-        if (
-            data is None
-            and options
-            and options.adjusted
-            and hasattr(chosen.for_track()[1], "adjusted")
-        ):
-            # The word has to outlast this call, since a forward window's data comes later.
-            played = chosen.track_rules | {"adjusted": True}
-            chosen = chosen.model_copy(update={"track_rules": played})
+        if data is None and options and options.adjusted:
+            chosen = _adjusted(chosen)
         opening = open_window(
             self._host,
             _unread(data, options),
@@ -494,21 +488,29 @@ class League:
         return read_key(Path(self._key_file)) if self._key_file else None
 
 
-def _unread(data: Data, options: "ReadOptions | None") -> "str | Dataset | None":
-    from arena.league.host.windows import check_unread
+def _adjusted(rules: Rules) -> Rules:
+    """Put --adjusted in the rules, since a forward window's data comes after this call."""
+    if not hasattr(rules.for_track()[1], "adjusted"):
+        return rules
+    return rules.model_copy(update={"track_rules": rules.track_rules | {"adjusted": True}})
 
-    if isinstance(data, str | PathLike):
-        check_unread(fspath(data))
+
+def _unread(data: Data, options: "ReadOptions | None") -> "str | Dataset | None":
+    _check_unread(data)
     return None if data is None else as_data(data, options)
 
 
 def _unread_tables(features: Tables, news: Tables, options: "ReadOptions | None") -> "Supplement":
+    _check_unread(*several(features), *several(news))
+    return as_supplement(features, news, options)
+
+
+def _check_unread(*sources: Data) -> None:
     from arena.league.host.windows import check_unread
 
-    for source in (*several(features), *several(news)):
+    for source in sources:
         if isinstance(source, str | PathLike):
             check_unread(fspath(source))
-    return as_supplement(features, news, options)
 
 
 def _with_journal(trials: int) -> int:

@@ -63,10 +63,8 @@ def run(
     if sandbox and any(map(callable, entries.values())):
         raise ValueError("the sandbox runs an entry's source: save the function in a file")
     entrants = Entrants({name: _entry(each) for name, each in entries.items()}, trusted=not sandbox)
-    chosen, supplement = (
-        read_rules(rules, sandbox, **changes),
-        as_supplement(features, news, options),
-    )
+    chosen = read_rules(rules, sandbox, **changes)
+    supplement = as_supplement(features, news, options)
     backtest = Backtest.on(data, chosen, seed, trials, options, supplement=supplement)
     params = {name: each.keywords for name, each in entries.items() if isinstance(each, partial)}
     board = journalled(backtest, params).run(entrants, workers)

@@ -1,7 +1,5 @@
 """A window's training data, as an entrant takes it."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -10,27 +8,14 @@ import pyarrow as pa
 from arena.agents.observation import GRIDS, column_name
 from arena.core import tables
 from arena.core.dataset import Dataset
-from arena.core.http import is_url
 from arena.core.user_files import check_new
 from arena.league.protocol.window import Window
-from arena.league.readers import mirror
+from arena.league.readers.mirror import league_at
 from arena.league.readers.reader import LeagueReader
 from arena.ledger.files import make_folder, write_file
 from arena.sim.buffers import to_arrow
 from arena.sim.market import Market, has_row
 from arena.sim.panel.timeline import Timeline
-
-
-@contextmanager
-def reading(address: str) -> Iterator[LeagueReader]:
-    """Yield a reader that downloads only the blobs which it is asked for."""
-    if not is_url(address):
-        yield LeagueReader(address)
-        return
-    with mirror.opened(address) as log:
-        league = LeagueReader(log.folder)
-        league.log = log
-        yield league
 
 
 def window_to_enter(league: LeagueReader, name: str | None) -> Window | None:
@@ -51,7 +36,7 @@ def published(league: LeagueReader, window: Window) -> Dataset | None:
 
 
 def download(address: str, name: str | None) -> dict[str, pa.Table]:
-    with reading(address) as league:
+    with league_at(address) as league:
         if (window := window_to_enter(league, name)) is None:
             raise ValueError(f"{address} has no window yet: its host opens one with `arena open`")
         if (dataset := published(league, window)) is None:

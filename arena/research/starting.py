@@ -11,6 +11,7 @@ from arena.core.models import unknown
 from arena.league.host.host import Host
 from arena.league.protocol.commitments import public_key
 from arena.league.protocol.events import check_name
+from arena.league.protocol.rules import Rules
 from arena.ledger.files import new_folder
 from arena.research.exporting import public_tasks
 from arena.research.judging import check_seat
@@ -20,6 +21,19 @@ from arena.tracks.book.importing import check_held_out
 from arena.tracks.book.rules import BookRules
 from arena.tracks.book.tasks import Task, to_table
 from arena.tracks.book.track import TRACK
+
+
+def rules_alone(rules: str | None, hours: float | None, ticks: int | None) -> BookRules:
+    """Return those in a league's file, or the defaults, with any other budget or day."""
+    base = Rules.read(rules) if rules else Rules(track="book")
+    if base.track != "book":
+        raise ValueError(f'{rules} is for the {base.track} track: write track = "book" in it')
+    values = dict(base.track_rules)
+    if hours is not None:
+        values |= {"research_hours": hours, "task_hours": {}}
+    if ticks is not None:
+        values |= {"ticks": ticks}
+    return BookRules.parse(values, "refused")
 
 
 def start_alone(folder: Path, source: str, rules: BookRules, seed: str | None = None) -> Record:

@@ -183,5 +183,5 @@ def _read_post(window: Window, content: bytes, host: Host) -> Posted:
         raise ValueError("that file is not text: save it as CSV, or paste its cells")
     with TemporaryDirectory(prefix=".upload-", dir=host.vault.folder) as folder:
         (path := Path(folder, "the table")).write_bytes(content)  # as messages will call it
-        known = window.symbols and [*window.symbols, *window.first_names]
-        return commitments.as_posted(window.track.read_post(read_table(path), known))
+        posted = window.track.read_post(read_table(path), window.postable_symbols)
+        return commitments.as_posted(posted)

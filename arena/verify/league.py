@@ -1,7 +1,6 @@
 """The whole verification: the chain and its signatures, and then each event in turn."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +8,6 @@ import numpy as np
 from arena import ledger
 from arena.contest.workers import KeptProcesses, Workers
 from arena.core.dataset import NO_SUPPLEMENT, Dataset, Supplement
-from arena.core.http import is_url
 from arena.core.times import from_micros
 from arena.league.protocol import events as ev
 from arena.league.protocol.rules import ALWAYS_OPEN
@@ -62,7 +60,7 @@ def verify_league(
     note = since.checkpoint if isinstance(since, Receipt) else since
     try:
         _reserve_matrix_memory()
-        with _league_at(place) as league, KeptProcesses() as processes:
+        with mirror.league_at(place) as league, KeptProcesses() as processes:
             verified = ledger.verify(league.folder, key, note, resume=resume and resume.checkpoint)
             report.events, report.origin = verified.events, verified.origin
             report.key, report.checkpoint = verified.keys[-1], verified.checkpoint.note
@@ -100,17 +98,6 @@ def _reserve_matrix_memory() -> None:
     square = np.ones((256, 256))
     np.empty(40 << 20, np.uint8)  # raises MemoryError instead
     square @ square
-
-
-@contextmanager
-def _league_at(place: str | Path) -> Iterator[LeagueReader]:
-    if not is_url(str(place)):
-        yield LeagueReader(place)
-        return
-    with mirror.opened(str(place)) as log:
-        league = LeagueReader(log.folder)
-        league.log = log
-        yield league
 
 
 def _check_receipt(receipt: Receipt, report: Report) -> None:

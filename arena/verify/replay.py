@@ -147,9 +147,8 @@ class Replay:
             if revealed.source.tradable and not labels.is_tradable(track, rules, data):
                 raise ValueError("it is called tradable, and repeats data that is not")
             fetch, seq = self.league.table, round_.data.seq
-            sealed = revealed.evidence == "sealed"
-            if seen := sealed and labels.seen_in(
-                state, track, rules, data, fetch, window.name, seq
+            if revealed.evidence == "sealed" and (
+                seen := labels.seen_in(state, track, rules, data, fetch, window.name, seq)
             ):
                 raise ValueError(f"it is called sealed, and its bars are also in {seen}")
 

@@ -87,9 +87,9 @@ class Seasons:
             table = self._league.table(window, artifact)
             if table is not None and tables.digest(table) != artifact.digest:
                 raise ValueError(f"blob {artifact.blob} does not hold the table it names")
-            if (
-                table := self._own_data.in_season(window, artifact) if table is None else table
-            ) is None:
+            if table is None:
+                table = self._own_data.in_season(window, artifact)
+            if table is None:
                 raise _PrivateError
             found[artifact.digest] = table
         return found[artifact.digest]

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from arena.cli.findings import conclude, figure, print_notes, print_verdict
+from arena.cli.findings import conclude, figure, print_finding, print_notes
 from arena.cli.options import number_option, rate, value_option
 from arena.cli.output import json_option, print_json, print_table, say
 from arena.cli.reading import reading_options
@@ -163,11 +163,11 @@ def decay_prior(measured_ic: str, options: "ReadOptions", as_json: bool, **crowd
     if as_json:
         return print_json(decay)
     if decay.anomalous:
-        print_verdict(
+        print_finding(
             "It fades over twice as fast as crowding explains: suspect overfitting.", False
         )
     else:
-        print_verdict("It fades no faster than crowding can explain.", True)
+        print_finding("It fades no faster than crowding can explain.", True)
     for name, periods in (
         ("Measured", decay.measured_half_life),
         ("Expected", decay.expected_half_life),
@@ -199,7 +199,7 @@ def score_allocation(
 
 def _print_allocation(score: "AllocationScore") -> None:
     invalid = f"Invalid in {score.invalid_steps:,} of {score.steps:,} steps."
-    print_verdict("Valid." if score.valid else invalid, score.valid)
+    print_finding("Valid." if score.valid else invalid, score.valid)
     for violation in score.weight_violations[:_SHOWN]:
         say(f"  Step {violation['step'] + 1}: {_breach(violation)}")
     say(f"Turnover: {score.total_turnover:,.6g} in all, {score.mean_turnover:.4g} a step.")

@@ -115,7 +115,9 @@ def run(
     prices = prices or (Path(task or "", "training"),)
     days = read_days(prices, trades, observations)
     if report or log:
-        _check_outputs(strategies, prices, [*trades, *observations], task, report, log)
+        from arena.tracks.book.outputs import check_outputs, write_outputs
+
+        check_outputs(strategies, prices, [*trades, *observations], task, report, log)
     gc.freeze()  # or the end of the process, a tenth of a short run, searches all that is imported
     runs, kept = [], []
     for name, session in run_all(strategies, days, play):
@@ -126,10 +128,9 @@ def run(
             _print_run(runs[-1])
         for warning in runs[-1]["warnings"]:
             say(f"Warning: {warning}", fg="yellow", err=True)
-    written, overall = _write(kept, report, log), totals(runs)
+    written, overall = write_outputs(kept, report, log) if kept else [], totals(runs)
     if as_json:
-        print_json({**overall[0], "strategies": overall, "runs": runs, "written": written})
-        return
+        return print_json({**overall[0], "strategies": overall, "runs": runs, "written": written})
     if len(runs) > 1:
         say()
         rows = ([each["strategy"], f"{each['total']:,.1f}"] for each in overall)
@@ -182,43 +183,6 @@ def _print_run(run: dict[str, Any]) -> None:
         say("Conversions: " + ", ".join(f"{k} {v:,.0f}" for k, v in run["conversions"].items()))
 
 
-def _check_outputs(
-    strategies: Sequence[str],
-    prices: Sequence[Path],
-    others: list[Path],
-    task: Path | None,
-    report: Path | None,
-    log: Path | None,
-) -> None:
-    from arena.core.user_files import check_output
-    from arena.sim.book.backtests import files_read, named
-    from arena.sim.book.visualiser import log_paths
-
-    logs = log_paths(list(named(strategies)), log).values() if log else ()
-    if report and report.resolve() in map(Path.resolve, logs):
-        raise ValueError(f"{report} cannot be both the report and the log: name two files")
-    if task:
-        others += [task / "task.toml", task / "held-out"] if task.is_dir() else [task]
-    for target in filter(None, [report, *logs]):
-        check_output(target, [*files_read(strategies, prices), *others])
-
-
-def _write(kept: list[tuple[str, "Session"]], report: Path | None, log: Path | None) -> list[Path]:
-    if not kept:
-        return []
-    from arena.ledger.files import write_file
-    from arena.sim.book.visualiser import logs
-    from arena.tracks.book.report import render_report
-
-    texts = {
-        **({report: render_report(kept)} if report else {}),
-        **(logs(kept, log) if log else {}),
-    }
-    for path, text in texts.items():
-        write_file(path.resolve(), text.encode(errors="replace"))
-    return list(texts)
-
-
 @book.command()
 @click.argument("folder", type=PATH)
 @json_option
@@ -248,8 +212,7 @@ def tasks(as_json: bool) -> None:
         for name in names
     ]
     if as_json:
-        print_json({"tasks": rows})
-        return
+        return print_json({"tasks": rows})
     for row in rows:
         start = f"{row['task']:13}{row['suite']:10}"
         say(click.wrap_text(row["description"], 100, start, " " * len(start)))
@@ -383,8 +346,7 @@ def export(league: Path, folder: Path, window: str | None, as_json: bool) -> Non
 
 def _print_written(paths: Sequence[Path], as_json: bool, step: str) -> None:
     if as_json:
-        print_json({"written": paths})
-        return
+        return print_json({"written": paths})
     for path in paths:
         say(f"Wrote {path}")
     say_next(step)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from arena.cli.findings import conclude, print_notes, print_verdict
+from arena.cli.findings import conclude, print_finding, print_notes
 from arena.cli.options import number_option, value_option
 from arena.cli.output import json_option, print_json, print_table, say, say_next
 from arena.cli.reading import reading_options
@@ -45,7 +45,7 @@ def rediscover(
         return print_json(found)
     nearest = found.nearest + ", inverted" * found.inverted
     verdict = "A near copy of" if found.is_rediscovery else "No copy. The nearest is"
-    print_verdict(f"{verdict} {nearest}.", not found.is_rediscovery)
+    print_finding(f"{verdict} {nearest}.", not found.is_rediscovery)
     say(f"Similarity: {found.max_similarity:.3f} on {found.shared_bars:,} shared bars.")
     say(
         f"Compared: {found.compared:,}. Skipped as flat or sharing too few bars: {found.skipped:,}."
@@ -105,7 +105,7 @@ def canary(
 
 def _print_detection(detection: "Detection") -> None:
     count = f"{len(detection.leaks):,} of {detection.searched:,} outputs hold the token."
-    print_verdict(
+    print_finding(
         f"{'Leaked' if detection.leaked else 'No leak found'}: {count}", not detection.leaked
     )
     for name in detection.leaks:
@@ -131,7 +131,7 @@ def audit_briefing(file: str, as_json: bool) -> None:
 
 
 def _print_audit(audit: "BriefingAudit") -> None:
-    print_verdict("Balanced." if audit.balanced else "Not balanced.", audit.balanced)
+    print_finding("Balanced." if audit.balanced else "Not balanced.", audit.balanced)
     for each in audit.violations:
         say(f"  {each.violation}: {each.detail}")
     say()
@@ -205,7 +205,7 @@ def realism(source: str, options: "ReadOptions", as_json: bool) -> None:
 
 def _print_realism(found: "Realism") -> None:
     verdict = "Realistic" if found.realistic else "Not realistic"
-    print_verdict(f"{verdict}, on {found.observations:,} returns.\n", found.realistic)
+    print_finding(f"{verdict}, on {found.observations:,} returns.\n", found.realistic)
     facts = {
         "excess_kurtosis": "Fat tails",
         "abs_return_autocorr": "Large moves come together",

@@ -42,8 +42,7 @@ def new(name: Path, language: str | None, as_json: bool) -> None:
     language = language or {".js": "javascript", ".toml": "prompt"}.get(name.suffix, "python")
     path = write_example(name, language)
     if as_json:
-        print_json({"path": path, "language": language})
-        return
+        return print_json({"path": path, "language": language})
     say(f"Wrote {path}.")
     quoted = shlex.quote(str(path))
     steps = {
@@ -93,8 +92,7 @@ def try_(
     supplement = as_supplement(features, news, options)
     report = dry_run(Entry.load(entry), league, dataset, trusted, window, supplement)
     if as_json:
-        print_json(report)
-        return
+        return print_json(report)
     place = "in the sandbox" if report.sandboxed else "without a sandbox"
     say(f"Ran {entry} {place}, on {report.data} data for the {report.track} track.")
     _print_log(report.log)

@@ -97,8 +97,7 @@ def run(dry_run: bool, verbose: bool, as_json: bool, **settings: Any) -> None:
 
     planned = plan(**settings)
     if dry_run:
-        _print_calls(planned, as_json)
-        return
+        return _print_calls(planned, as_json)
     planned = planned.start()
     total, ended = planned.exam.calls, 0
     with progress(f"Run {plain(planned.folder.name)}") as report:
@@ -159,8 +158,7 @@ def generate(file: Path, options: "ReadOptions", force: bool, as_json: bool, **k
     cases, origin = questions(Config().with_run(**keys).run, options)
     write_cases(file, cases)
     if as_json:
-        print_json({"file": file, "origin": origin, "cases": len(cases)})
-        return
+        return print_json({"file": file, "origin": origin, "cases": len(cases)})
     say(f"Wrote {len(cases)} questions from {origin} to {file}.")
     say_next(f"arena exam run --cases {file} --models PROVIDER/MODEL")
 
@@ -176,8 +174,7 @@ def providers(as_json: bool) -> None:
 
     rows = catalogue()
     if as_json:
-        print_json({"providers": rows})
-        return
+        return print_json({"providers": rows})
     cells = (
         [row["name"], row["base_url"] or "-", row["api_key_env"], "yes" if row["key_set"] else "no"]
         for row in rows
@@ -193,8 +190,7 @@ def _print_calls(planned: "Plan", as_json: bool) -> None:
         for slot in planned.pending()
     ]
     if as_json:
-        print_json({"dry_run": True, "origin": planned.exam.origin, "calls": calls})
-        return
+        return print_json({"dry_run": True, "origin": planned.exam.origin, "calls": calls})
     keys = ("model", "host", "case", "round", "characters")
     print_table([key.capitalize() for key in keys], ([str(c[k]) for k in keys] for c in calls), 3)
     characters = sum(call["characters"] for call in calls)
@@ -210,8 +206,7 @@ def _print_summary(summary: "Json", as_json: bool) -> None:
     from arena.tracks.exam.report import dimension_title
 
     if as_json:
-        print_json(summary)
-        return
+        return print_json(summary)
     rows, folder = summary["rows"], Path(summary["folder"])
     say(f"Run {summary['run_id']}: questions from {summary['origin']}", bold=True)
     say(headline(rows, {}) + "\n")

@@ -22,8 +22,7 @@ def publish(folder: Path, as_json: bool) -> None:
     written = arena.League(folder).publish()
     index, pages = written / "index.html", len(list(written.glob("*.html")))
     if as_json:
-        print_json({"site": written, "index": index, "pages": pages})
-        return
+        return print_json({"site": written, "index": index, "pages": pages})
     say(f"Wrote {pages:,} pages to {written}.")
     say_next(
         f"open {index.absolute().as_uri()}, or put all of {folder} on a static host, "

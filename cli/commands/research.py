@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -19,9 +19,6 @@ from arena.cli.options import (
     window_option,
 )
 from arena.cli.output import json_option, print_json, say, say_next
-
-if TYPE_CHECKING:
-    from arena.tracks.book.rules import BookRules
 
 _episode_argument = click.argument("episode")
 _model_options = together(
@@ -75,7 +72,7 @@ def start(
     """
     from arena.research.judging import report
     from arena.research.record import folder_of
-    from arena.research.starting import start_alone, start_in_league
+    from arena.research.starting import rules_alone, start_alone, start_in_league
 
     drive = _driver(*(alone.pop(key) for key in ("model", "max_calls", "max_cost", "price")))
     folder = folder_of(episode)
@@ -87,7 +84,7 @@ def start(
         start_in_league(folder, league, task, window=window, name=name)
     elif task and not (window or name):
         seed = alone.pop("seed")
-        start_alone(folder, task, _rules(**alone), seed)
+        start_alone(folder, task, rules_alone(**alone), seed)
     else:
         raise ValueError(
             "give --task, as in --task steady, or --league; --window and --name need it"
@@ -200,21 +197,6 @@ def _driver(
             say_next(f"arena research serve {folder.name} {model}, with higher limits")
 
     return run
-
-
-def _rules(rules: str | None, hours: float | None, ticks: int | None) -> "BookRules":
-    from arena.league.protocol.rules import Rules
-    from arena.tracks.book.rules import BookRules
-
-    base = Rules.read(rules) if rules else Rules(track="book")
-    if base.track != "book":
-        raise ValueError(f'{rules} is for the {base.track} track: write track = "book" in it')
-    values = dict(base.track_rules)
-    if hours is not None:
-        values |= {"research_hours": hours, "task_hours": {}}
-    if ticks is not None:
-        values |= {"ticks": ticks}
-    return BookRules.parse(values, "refused")
 
 
 def _client_configuration(episode: str) -> dict[str, Any]:

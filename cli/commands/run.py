@@ -149,8 +149,7 @@ def stress(scenarios: tuple[str, ...], as_json: bool, **settings: Any) -> None:
         _show_logs(board, f" in {scenario}")
     rows = stress_rows(boards)
     if as_json:
-        print_json({"data": backtest.dataset.name, "rows": rows})
-        return
+        return print_json({"data": backtest.dataset.name, "rows": rows})
     say(f"Stress test on {backtest.dataset.name}\n", bold=True)
     print_table(["Name", "Scenario", "Trouble", "Return", "Drawdown"], map(_stress_cells, rows), 3)
 
@@ -193,8 +192,7 @@ def capture(out: Path | None, as_json: bool, **settings: Any) -> None:
     _show_logs(board)
     claim = save(out, backtest, board, name)
     if as_json:
-        print_json({"file": out, **claim.model_dump(mode="json")})
-        return
+        return print_json({"file": out, **claim.model_dump(mode="json")})
     print_board(board)
     say(f"\nSaved the decisions of {name} in {out}.")
     data = f" --data {shlex.quote(settings['data'])}" if claim.origin == "file" else ""

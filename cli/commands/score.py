@@ -81,7 +81,9 @@ def disqualify(source: str, window: str | None, as_json: bool, **options: Any) -
 
     Example: arena disqualify submissions.json
     """
-    found = _findings(source, window, _given(options))
+    from arena.api.findings import findings
+
+    found = findings(source, window, _given(options))
     if as_json:
         return print_json(found)
     print_table(
@@ -99,23 +101,6 @@ def disqualify(source: str, window: str | None, as_json: bool, **options: Any) -
         say()
         totals = ([reason, f"{count:,}"] for reason, count in found["totals"].items())
         print_table(["Reason", "Entries"], totals)
-
-
-def _findings(source: str, window: str | None, options: dict[str, Any]) -> dict[str, Any]:
-    from arena.scoring import disqualify, wire
-
-    if Path(source).is_dir():
-        from arena.league.readers.boards import board
-        from arena.league.readers.reader import LeagueReader
-
-        if any(options.values()):
-            raise ValueError("a league's rules were fixed at the opening: leave the options out")
-        return disqualify.disqualify(board(LeagueReader(source), window).rows)
-    if window:
-        raise ValueError(f"--window is for a league's folder, which {source} is not")
-    field = wire.read_submissions(source)
-    rows = wire.score(field, **options).rows
-    return disqualify.disqualify(rows, disqualify.rediscoveries(field.entries))
 
 
 @click.group("import")

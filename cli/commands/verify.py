@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import click
 
 import arena
+from arena.cli.findings import conclude
 from arena.cli.options import count_option, value_option, worker_options
 from arena.cli.output import json_option, print_json, say, say_next
 from arena.cli.reading import reading_options, supplement_options
@@ -63,15 +64,16 @@ def verify(
         raise ValueError("--hmac is for a signed board's file, and goes without --key")
     if keys[1:] and not evidence:
         raise ValueError("give --key once: any one of a league's keys pins it all")
-    pinned = [read_key(key) for key in keys]
+    pinned = [*map(read_key, keys)]
+    key = next(iter(pinned), None)
     if evidence:
         _verify_evidence(place, pinned, as_json)
     elif is_file:
-        _verify_board(place, next(iter(pinned), None), hmac, as_json)
+        _verify_board(place, key, hmac, as_json)
     elif is_journal(place):
-        _verify_journal(place, next(iter(pinned), None), league["since"], given, as_json)
+        _verify_journal(place, key, league["since"], given, as_json)
     else:
-        _verify_league(place, as_json, key=next(iter(pinned), None), options=options, **league)
+        _verify_league(place, as_json, key=key, options=options, **league)
 
 
 def _verify_league(
@@ -89,9 +91,7 @@ def _verify_league(
     report = arena.League(place).verify(
         witnesses=witness, tsa_roots=tsa_root, workers=workers, **given
     )
-    print_json(report) if as_json else print_report(report)
-    if not report.ok:
-        raise SystemExit(1)
+    conclude(report, report.ok, as_json, print_report)
     if not as_json:
         say_next("save this result with --json, and give it to --resume the next time")
 
@@ -102,9 +102,7 @@ def _verify_journal(
     if others := [name.replace("_", "-") for name in given if name != "since"]:
         raise ValueError(f"--{others[0]} is for a league, and {place} has a journal")
     report = arena.Journal(place).verify(key=key, since=since)
-    print_json(report) if as_json else print_report(report)
-    if not report.ok:
-        raise SystemExit(1)
+    conclude(report, report.ok, as_json, print_report)
 
 
 def _verify_board(path: str, key: str | None, hmac: str | None, as_json: bool) -> None:

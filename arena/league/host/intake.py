@@ -178,7 +178,7 @@ def _check_post(window: Window, request: Post) -> dict[str, bytes]:
 
 def check_posted(window: Window, weights: ev.Posted) -> None:
     """Raise ValueError for what no live entry of a window may post."""
-    known = window.symbols and [*window.symbols, *window.first_names]
+    known = window.postable_symbols
     if strangers := sorted(set(weights) - set(known)) if known else ():
         raise ValueError(f"window {window.name} has no {listed(strangers)}; it has {listed(known)}")
     if len(window.by_first_names(weights)) < len(weights):

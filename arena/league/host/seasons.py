@@ -194,13 +194,10 @@ class SeasonHost:
         if not (play and self.scored):
             return
         source = window.rounds[-1].data.event.source
-        if not publishes_data(
-            window, source
-        ):  # No vendor's file has the bars as they were chained.
-            copy = (
-                private_folder("fetched")
-                / f"{window.name}-{window.terms.seed_commitment[:12]}.parquet"
-            )
+        # No vendor's file has the bars as they were chained.
+        if not publishes_data(window, source):
+            stem = f"{window.name}-{window.terms.seed_commitment[:12]}"
+            copy = private_folder("fetched") / f"{stem}.parquet"
             write_file(copy, tables.to_parquet(as_signed(play.market)), 0o600)
             for name, table in play.arrivals.tables.items():
                 write_file(copy.with_suffix(f".{name}.parquet"), tables.to_parquet(table), 0o600)

@@ -81,22 +81,9 @@ def open_window(
         raise ValueError(f"the {rules.track} track takes no --{unread[0]}: leave that out")
     bars, setting, public = rules.forward.bars, None, None
     if dataset:
-        # Data that cannot be scored is refused now, and not once entries have come in.
         setting = Setting(dataset.table, track_rules, b"", None, briefing, dataset.tables)
-        dataset = dataset.cut_to(track.used(setting))
+        dataset, bars = _as_scored(dataset, track, setting)
         setting = replace(setting, data=dataset.table)
-        if dataset.tables:
-            dataset = replace(dataset, tables=track.used_tables(setting))
-        material = track.prepare(replace(setting, tables=dataset.tables))
-        bars = track.scored_bars(material)
-        dataset = replace(dataset, notes=(*dataset.notes, *track.cautions(material)))
-        del material  # which may be large
-        if dataset.tradable and dataset.origin != "generated":
-            dataset = replace(
-                dataset, tradable=labels.is_tradable(track, track_rules, dataset.table)
-            )
-        if dataset.splits:
-            raise ValueError(f"{dataset.name}: {' '.join(described(dataset.splits))}")
     if bars and method > 1 and (dataset or not rules.season):  # a season stores each bar apart
         track.check_size(track_rules, bars, _symbol_count(dataset, rules))
     rules = _pinned(host.state, rules)
@@ -118,8 +105,9 @@ def open_window(
         notes += (*supplement.notes, _LATER_TABLES)
     if bars and (warning := track.too_short(bars, track_rules, host.state.trials, evidence)):
         notes += (warning,)
+    seed_commitment = commitments.seed_commitment(salt)
     with host.writing() as batch:
-        batch.secrets[f"salt/{commitments.seed_commitment(salt)}"] = bytes.fromhex(salt)
+        batch.secrets[f"salt/{seed_commitment}"] = bytes.fromhex(salt)
         commitment = _commit_to(batch, salt, dataset.table) if dataset else None
         named = Json()
         if dataset and dataset.tables:
@@ -130,14 +118,14 @@ def open_window(
         if FEATURES in supplement.tables:
             named["features"] = tuple(supplement.tables[FEATURES].column_names[2:])
         if supplement.tables and not dataset:
-            supplements.follow(host, batch, commitments.seed_commitment(salt), supplement)
+            supplements.follow(host, batch, seed_commitment, supplement)
         event = ev.WindowOpened(
             window=name or _next_name(batch.state),
             method=method,
             rules=rules,
             evidence=evidence,
             house=tuple(track.house(track_rules)),
-            seed_commitment=commitments.seed_commitment(salt),
+            seed_commitment=seed_commitment,
             data_commitment=commitment,
             source=source_of(dataset) if dataset else None,
             training=_publish(batch, public.table) if public else None,
@@ -146,6 +134,29 @@ def open_window(
         )
         batch.add(event)
     return Opening(host.state.windows[event.window], notes)
+
+
+def _as_scored(
+    dataset: Dataset, track: Track[Any, Any], setting: Setting[Any]
+) -> tuple[Dataset, int | None]:
+    """Return the part of a dataset that a window uses, and how many bars it scores.
+
+    Data that cannot be scored is refused now, and not once entries have come in.
+    """
+    dataset = dataset.cut_to(track.used(setting))
+    setting = replace(setting, data=dataset.table)
+    if dataset.tables:
+        dataset = replace(dataset, tables=track.used_tables(setting))
+    material = track.prepare(replace(setting, tables=dataset.tables))
+    bars = track.scored_bars(material)
+    dataset = replace(dataset, notes=(*dataset.notes, *track.cautions(material)))
+    del material  # which may be large
+    if dataset.tradable and dataset.origin != "generated":
+        tradable = labels.is_tradable(track, setting.rules, dataset.table)
+        dataset = replace(dataset, tradable=tradable)
+    if dataset.splits:
+        raise ValueError(f"{dataset.name}: {' '.join(described(dataset.splits))}")
+    return dataset, bars
 
 
 def _symbol_count(dataset: Dataset | None, rules: Rules) -> int:

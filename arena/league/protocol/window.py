@@ -210,6 +210,11 @@ class Window(Deferring):
             names[str(event.new_symbol)] = names.get(str(event.symbol), str(event.symbol))
         return names
 
+    @property
+    def postable_symbols(self) -> list[str]:
+        """Every name that a post may use. With none, it may use any."""
+        return self.symbols and [*self.symbols, *self.first_names]
+
     def by_first_names(self, posted: ev.Posted) -> ev.Posted:
         names = self.first_names
         return {names.get(symbol, symbol): value for symbol, value in posted.items()}

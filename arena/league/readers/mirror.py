@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 
 from arena.core import http
 from arena.league.protocol.events import parse_event
+from arena.league.readers.reader import LeagueReader
 from arena.ledger import Reader
 from arena.ledger.layout import BLOB_NAME, BLOBS, MAX_FILE_BYTES, segment_name
 from arena.ledger.segments import Segment
@@ -40,6 +41,18 @@ def mirrored(url: str, blobs: bool = True) -> Iterator[Path]:
         for name in _named_blobs(mirror) if blobs else ():
             mirror.fetch_blob(name)
         yield mirror.folder
+
+
+@contextmanager
+def league_at(place: str | Path) -> Iterator[LeagueReader]:
+    """Yield a reader of a folder or a URL, which downloads only the blobs that it is asked for."""
+    if not http.is_url(str(place)):
+        yield LeagueReader(place)
+        return
+    with opened(str(place)) as log:
+        league = LeagueReader(log.folder)
+        league.log = log
+        yield league
 
 
 @contextmanager
