@@ -46,6 +46,11 @@ def say(text: str = "", **style: Any) -> None:
     click.secho(plain(text), **style)
 
 
+def say_wrapped(text: str, first: str = "", rest: str = "", **style: Any) -> None:
+    """Print a paragraph, with `first` before its first line and `rest` before the others."""
+    say(click.wrap_text(text, 100, first, rest), **style)
+
+
 def say_item(text: str) -> None:
     say(item(text))
 

@@ -7,49 +7,36 @@ import click
 
 from arena.cli.options import Command, Decorator, together, value_option
 
-_OPTIONS: dict[str, tuple[str, dict[str, Any]]] = {
-    "columns": (
-        "--column",
-        {"multiple": True, "metavar": "NAME", "help": "Read only this series. May be repeated."},
+
+def _choice(flag: str, choices: str, help: str) -> Decorator:
+    return click.option(flag, type=click.Choice(choices.split()), help=help)
+
+
+def _flag(flag: str, help: str) -> Decorator:
+    return click.option(flag, is_flag=True, help=help)
+
+
+_OPTIONS = {  # by their fields in `ReadOptions`
+    "columns": value_option(
+        "--column columns", "NAME", "Read only this series. May be repeated.", multiple=True
     ),
-    "kind": (
-        "--kind",
-        {
-            "type": click.Choice(["returns", "prices", "cumulative"]),
-            "help": "What the numbers are.",
-        },
+    "kind": _choice("--kind", "returns prices cumulative", "What the numbers are."),
+    "unit": _choice("--unit", "fraction percent", "Whether 1% is 0.01 or 1."),
+    "untradable": _flag(
+        "--untradable", "Nobody could deal at these prices: certify nothing on them."
     ),
-    "unit": (
-        "--unit",
-        {"type": click.Choice(["fraction", "percent"]), "help": "Whether 1% is 0.01 or 1."},
-    ),
-    "untradable": (
-        "--untradable",
-        {"is_flag": True, "help": "Nobody could deal at these prices: certify nothing on them."},
-    ),
-    "adjusted": (
-        "--adjusted",
-        {"is_flag": True, "help": "The closes allow for dividends, or none were paid."},
-    ),
-    "accept": (
+    "adjusted": _flag("--adjusted", "The closes allow for dividends, or none were paid."),
+    "accept": value_option(
         "--accept",
-        {
-            "nargs": 2,
-            "multiple": True,
-            "metavar": "SYMBOL DATE",
-            "help": "That move is real, and no split. Either may be `all`. May be repeated.",
-        },
+        "SYMBOL DATE",
+        "That move is real, and no split. Either may be `all`. May be repeated.",
+        nargs=2,
+        multiple=True,
     ),
-    "date_order": (
-        "--date-order",
-        {"type": click.Choice(["dmy", "mdy", "ymd"]), "help": "How to read 03/01/24."},
-    ),
-    "decimal": (
-        "--decimal",
-        {"type": click.Choice(["point", "comma"]), "help": "The file's decimal mark."},
-    ),
-    "sheet": ("--sheet", {"metavar": "NAME", "help": "The sheet of a workbook, or a section."}),
-    "encoding": ("--encoding", {"metavar": "NAME", "help": "Such as cp1252, if not Unicode."}),
+    "date_order": _choice("--date-order", "dmy mdy ymd", "How to read 03/01/24."),
+    "decimal": _choice("--decimal", "point comma", "The file's decimal mark."),
+    "sheet": value_option("--sheet", "NAME", "The sheet of a workbook, or a section."),
+    "encoding": value_option("--encoding", "NAME", "Such as cp1252, if not Unicode."),
 }
 _EVERY_FILE = ("date_order", "decimal", "sheet", "encoding")
 _FIELDS = {
@@ -60,13 +47,10 @@ _FIELDS = {
 }
 
 
+_HAS = "Has available_at, symbol and {}. May be repeated."
 supplement_options = together(
-    *(
-        value_option(
-            flag, "FILE", f"Has available_at, symbol and {columns}. May be repeated.", multiple=True
-        )
-        for flag, columns in (("--features", "a column for each"), ("--news", "text"))
-    )
+    value_option("--features", "FILE", _HAS.format("a column for each"), multiple=True),
+    value_option("--news", "FILE", _HAS.format("text"), multiple=True),
 )
 
 
@@ -82,10 +66,6 @@ def reading_options(content: Literal["table", "columns", "prices", "returns"]) -
             options = ReadOptions(**{field: named.pop(field) for field in fields})
             return command(*arguments, options=options, **named)
 
-        decorated: Command = gather
-        for field in reversed(fields):
-            flag, settings = _OPTIONS[field]
-            decorated = click.option(flag, field, **settings)(decorated)
-        return decorated
+        return together(*(_OPTIONS[field] for field in fields))(gather)
 
     return decorate

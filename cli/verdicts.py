@@ -3,14 +3,11 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-import click
-
-from arena.cli.output import say
+from arena.cli.output import say, say_wrapped
 
 if TYPE_CHECKING:
     from arena.checking.report import Report
 
-WIDTH = 100
 _COLOURS = {"pass": "green", "borderline": "yellow", "fail": "red"}
 
 
@@ -19,13 +16,13 @@ def print_verdict(title: str, report: "Report") -> None:
 
     best = report.best
     say(f"{best.verdict.upper()}: {title}", bold=True, fg=_COLOURS[best.verdict])
-    say(click.wrap_text(" ".join(words.story(report)), WIDTH))
+    say_wrapped(" ".join(words.story(report)))
     for warning in best.warnings:
-        say(click.wrap_text(f"Warning: {warning}", WIDTH), fg="yellow")
+        say_wrapped(f"Warning: {warning}", fg="yellow")
     say()
     print_facts(words.figures(best))
 
 
 def print_facts(facts: Iterable[tuple[str, str]]) -> None:
     for label, text in facts:
-        say(click.wrap_text(text, WIDTH, f"  {label:19}", " " * 21))
+        say_wrapped(text, f"  {label:19}", " " * 21)

@@ -506,7 +506,7 @@ def _unread_tables(features: Tables, news: Tables, options: "ReadOptions | None"
 
 
 def _check_unread(*sources: Data) -> None:
-    from arena.league.host.windows import check_unread
+    from arena.league.host.loading import check_unread
 
     for source in sources:
         if isinstance(source, str | PathLike):

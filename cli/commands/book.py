@@ -17,7 +17,7 @@ from arena.cli.options import (
     task_seed_option,
     value_option,
 )
-from arena.cli.output import json_option, print_json, print_table, say, say_next
+from arena.cli.output import json_option, print_json, print_table, say, say_next, say_wrapped
 
 if TYPE_CHECKING:
     from arena.sim.book.session import Session
@@ -215,7 +215,7 @@ def tasks(as_json: bool) -> None:
         return print_json({"tasks": rows})
     for row in rows:
         start = f"{row['task']:13}{row['suite']:10}"
-        say(click.wrap_text(row["description"], 100, start, " " * len(start)))
+        say_wrapped(row["description"], start, " " * len(start))
     say_next("arena book generate TASK|SUITE|all tasks")
 
 

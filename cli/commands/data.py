@@ -16,6 +16,7 @@ from arena.cli.output import (
     progress,
     say,
     say_next,
+    say_wrapped,
 )
 from arena.cli.reading import reading_options
 
@@ -60,7 +61,7 @@ def list_datasets(as_json: bool) -> None:
         say(f"{info.name}: {info.title}", bold=True)
         untradable = [] if info.tradable else [f"Untradable: {info.why_untradable}."]
         for line in (*untradable, info.caveats, info.attribution, f"Terms: {info.terms}"):
-            say(click.wrap_text(line, 100, "  ", "  "))
+            say_wrapped(line, "  ", "  ")
         say()
     for name, title in _GENERATED.items():
         say(f"{name}: {title}", bold=True)

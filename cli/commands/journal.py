@@ -7,8 +7,8 @@ import click
 
 import arena
 from arena.cli.options import count_option, html_option, value_option
-from arena.cli.output import json_option, print_json, print_table, say, say_next
-from arena.cli.verdicts import WIDTH, print_verdict
+from arena.cli.output import json_option, print_json, print_table, say, say_next, say_wrapped
+from arena.cli.verdicts import print_verdict
 from arena.core.user_files import write_output
 
 project_argument = click.argument("folder", metavar="[DIR]", default=".")
@@ -58,7 +58,7 @@ def show(folder: str, html: Path | None, as_json: bool) -> None:
         write_output(html, summary.to_html().encode(), [found.folder])
     if as_json:
         return print_json(summary.to_json())
-    say(click.wrap_text(f"{summary.counts()} {summary.hold_out()}", WIDTH))
+    say_wrapped(f"{summary.counts()} {summary.hold_out()}")
     for title, report in summary.verdicts():
         say()
         print_verdict(title, report)

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from arena.contest.workers import Workers
     from arena.sim.reading import ReadOptions
 
-LOG_LINES = 40
+_LOG_LINES = 40
 
 
 def _backtest_options(default_data: str) -> Decorator:
@@ -94,9 +94,9 @@ def _show_logs(board: "Board", when: str = "") -> None:
     for name, done in board.runs.items():
         if lines := done.log.splitlines():
             what = f"failed ({done.failure})" if done.failure else "printed"
-            cut = f", of which the last {LOG_LINES} lines" if len(lines) > LOG_LINES else ""
+            cut = f", of which the last {_LOG_LINES} lines" if len(lines) > _LOG_LINES else ""
             say(f"{name} {what}{when}{cut}:", err=True, fg="red" if done.failure else None)
-            say("\n".join(lines[-LOG_LINES:]) + "\n", err=True)
+            say("\n".join(lines[-_LOG_LINES:]) + "\n", err=True)
 
 
 @click.command()

@@ -17,7 +17,15 @@ from arena.cli.options import (
     together,
     value_option,
 )
-from arena.cli.output import json_option, print_json, print_table, say, say_lines, say_next
+from arena.cli.output import (
+    json_option,
+    print_json,
+    print_table,
+    say,
+    say_lines,
+    say_next,
+    say_wrapped,
+)
 from arena.cli.reading import reading_options
 from arena.core.user_files import write_output
 
@@ -97,7 +105,7 @@ def disqualify(source: str, window: str | None, as_json: bool, **options: Any) -
     if found["totals"]:
         say()
         for row in filter(lambda row: row["explanation"], found["rows"]):
-            say(click.wrap_text(f"{row['name']}: {' '.join(row['explanation'])}", 100, "", "  "))
+            say_wrapped(f"{row['name']}: {' '.join(row['explanation'])}", "", "  ")
         say()
         totals = ([reason, f"{count:,}"] for reason, count in found["totals"].items())
         print_table(["Reason", "Entries"], totals)
@@ -165,7 +173,7 @@ def _write(imported: "Imported", out: Path, trials: int, as_json: bool) -> None:
     print_table(["Entry", "Runs", "Returns"], cells)
     say()
     for note in (*imported.notes, NOTE):
-        say(click.wrap_text(f"Note: {note}", 100, "", "  "))
+        say_wrapped(f"Note: {note}", "", "  ")
     return say_next(f"arena score {shlex.quote(str(out))}")
 
 

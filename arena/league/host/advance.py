@@ -17,11 +17,12 @@ from arena.league.host import bars, intake, rounds, sources
 from arena.league.host.attestation import attest
 from arena.league.host.bars import Delivery
 from arena.league.host.host import Host
+from arena.league.host.loading import load
 from arena.league.host.seasons import SeasonHost
 from arena.league.host.standings import sign_standings
 from arena.league.host.supplements import arriving
 from arena.league.host.turns import Runners
-from arena.league.host.windows import load, open_window
+from arena.league.host.windows import open_window
 from arena.league.protocol.calendar import open_slots
 from arena.league.protocol.deliveries import is_market
 from arena.league.protocol.order import reveals_end

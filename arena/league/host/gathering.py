@@ -11,7 +11,7 @@ import numpy as np
 from arena.league.host import sources
 from arena.league.host.bars import Delivery
 from arena.league.host.host import Host
-from arena.league.host.windows import load
+from arena.league.host.loading import load
 from arena.league.protocol.deliveries import filled_from, tick_of
 from arena.league.protocol.window import Window
 from arena.sim.market import Market

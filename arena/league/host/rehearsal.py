@@ -18,8 +18,9 @@ from arena.league.host import exchanges, intake
 from arena.league.host.advance import Orders, advance_window
 from arena.league.host.amendments import amend
 from arena.league.host.host import Host, create_league
+from arena.league.host.loading import load
 from arena.league.host.turns import Runners
-from arena.league.host.windows import load, open_window
+from arena.league.host.windows import open_window
 from arena.league.protocol import commitments
 from arena.league.protocol import events as ev
 from arena.league.protocol.calendar import spelt

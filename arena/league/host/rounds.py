@@ -14,7 +14,7 @@ from arena.core.models import Json
 from arena.league.host import intake
 from arena.league.host.bars import Delivery, forward_bars
 from arena.league.host.host import Batch, Host
-from arena.league.host.windows import source_of
+from arena.league.host.loading import source_of
 from arena.league.protocol import commitments, deliveries, disclosure, forward, judging, labels
 from arena.league.protocol import events as ev
 from arena.league.protocol.order import publishes_data

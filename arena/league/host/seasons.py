@@ -17,8 +17,8 @@ from arena.league.host import bars, intake, turns
 from arena.league.host.bars import Delivery
 from arena.league.host.gathering import gathered
 from arena.league.host.host import Batch, Host
+from arena.league.host.loading import source_of
 from arena.league.host.turns import Runners
-from arena.league.host.windows import source_of
 from arena.league.protocol import deliveries, judging
 from arena.league.protocol import events as ev
 from arena.league.protocol.calendar import spelt

@@ -4,13 +4,11 @@ import secrets
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from itertools import count
-from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
 from arena.agents import packages
-from arena.agents.sandbox.view import check_hidden
 from arena.contest.methods import NEWEST_METHOD
 from arena.contest.track import Setting, Track
 from arena.core import tables
@@ -18,6 +16,7 @@ from arena.core.dataset import NO_SUPPLEMENT, Dataset, Supplement
 from arena.core.models import Json
 from arena.league.host import exchanges, sources, supplements
 from arena.league.host.host import Batch, Host
+from arena.league.host.loading import load, source_of
 from arena.league.host.standings import sign_standings
 from arena.league.host.training import training_part
 from arena.league.protocol import commitments, forward, labels
@@ -206,23 +205,6 @@ def retire_window(host: Host, name: str | None = None) -> Window:
         batch.add(ev.WindowRetired(window=window.name, salt=host.salt(window), released=released))
     sign_standings(host)
     return window
-
-
-def load(track: Track[Any, Any], rules: Any, data: str | Dataset, salt: str) -> Dataset:
-    if isinstance(data, Dataset):
-        return track.adopt(data)
-    check_unread(data)
-    return track.load(data, rules, commitments.data_seed(salt))
-
-
-def check_unread(data: str) -> None:
-    """Refuse a file of data in which entries could look ahead."""
-    if Path(data).exists():
-        check_hidden(Path(data))
-
-
-def source_of(dataset: Dataset) -> ev.Source:
-    return ev.Source(name=dataset.name, origin=dataset.origin, tradable=dataset.tradable)
 
 
 def _pinned(state: State, rules: Rules) -> Rules:
