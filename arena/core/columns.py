@@ -14,20 +14,14 @@ class Column:
     title: str
     format: str = ".2f"
     help: str = ""
+    floored: bool = False  # to thousandths, so that it is never rounded up to a pass mark
 
     def value(self, row: Mapping[str, Any]) -> Any:
-        return row.get(self.key)
+        exact = row.get(self.key)
+        return math.floor(exact * 1000) / 1000 if self.floored and exact else exact
 
     def show(self, row: Mapping[str, Any]) -> str:
         value = self.value(row)
         if isinstance(value, bool):
             return "yes" if value else "no"
         return "-" if value is None else format(value, self.format)
-
-
-class FlooredColumn(Column):
-    """Thousandths of a figure with a pass mark, which is never rounded up to one that it missed."""
-
-    def value(self, row: Mapping[str, Any]) -> float | None:
-        exact = row.get(self.key)
-        return None if exact is None else math.floor(exact * 1000) / 1000

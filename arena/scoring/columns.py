@@ -1,9 +1,11 @@
 """How boards show the scorer's figures and diagnostics."""
 
-from arena.core.columns import Column, FlooredColumn
+from arena.core.columns import Column
 from arena.scoring import places
 
-DSR = FlooredColumn("dsr", "DSR", ".3f", "The deflated Sharpe ratio, Φ(z). It must reach 0.95.")
+DSR = Column(
+    "dsr", "DSR", ".3f", "The deflated Sharpe ratio, Φ(z). It must reach 0.95.", floored=True
+)
 COLUMNS = (
     *places.COLUMNS,
     Column(

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import pytest
 
+from arena.api.board import Board
 from arena.league.client.entrant import commit
 from arena.league.host.advance import advance
 from arena.league.host.host import create_league
@@ -154,11 +155,19 @@ def test_each_state_of_a_window_is_told(played):
 def test_a_cancelled_window_has_no_winner(tmp_path):
     host = create_league(tmp_path, rules())
     play(host, "void", "synthetic")
-    assert re.search("is first.*The market is synthetic", text(publish(tmp_path), "index.html"))
-    cancel_window(host, "void", "Leaked.")
     site = publish(tmp_path)
-    for page in ("index", "window-void", "entry-index", "entry-momentum", "entries"):
-        assert not re.search(r"is first|1st|place 1|Winner", text(site, f"{page}.html"))
+
+    def pages_with_a_place():
+        # A Sharpe ratio follows the chip "no place", so a place is a whole number.
+        told = r"is first[ ,]|Winner|\b\d+(st|nd|rd|th)\b|\b([Pp]lace|[Rr]ank) \d+(?![\d.,%])"
+        return {page.stem for page in site.glob("*.html") if re.search(told, text(site, page.name))}
+
+    assert re.search("is first.*The market is synthetic", text(site, "index.html"))
+    assert pages_with_a_place() >= {"window-void", "entry-index", "entry-momentum", "entries"}
+    cancel_window(host, "void", "Leaked.")
+    publish(tmp_path)
+    assert not pages_with_a_place()
+    assert "no place" in text(site, "entry-momentum.html")
     assert "nobody has a place Leaked." in text(site, "window-void.html")
     assert "is first" not in (site / "feed.xml").read_text()
     shown = arena_json("board", tmp_path)
@@ -186,7 +195,9 @@ def test_an_entry_is_told_only_what_is_true_of_it(tmp_path, clock):
 
 
 def test_a_dsr_is_written_one_way(played):
-    assert DSR.show({"dsr": 0.9497}) == "0.949"
+    document = boards.board(LeagueReader(played), "planted").to_json()
+    document["rows"][0]["dsr"] = 0.9497
+    assert DSR.show(document["rows"][0]) == "0.949" and " 0.949 " in repr(Board(document))
     for row in boards.board(LeagueReader(played), "real").rows:
         for told in re.findall(r"DSR (0\.\d+)", " ".join(row["reasons"])):
             assert f"<td>{told}</td>" in (played / "site" / addresses.row_page(row)).read_text()
