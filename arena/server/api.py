@@ -12,6 +12,7 @@ from fastapi import Request as Body
 from fastapi.responses import JSONResponse
 
 from arena.league.client.remote import ZIP
+from arena.league.protocol.events import DecisionPosted, EntryCommitted
 from arena.league.protocol.requests import Commit, Post, Request, Reveal
 from arena.league.readers import boards
 from arena.league.readers.reader import LeagueReader
@@ -21,6 +22,8 @@ from arena.server.uploads import Uploads
 
 Bearer = Annotated[str | None, Header(description="`Bearer INVITATION`, when first joining")]
 Apart = Annotated[str, Header(description="The JSON request, with an empty `archive`")]
+
+_UNSHOWN = (EntryCommitted.type, DecisionPosted.type)
 
 
 def league_routes(folder: Path, queue: CommitQueue, uploads: Uploads) -> APIRouter:
@@ -112,20 +115,20 @@ def league_routes(folder: Path, queue: CommitQueue, uploads: Uploads) -> APIRout
 
 
 class _Boards:
-    """Boards take long to build and seldom change, so each is kept until a result does."""
+    """Boards take long to build, so each is kept while only entries and posts are logged."""
 
     def __init__(self, league: LeagueReader) -> None:
         self._league, self._lock = league, Lock()
-        self._stamp: object = None
+        self._seen = 0
         self._kept: dict[object, Any] = {}
 
     def get(self, key: object, build: Callable[[LeagueReader], Any]) -> JSONResponse:
         with self._lock:
-            state = self._league.refresh()
-            windows = state.windows.values()
-            stamp = [(len(w.published), w.cancelled, w.withheld) for w in windows]
-            if (stamp, len(state.attestations)) != self._stamp:
-                self._stamp, self._kept = (stamp, len(state.attestations)), {}
+            size = self._league.refresh().size
+            new = self._league.log.events(self._seen, size)
+            if any(event.type not in _UNSHOWN for event in new):
+                self._kept = {}
+            self._seen = size
             if key not in self._kept:
                 self._kept[key] = build(self._league)
             return JSONResponse(self._kept[key])

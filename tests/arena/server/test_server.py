@@ -204,6 +204,19 @@ def test_proofs_and_a_board_that_follows_the_log(league, clock):
     assert "/api/commitments" in http.get("/api/openapi.json").json()["paths"]
 
 
+def test_served_standings_lose_their_caveat_once_they_are_signed(league, clock, monkeypatch):
+    host, _, http = league()
+    clock.wait(hours=2)
+    with monkeypatch.context() as patch:  # the moment between a board and its standings
+        patch.setattr("arena.league.host.advance.sign_standings", lambda host: None)
+        advance(host)
+        open_window(host, "dice")
+        advance(host)
+    assert "yet to sign" in http.get("/api/standings").text
+    advance(host)
+    assert "yet to sign" not in http.get("/api/standings").text
+
+
 @pytest.mark.parametrize(
     "body", [b"", b"{", b"[" * 100_000, b'{"event": NaN}', b'{"\\ud800": 1}'], ids=range(5)
 )
