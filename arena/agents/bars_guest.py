@@ -11,7 +11,6 @@ import os
 import sys
 from array import array
 from collections.abc import Callable, Generator, Mapping
-from importlib import import_module
 from importlib.machinery import ModuleSpec, SourceFileLoader
 from importlib.util import find_spec, module_from_spec, spec_from_loader
 from pathlib import Path
@@ -19,6 +18,7 @@ from types import ModuleType
 from typing import Any
 
 import numpy as np
+import numpy.random  # numpy loads it on use, when a failure would be charged to the entry
 
 from arena.agents.observation import GRIDS, Observation, Seen
 from arena.agents.predictions import as_grid
@@ -30,9 +30,6 @@ _KEYS = ("weights", "confidence", "rationale", "cost")
 _NAN = float("nan")
 _FOLDER = f"{Path().absolute()}{os.sep}"
 _RANDOM = find_spec("random")
-
-if __name__ == "__guest__":  # numpy loads it on use, when a failure would be charged to the entry
-    import_module("numpy.random")
 
 
 class InvalidDecisionError(Exception):

@@ -5,7 +5,6 @@ import shutil
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Protocol
 
 from arena.agents import transports
 from arena.agents.json_wire import JsonAgent
@@ -18,22 +17,10 @@ from arena.entries.contents import Extended
 from arena.entries.failures import EntryFailedError
 
 
-class LoggedAgent(Agent, Protocol):
-    @property
-    def log(self) -> str:
-        """What the entry printed, complete once the block has ended. It is never made public."""
-        ...
-
-
-def check_entry(entry: Entry) -> None:
-    """Raise ValueError if an entry's code plainly cannot run. None of it is run."""
-    read_manifest(entry)
-
-
 @contextmanager
 def open_agent(
     entry: Entry, stage: Stage, limits: Limits, trusted: bool = False
-) -> Iterator[LoggedAgent]:
+) -> Iterator[Agent]:
     """Start an entry's code: in the sandbox, unless it is `trusted`.
 
     Raises:
@@ -55,9 +42,7 @@ def open_agent(
 
 
 @contextmanager
-def command_agent(
-    command: str | Sequence[str], stage: Stage, limits: Limits
-) -> Iterator[LoggedAgent]:
+def command_agent(command: str | Sequence[str], stage: Stage, limits: Limits) -> Iterator[Agent]:
     """Start the user's own command once for each seed, in the present folder and no sandbox."""
     program, *arguments = _split(command) or [""]
     found = shutil.which(program)
@@ -68,7 +53,7 @@ def command_agent(
 
 
 @contextmanager
-def http_agent(address: str, stage: Stage, limits: Limits) -> Iterator[LoggedAgent]:
+def http_agent(address: str, stage: Stage, limits: Limits) -> Iterator[Agent]:
     """Talk to a server at `HOST:PORT` or a URL."""
     if len(stage.seeds) != 1:
         raise ValueError("an HTTP agent cannot tell runs apart, so it gets one seed: use --seeds 1")

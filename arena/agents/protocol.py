@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arena.core.models import Json
-from arena.sim.arrays import Floats as Floats
+from arena.sim.arrays import Floats
 from arena.sim.market import Market
 from arena.sim.panel.timeline import Timeline
 
@@ -60,6 +60,11 @@ class Decisions:
 
 
 class Agent(Protocol):
+    @property
+    def log(self) -> str:
+        """What the entry printed, complete once it is closed. It is never made public."""
+        ...
+
     def decide(self, bar: int, holdings: Holdings) -> Decisions:
         """Answer for every run, having seen bars 0 to `bar`. Calls come in rising order.
 

@@ -85,7 +85,6 @@ def ask(
     stage: Stage,
     account: Account,
     limits: Limits,
-    *,
     trusted: bool,
     memory: bytes,
     kept: dict[str, Any] | None,

@@ -18,9 +18,6 @@ from arena.agents import bars_guest
 
 PICKLER = "_cloudpickle"  # its name here, which leaves its own to an entry's libraries
 
-if __name__ == "__guest__":  # numpy loads it on use, when a failure would be charged to the entry
-    import_module("numpy.random")
-
 
 def _anchors(run: bars_guest.Run) -> dict[str, Any]:
     """Name what loading the entry makes anew, and a memory therefore only refers to."""

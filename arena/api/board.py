@@ -5,10 +5,8 @@ from typing import Any
 
 from arena.core.columns import Column
 from arena.core.models import Json
-from arena.core.text import Line
+from arena.core.text import LOG_LINES, Line
 from arena.scoring.display import Displayed, Row, evidence_line
-
-LOG_LINES = 40
 
 
 class Board(Displayed):

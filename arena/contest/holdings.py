@@ -9,22 +9,22 @@ from numpy.typing import NDArray
 
 from arena.sim.arrays import Floats
 from arena.sim.buffers import strings, to_arrow
+from arena.sim.panel.timeline import TIME
 
 if TYPE_CHECKING:
     from arena.sim.bars.trail import Trail
 
-_TIME = pa.timestamp("us", "UTC")
 HOLDINGS = pa.schema(
     {
         "name": pa.string(),
         "seed": pa.int32(),
-        "time": _TIME,
+        "time": TIME,
         "symbol": pa.string(),
         "weight": pa.float64(),  # at the bar's close, as a share of the equity then
         "traded": pa.float64(),  # as a share of the equity before the bar; a sale is negative
         "cost": pa.float64(),  # likewise
         "price": pa.float64(),  # of the fill, before costs
-        "decided": _TIME,  # the time of the decision that came due on this bar
+        "decided": TIME,  # the time of the decision that came due on this bar
     }
 )
 """A row for each symbol that a run held or traded on a bar. A run's rows are in order of time."""
@@ -64,10 +64,10 @@ def holdings_table(
     columns = [
         strings(names).take(to_arrow(entry)),
         to_arrow(seed.astype(np.int32)),
-        to_arrow(ticks[bar], _TIME),
+        to_arrow(ticks[bar], TIME),
         strings(symbols).take(to_arrow(symbol)),
         *(to_arrow(grid[cells]) for grid in (weight, traded, cost)),
         to_arrow((np.array(trail.prices) / rebased)[step, symbol]),
-        to_arrow(ticks[np.maximum(bar - lag, 0)], _TIME),
+        to_arrow(ticks[np.maximum(bar - lag, 0)], TIME),
     ]
     return pa.Table.from_arrays(columns, schema=HOLDINGS)

@@ -9,11 +9,12 @@ release. A track that can also be played bar by bar has a `season`.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from dataclasses import field as default
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -26,7 +27,7 @@ from arena.core.models import Json, Model
 from arena.core.tables import digest, first_difference
 from arena.entries import Entry
 from arena.entries.entry import Kind
-from arena.entries.failures import Failure
+from arena.entries.failures import EntryFailedError, Failure
 from arena.scoring.field import Curves, Evidence, Field, Fingerprint, Role, Scores
 from arena.sim.panel.arrivals import Arrivals
 
@@ -37,6 +38,7 @@ HOUSE_SUFFIX = "@house"
 
 RulesT = TypeVar("RulesT", bound=Model)
 MaterialT = TypeVar("MaterialT")
+AgentT = TypeVar("AgentT")
 
 
 @dataclass(frozen=True)
@@ -74,6 +76,24 @@ class Run:
     log: str = ""
     memory: bytes = b""  # in a season; private, and never read by the league
 
+    @classmethod
+    def of(
+        cls, opening: AbstractContextManager[AgentT], record: Callable[[AgentT], pa.Table]
+    ) -> Self:
+        """Open an agent and record it. Its `log`, if it has one, is complete once it is closed."""
+        agent = None
+        try:
+            with opening as agent:
+                trajectory = record(agent)
+        except EntryFailedError as error:
+            return cls.failed(error, getattr(agent, "log", ""))
+        return cls(trajectory, log=getattr(agent, "log", ""))
+
+    @classmethod
+    def failed(cls, error: EntryFailedError, log: str, memory: bytes = b"") -> Self:
+        log = "\n".join(filter(None, (log.rstrip(), error.detail)))
+        return cls(None, error.failure, log, memory)
+
 
 @dataclass(frozen=True)
 class HouseAgent:
@@ -98,10 +118,7 @@ class Season(ABC):
 
     @abstractmethod
     def settle(
-        self,
-        data: pa.Table,
-        seed: bytes,
-        trajectories: Mapping[str, pa.Table | None],
+        self, data: pa.Table, seed: bytes, trajectories: Mapping[str, pa.Table | None]
     ) -> Mapping[str, pa.Table]:
         """Move on by one bar, and return the rows that each entry's outcome gains, if any.
 

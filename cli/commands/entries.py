@@ -9,12 +9,11 @@ import click
 from arena.cli.options import PATH, sandbox_option, value_option, window_option
 from arena.cli.output import json_option, print_json, print_table, say, say_next
 from arena.cli.reading import reading_options, supplement_options
+from arena.core.text import LOG_LINES
 
 if TYPE_CHECKING:
     from arena.api.dry_run import DryRun
     from arena.sim.reading import ReadOptions
-
-_LOG_LINES = 40
 
 
 @click.command()
@@ -111,8 +110,8 @@ def try_(
 
 def _print_log(log: str) -> None:
     if lines := log.splitlines():
-        say(f"\n{'The end of its' if len(lines) > _LOG_LINES else 'Its'} log:", bold=True)
-        say("\n".join(f"  {line}" for line in lines[-_LOG_LINES:]))
+        say(f"\n{'The end of its' if len(lines) > LOG_LINES else 'Its'} log:", bold=True)
+        say("\n".join(f"  {line}" for line in lines[-LOG_LINES:]))
 
 
 def _print_verdict(report: "DryRun") -> None:

@@ -23,14 +23,13 @@ from arena.cli.options import (
 )
 from arena.cli.output import json_option, print_json, print_table, progress, say, say_next
 from arena.cli.reading import reading_options, supplement_options
+from arena.core.text import LOG_LINES
 
 if TYPE_CHECKING:
     from arena.api.backtest import Backtest, Entrants
     from arena.contest.boards import Board
     from arena.contest.workers import Workers
     from arena.sim.reading import ReadOptions
-
-_LOG_LINES = 40
 
 
 def _backtest_options(default_data: str) -> Decorator:
@@ -94,9 +93,9 @@ def _show_logs(board: "Board", when: str = "") -> None:
     for name, done in board.runs.items():
         if lines := done.log.splitlines():
             what = f"failed ({done.failure})" if done.failure else "printed"
-            cut = f", of which the last {_LOG_LINES} lines" if len(lines) > _LOG_LINES else ""
+            cut = f", of which the last {LOG_LINES} lines" if len(lines) > LOG_LINES else ""
             say(f"{name} {what}{when}{cut}:", err=True, fg="red" if done.failure else None)
-            say("\n".join(lines[-_LOG_LINES:]) + "\n", err=True)
+            say("\n".join(lines[-LOG_LINES:]) + "\n", err=True)
 
 
 @click.command()

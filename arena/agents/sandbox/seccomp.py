@@ -55,9 +55,7 @@ _CONDITIONS = {
 def program() -> bytes:
     machine = platform.machine()
     if machine not in _MACHINES:
-        raise ValueError(
-            f"the bubblewrap sandbox is not made for {machine}: set ARENA_SANDBOX=podman"
-        )
+        raise OSError(f"the bubblewrap sandbox is not made for {machine}: set ARENA_SANDBOX=podman")
     column, architecture = _MACHINES[machine]
     missing = _step(_RETURN, _ERRNO | errno.ENOSYS)
     steps = [_step(_LOAD, _ARCHITECTURE), _step(_IF_EQUAL, architecture, 1, 0), missing]

@@ -9,10 +9,13 @@ from typing import Any
 import pyarrow as pa
 
 from arena.contest.track import Run
+from arena.core.tables import to_parquet
 from arena.entries import Kind
+from arena.entries.failures import EntryFailedError
 from arena.league.protocol import forward, judging
 from arena.league.protocol.order import publishes_data
 from arena.league.protocol.window import Window
+from arena.ledger.layout import MAX_FILE_BYTES
 
 
 def used_data(window: Window, data: pa.Table) -> pa.Table:
@@ -47,7 +50,12 @@ def used_forward(
 def public_run(window: Window, name: str, run: Run, material: Any) -> Run:
     """Return a run as it is recorded: where the data is private, with no remark to repeat it."""
     committed = window.entries.get(name)
-    return remarks_withheld(window, committed.event.kind, run, material) if committed else run
+    run = remarks_withheld(window, committed.event.kind, run, material) if committed else run
+    large = run.trajectory is not None and run.trajectory.nbytes > MAX_FILE_BYTES // 2
+    if large and len(to_parquet(run.trajectory)) > MAX_FILE_BYTES:  # it would hold up the round
+        detail = f"its decisions pack to over {MAX_FILE_BYTES >> 20} MiB, which no league can hold"
+        return Run.failed(EntryFailedError("too_much_output", detail), run.log)
+    return run
 
 
 def remarks_withheld(window: Window, kind: Kind, run: Run, material: Any) -> Run:

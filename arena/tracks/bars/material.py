@@ -9,21 +9,21 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from arena.agents import house
-from arena.agents.protocol import Floats, Stage
+from arena.agents.protocol import Stage
 from arena.contest.methods import NEWEST_METHOD
 from arena.core.models import unknown
 from arena.datasets.treasury import FLAT_RATE, cash_rates
 from arena.scoring.caveats import assumptions
 from arena.scoring.market_ratios import MarketRatios
+from arena.sim.arrays import Floats
 from arena.sim.bars import Risk, Simulator, Tape, Venue, simulate
 from arena.sim.market import Market
 from arena.sim.masking import anonymise, disguise, rebasing
 from arena.sim.panel.timeline import Timeline, closing_times, shown
 from arena.stats.draws import derive_seed
-from arena.tracks.bars.rules import TREASURY, BarsRules
+from arena.tracks.bars.rules import MAX_WEIGHTS, TREASURY, BarsRules
 
 WARMUP_SHARE = 4  # of short data, one bar in this many is warm-up
-MAX_DECISION_CELLS = 200_000_000  # seeds × bars × symbols
 _TELLING_SPAN = np.timedelta64(21, "D")  # less cannot show on which days a market is open
 LARGEST = 1e30  # of prices and volumes, so that no bar can overflow
 
@@ -97,20 +97,19 @@ def prepare(
     )
     tape = Tape.of(traded if opens_known else replace(traded, open=None), method)
     aliases = dict(zip(symbols, traded.symbols, strict=True))
-    denied = {symbol.casefold() for symbol in rules.risk.deny}
-    risk = replace(rules.risk, deny=tuple(aliases[s] for s in symbols if s.casefold() in denied))
     equal = house.buy_and_hold(house.Brief(tape, Risk(), start, market.periods_per_year)).weights
     benchmark = simulate(Venue(tape), equal[start:-1, None], bar=start)
+    risk = enforced(rules.risk, aliases)
     venue = Venue(tape, rules.costs, risk, execution_seed(seed), rules.capital)
-    timeline, disguised = (
-        Timeline.of(tables or {}, real),
-        disguise(traded) if rules.mask else traded,
-    )
+    timeline, seen = Timeline.of(tables or {}, real), traded
+    if rules.mask:
+        seen = disguise(traded)
+        timeline = timeline.masked(real.symbols, symbols, seen)
     return Material(
         rules=rules,
         method=method,
         venue=venue,
-        shown=disguised,
+        shown=seen,
         times=real.times,
         symbols=symbols,
         start=start,
@@ -122,23 +121,28 @@ def prepare(
         rebased=rebasing(real, symbols) if rules.mask else 1.0,
         briefing=briefing,
         assumed=assumptions(venue, symbols, start + 1) if method > 1 else {},
-        timeline=timeline.masked(real.symbols, symbols, disguised) if rules.mask else timeline,
+        timeline=timeline,
     )
 
 
+def enforced(risk: Risk, aliases: Mapping[str, str]) -> Risk:
+    """Return the rules' limits, with what they deny under the names that it is traded by."""
+    denied = {symbol.casefold() for symbol in risk.deny}
+    return replace(risk, deny=tuple(aliases[s] for s in aliases if s.casefold() in denied))
+
+
 def stage(
-    name: str, shown: Market, rules: BarsRules, enforced: Risk, seed: bytes, briefing: str
+    name: str, shown: Market, rules: BarsRules, risk: Risk, seed: bytes, briefing: str
 ) -> Stage:
     """Return what the entry called `name` is shown. Its seeds say nothing of the window's."""
     derived = (derive_seed(seed, "entry", name, run) for run in range(rules.seeds))
     seeds = [int.from_bytes(each[:4], "big") for each in derived]
-    deny = list(enforced.deny)
+    deny = list(risk.deny)
     if not rules.mask:
         # The whole list, or it would give away which of them are going to be listed.
         spelling = {symbol.casefold(): symbol for symbol in deny}
         deny = [spelling.get(symbol.casefold(), symbol) for symbol in rules.risk.deny]
-    risk = asdict(enforced) | {"deny": deny}
-    return Stage(shown, seeds, risk, briefing)
+    return Stage(shown, seeds, asdict(risk) | {"deny": deny}, briefing)
 
 
 def market_ratios(tape: Tape, market_return: Floats) -> MarketRatios:
@@ -202,10 +206,10 @@ def _check_size(scored: range, market: Market, rules: BarsRules, least: int) -> 
             f"too short to score: of the data's {len(days):,} bars{span}, {len(scored)} would "
             f"count after the warm-up, and at least {least} must; {remedy}"
         )
-    if rules.seeds * len(scored) * len(market.symbols) > MAX_DECISION_CELLS:
+    if rules.seeds * len(scored) * len(market.symbols) > MAX_WEIGHTS:
         raise ValueError(
             f"{rules.seeds} seeds × {len(scored):,} bars × {len(market.symbols):,} symbols is over "
-            f"the limit of {MAX_DECISION_CELLS:,} weights an entry: use fewer seeds, or less data"
+            f"the limit of {MAX_WEIGHTS:,} weights an entry: use fewer seeds, or less data"
         )
 
 

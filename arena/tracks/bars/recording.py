@@ -9,8 +9,9 @@ from arena.agents.protocol import Decisions
 from arena.sim.arrays import Floats
 from arena.sim.bars.state import Flags
 from arena.sim.buffers import to_arrow
+from arena.sim.panel.timeline import TIME
 from arena.tracks.bars.material import Material
-from arena.tracks.bars.trajectory import TIME, schema, spelled_out
+from arena.tracks.bars.trajectory import schema, spelled_out
 
 STRETCH_CELLS = 1 << 20  # weights that are held in full
 

@@ -6,9 +6,9 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from arena.agents.protocol import Floats
 from arena.contest.holdings import holdings_table
 from arena.scoring.outcome import OUTCOME
+from arena.sim.arrays import Floats
 from arena.sim.bars import VIOLATIONS, History
 from arena.sim.buffers import strings, to_arrow
 from arena.tracks.bars.material import Material

@@ -17,9 +17,8 @@ from arena.sim.wording import listed
 TREASURY = "treasury"
 MAX_SEEDS = 256
 MAX_SYNTHETIC_CELLS = 10_000_000
-# So that a trajectory and an outcome each fit in a blob, even if nothing in them repeats.
-MAX_LEAGUE_WEIGHTS = 64_000_000  # seeds × bars × symbols
-MAX_LEAGUE_DECISIONS = 5_000_000  # seeds × bars
+MAX_WEIGHTS = 200_000_000  # seeds × bars × symbols
+MAX_LEAGUE_DECISIONS = 5_000_000  # seeds × bars, so that any outcome fits in a blob
 
 
 def _check_keys(table: Any, known: list[str]) -> Any:
@@ -89,12 +88,12 @@ class BarsRules(ScoringRules):
         return self
 
     def check_fits_a_league(self, bars: int, symbols: int) -> None:
-        fit = min(MAX_LEAGUE_WEIGHTS // max(symbols, 1), MAX_LEAGUE_DECISIONS) // bars
+        fit = min(MAX_WEIGHTS // max(symbols, 1), MAX_LEAGUE_DECISIONS) // bars
         if self.seeds > fit:
             remedy = f"set `seeds = {fit}`, or use less data" if fit else "use less data"
             raise ValueError(
                 f"{self.seeds} seeds × {bars:,} bars × {symbols:,} symbols is past a league's "
-                f"limit of {MAX_LEAGUE_DECISIONS:,} decisions and {MAX_LEAGUE_WEIGHTS:,} weights "
+                f"limit of {MAX_LEAGUE_DECISIONS:,} decisions and {MAX_WEIGHTS:,} weights "
                 f"for each entry: {remedy}"
             )
 

@@ -8,16 +8,16 @@ import json
 from collections import deque
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from arena.agents import house
-from arena.agents.protocol import Decisions, Stage
+from arena.agents.protocol import Decisions
 from arena.contest.holdings import holdings_table
-from arena.contest.track import Conditions, Run, Season, Setting
+from arena.contest.track import Conditions, Run, Setting
 from arena.entries import Entry
 from arena.entries.failures import EntryFailedError
 from arena.scoring.caveats import assumptions
@@ -27,12 +27,13 @@ from arena.sim.bars import History, Risk, Simulator, State, Tape, Venue, resume,
 from arena.sim.bars.trail import Trail
 from arena.sim.buffers import distinct, strings, to_arrow, to_numpy, whole
 from arena.sim.calendar import periods_per_year
-from arena.sim.market import Market
+from arena.sim.panel.timeline import TIME
 from arena.stats.draws import derive_seed
 from arena.tracks.bars import material
+from arena.tracks.bars.market_season import MarketSeason
 from arena.tracks.bars.replay import violation_names
 from arena.tracks.bars.rules import BarsRules
-from arena.tracks.bars.trajectory import TIME, MalformedTrajectoryError, as_orders, seed_and_time
+from arena.tracks.bars.trajectory import MalformedTrajectoryError, as_orders, seed_and_time
 
 DECISION = pa.schema(
     [
@@ -48,16 +49,9 @@ DECISION = pa.schema(
 _SHARED = ("cash_return", "market_return", "market_exposure")
 
 
-def check_rules(rules: BarsRules) -> None:
-    for key in ("mask", "start", "end"):
-        if getattr(rules, key):
-            raise ValueError(f"a season is played on its own dates and symbols: leave out `{key}`")
-
-
-class BarsSeason(Season):
+class BarsSeason(MarketSeason):
     def __init__(self, setting: Setting[BarsRules]) -> None:
-        self._rules, self._seed, self._briefing = setting.rules, setting.seed, setting.briefing
-        self._market, self._arrivals = self._read(setting.data), setting.arrivals
+        super().__init__(setting, setting.rules)
         self._first = len(self._market.times)  # the first bar that is scored
         self._periods = periods_per_year(np.append(self._market.times, setting.ahead)).value
         self._joined: dict[str, int] = {}  # the bar of each account's first decision, in order
@@ -68,13 +62,6 @@ class BarsSeason(Season):
         self._shared: dict[str, list[float]] = {name: [] for name in _SHARED}
         self._confidences: deque[Floats] = deque(maxlen=self._rules.costs.delay_bars + 2)
         self._cash_return()  # A rule that names a missing symbol is refused before the first bar.
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_tape"}
-
-    @cached_property
-    def _tape(self) -> Tape:
-        return Tape.of(self._market)
 
     def decide(self, name: str, entry: Entry, conditions: Conditions) -> Run:
         if entry.kind == "live":
@@ -89,19 +76,17 @@ class BarsSeason(Season):
             start = list(self._joined).index(name) * seeds
             state, runs = self._state, slice(start, start + seeds)
         account = Account(bar, state.weights[runs], state.equity[runs], state.shares[runs])
-        stage, memory = self._stage(name), conditions.memory
+        stage, rules, memory = self._stage(name), self._rules, conditions.memory
         if entry.kind == "llm":
             from arena.llm.trader import ask_once
 
-            rules, scratch = self._rules.llm, conditions.scratch
-            answer = ask_once(entry, stage, account, rules, scratch, memory)
+            answer = ask_once(entry, stage, account, rules.llm, conditions.scratch, memory)
         else:
-            how: Any = {"trusted": conditions.trusted, "memory": memory, "kept": conditions.kept}
-            answer = ask(entry, stage, account, self._rules.limits, **how)
+            trusted, kept = conditions.trusted, conditions.kept
+            answer = ask(entry, stage, account, rules.limits, trusted, memory, kept)
         result, memory, log = answer
         if isinstance(result, EntryFailedError):
-            log = "\n".join(filter(None, (log.rstrip(), result.detail)))
-            return Run(None, result.failure, log, memory)
+            return Run.failed(result, log, memory)
         return Run(self._trajectory(result), None, log, memory)
 
     def _posted(self, weights: Mapping[str, Any] | None) -> Run:
@@ -149,16 +134,12 @@ class BarsSeason(Season):
         return pa.Table.from_arrays(columns, schema=DECISION)
 
     def settle(
-        self,
-        data: pa.Table,
-        seed: bytes,
-        trajectories: Mapping[str, pa.Table | None],
+        self, data: pa.Table, seed: bytes, trajectories: Mapping[str, pa.Table | None]
     ) -> Mapping[str, pa.Table]:
         bar, rules, before = self._read(data), self._rules, len(self._market.times) - 1
         joining = sorted(trajectories.keys() - self._joined.keys())
         self._joined |= dict.fromkeys(joining, before)
-        self._market = self._market.followed_by(bar)
-        vars(self).pop("_tape", None)
+        self._extend(bar)
         orders, confidence, cost = self._orders([trajectories.get(name) for name in self._joined])
         venue = partial(self._venue, material.execution_seed(seed))
         if self._accounts is None:
@@ -170,11 +151,8 @@ class BarsSeason(Season):
         equal = house.buy_and_hold(house.Brief(self._tape, Risk(), before, self._periods)).weights
         self._trail = accounts.follow(slice(None))
         history, market = accounts.play(orders[None]), benchmark.play(equal[None, -2:-1])
-        self._accounts, self._benchmark, self._state = (
-            save(accounts),
-            save(benchmark),
-            accounts.state,
-        )
+        self._accounts, self._benchmark = save(accounts), save(benchmark)
+        self._state = accounts.state
         shared = self._cash_return(), market.returns.item(), market.net_exposure.item()
         for name, value in zip(_SHARED, shared, strict=True):
             self._shared[name].append(value + 0.0)
@@ -262,24 +240,9 @@ class BarsSeason(Season):
             columns[name] = pa.nulls(rows, schema.field(name).type)
         return pa.Table.from_arrays([columns[name] for name in schema.names], schema=schema)
 
-    def _read(self, data: pa.Table) -> Market:
-        market = Market.from_table(data)
-        material.check_magnitudes(market)
-        return replace(market, dividends_unknown=False) if self._rules.adjusted else market
-
     def _cash_return(self) -> float:
         names = {symbol: symbol for symbol in self._market.symbols}
         return float(material.cash_return(self._rules.cash, self._market, self._tape, names)[-1])
 
-    def _risk(self, symbols: Sequence[str]) -> Risk:
-        denied = {symbol.casefold() for symbol in self._rules.risk.deny}
-        return replace(self._rules.risk, deny=tuple(s for s in symbols if s.casefold() in denied))
-
     def _venue(self, seed: bytes, tape: Tape) -> Venue:
         return Venue(tape, self._rules.costs, self._risk(tape.symbols), seed, self._rules.capital)
-
-    def _stage(self, name: str) -> Stage:
-        risk, rules = self._risk(self._market.symbols), self._rules
-        stage = material.stage(name, self._market, rules, risk, self._seed, self._briefing)
-        assert self._arrivals
-        return replace(stage, timeline=self._arrivals.timeline(self._market))

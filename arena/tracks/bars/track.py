@@ -1,6 +1,6 @@
 """The bars track. It imports the readers and the sandbox on use: showing a board needs neither."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -28,7 +28,7 @@ from arena.tracks.bars.material import Material, prepare, scored_bars, used, use
 from arena.tracks.bars.replay import holdings, replay
 from arena.tracks.bars.rules import BarsRules
 from arena.tracks.bars.running import run_agent, run_built_in
-from arena.tracks.bars.season import BarsSeason, check_rules
+from arena.tracks.bars.season import BarsSeason
 from arena.tracks.bars.trajectory import blanked, first_difference, long_form, statements
 from arena.tracks.trading import TradingTrack
 
@@ -72,9 +72,9 @@ class BarsTrack(TradingTrack[BarsRules, Material]):
 
     def admit(self, entry: Entry, rules: BarsRules) -> None:
         if entry.kind == "code":
-            from arena.agents.launch import check_entry
+            from arena.agents.manifest import read_manifest
 
-            check_entry(entry)
+            read_manifest(entry)
         elif entry.kind == "live":
             if entry.spec:
                 raise ValueError("a live entry is written `live:`, with nothing after the colon")
@@ -98,7 +98,11 @@ class BarsTrack(TradingTrack[BarsRules, Material]):
         )
 
     def check_season(self, rules: BarsRules) -> None:
-        check_rules(rules)
+        for key in ("mask", "start", "end"):
+            if getattr(rules, key):
+                raise ValueError(
+                    f"a season is played on its own dates and symbols: leave out `{key}`"
+                )
 
     def season(self, setting: Setting[BarsRules]) -> BarsSeason:
         return BarsSeason(setting)
@@ -141,7 +145,7 @@ class BarsTrack(TradingTrack[BarsRules, Material]):
         from arena.agents.launch import open_agent
 
         stage, limits = material.stage(name), material.rules.limits
-        return run_agent(open_agent(entry, stage, limits, trusted=conditions.trusted), material)
+        return run_agent(open_agent(entry, stage, limits, conditions.trusted), material)
 
     def replay(self, trajectories: Sequence[pa.Table], material: Material) -> list[pa.Table]:
         outcomes = replay(trajectories, material)
@@ -174,12 +178,7 @@ class BarsTrack(TradingTrack[BarsRules, Material]):
         rules.check_fits_a_league(bars, symbols)
 
     def house(self, rules: BarsRules) -> Mapping[str, HouseAgent]:
-        return {
-            name: HouseAgent(
-                Entry("builtin", name), "luck" if name in house.LUCK_FLOOR else "reference"
-            )
-            for name in (*house.REFERENCES, *house.LUCK_FLOOR)
-        }
+        return with_luck_floor(house.REFERENCES)
 
     def overlaps(self, data: pa.Table, known: pa.Table, rules: BarsRules) -> bool:
         market = Market.from_table(data)
@@ -205,6 +204,11 @@ class BarsTrack(TradingTrack[BarsRules, Material]):
 
     def statements(self, trajectory: pa.Table, last: int) -> list[Statement]:
         return statements(trajectory, last)
+
+
+def with_luck_floor(references: Iterable[str]) -> dict[str, HouseAgent]:
+    agents = {name: HouseAgent(Entry("builtin", name)) for name in references}
+    return agents | {name: HouseAgent(Entry("builtin", name), "luck") for name in house.LUCK_FLOOR}
 
 
 def read_dataset(source: str, options: "ReadOptions | None" = None) -> Dataset:

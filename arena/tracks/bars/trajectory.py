@@ -22,11 +22,11 @@ from arena.core import tables
 from arena.sim.arrays import Floats
 from arena.sim.bars.state import Flags
 from arena.sim.buffers import strings, to_arrow, to_numpy, whole
+from arena.sim.panel.timeline import TIME
 from arena.tracks.bars.material import Material
 from arena.tracks.bars.rules import MAX_SEEDS
 
 WEIGHT, UNCHANGED = "weight:", "unchanged"
-TIME = pa.timestamp("us", "UTC")
 _NOTES = [("confidence", pa.float64()), ("cost", pa.float64()), ("rationale", pa.string())]
 _COMPARED_COLUMNS = 64  # spelled out at a time
 

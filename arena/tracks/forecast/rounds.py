@@ -13,8 +13,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from arena.sim.arrays import Floats
 from arena.sim.bars import Tape
+from arena.sim.bars.state import Flags
 from arena.sim.bars.tape import ratio
 from arena.sim.buffers import strings, to_arrow, to_numpy, whole
+from arena.sim.panel.timeline import TIME
 from arena.stats.exact import ordered_sum
 from arena.stats.forecasts import (
     CLASSES,
@@ -26,7 +28,6 @@ from arena.stats.forecasts import (
 from arena.tracks.forecast.forms import COLUMNS, check
 from arena.tracks.forecast.rules import ForecastRules, Form
 
-Flags = NDArray[np.bool_]
 Times = NDArray[np.datetime64]
 Scored = Mapping[str, NDArray[Any]]  # by column of an outcome, a value for each entry
 
@@ -35,7 +36,6 @@ FIGURES: Mapping[Form, tuple[str, ...]] = {
     "quintiles": ("rps", "ir"),
 }
 FROZEN_BARS = 5  # a price that has not moved in so many is taken for a halt
-_TIME = pa.timestamp("us", "UTC")
 
 
 @dataclass(frozen=True)
@@ -168,4 +168,4 @@ def only_ranks(trajectory: pa.Table) -> pa.Table:
 
 
 def _times(times: ArrayLike) -> pa.Array:
-    return to_arrow(np.array(times, "M8[us]").view(np.int64), _TIME)
+    return to_arrow(np.array(times, "M8[us]").view(np.int64), TIME)

@@ -3,19 +3,15 @@
 import json
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from arena.contest.track import Conditions, Run, Season, Setting
+from arena.contest.track import Conditions, Run, Setting
 from arena.entries import Entry
 from arena.entries.failures import EntryFailedError
 from arena.sim.arrays import Floats
-from arena.sim.bars import Risk, Tape
-from arena.sim.market import Market
-from arena.tracks.bars import material
+from arena.tracks.bars.market_season import MarketSeason
 from arena.tracks.forecast import entries, forms
 from arena.tracks.forecast.rounds import Layout, Scored, Target, outcome_of
 from arena.tracks.forecast.rules import ForecastRules
@@ -23,28 +19,19 @@ from arena.tracks.forecast.rules import ForecastRules
 Made = tuple[tuple[str, ...], dict[str, tuple[Floats, bool]]]  # the symbols, and by entry
 
 
-class ForecastSeason(Season):
+class ForecastSeason(MarketSeason):
     def __init__(self, setting: Setting[ForecastRules]) -> None:
-        self._setting, self._rules = setting, setting.rules
-        self._market = _read(setting.data)
-        self._cutoffs = {setting.ahead[at] for at in self._rules.rounds(len(setting.ahead))}
+        super().__init__(setting, setting.rules.bars)
+        self._terms = setting.rules
+        self._cutoffs = {setting.ahead[at] for at in self._terms.rounds(len(setting.ahead))}
         self._waiting: dict[int, Made] = {}  # by the last bar seen
         self._joined: set[str] = set()
         self._past: list[tuple[Target, Scored]] = []  # the neutral forecast's, for late entries
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_tape"}
-
-    @cached_property
-    def _tape(self) -> Tape:
-        return Tape.of(self._market)
-
     def decide(self, name: str, entry: Entry, conditions: Conditions) -> Run:
-        layout, rules, seen = self._layout(), self._rules, len(self._market.times) - 1
+        layout, rules, seen = self._layout(), self._terms, len(self._market.times) - 1
         if entry.kind == "builtin":
-            grid = entries.built_in(
-                entry.spec, name, self._tape, seen, self._setting.seed, rules.form
-            )
+            grid = entries.built_in(entry.spec, name, self._tape, seen, self._seed, rules.form)
             return Run(layout.write(grid[None], built_in=True))
         if entry.kind == "code":
             return self._ask(name, entry, conditions)
@@ -58,34 +45,28 @@ class ForecastSeason(Season):
     def _ask(self, name: str, entry: Entry, conditions: Conditions) -> Run:
         from arena.agents.remembering import Account, ask
 
-        setting, rules, market = self._setting, self._rules, self._market
-        assert setting.arrivals
-        stage = material.stage(name, market, rules.bars, Risk(), setting.seed, setting.briefing)
-        stage = entries.asking(replace(stage, timeline=setting.arrivals.timeline(market)), rules)
-        seen, nothing = len(market.times) - 1, np.zeros((1, len(market.symbols)))
-        how: Any = {key: getattr(conditions, key) for key in ("trusted", "memory", "kept")}
-        account = Account(seen, nothing, np.ones(1), nothing)
-        result, memory, log = ask(entry, stage, account, rules.limits, **how)
+        stage, limits = entries.asking(self._stage(name), self._terms), self._terms.limits
+        seen, nothing = len(self._market.times) - 1, np.zeros((1, len(self._market.symbols)))
+        account, how = Account(seen, nothing, np.ones(1), nothing), conditions
+        result, memory, log = ask(entry, stage, account, limits, how.trusted, how.memory, how.kept)
         try:
             if isinstance(result, EntryFailedError):
                 raise result
             grid = entries.answered(result, self._tape, seen)
         except EntryFailedError as error:
-            log = "\n".join(filter(None, (log.rstrip(), error.detail)))
-            return Run(None, error.failure, log, conditions.memory)
+            return Run.failed(error, log, conditions.memory)
         return Run(self._layout().write(grid[None]), None, log, memory)
 
     def settle(
         self, data: pa.Table, seed: bytes, trajectories: Mapping[str, pa.Table | None]
     ) -> Mapping[str, pa.Table]:
-        bar, rules, before = _read(data), self._rules, len(self._market.times) - 1
+        bar, rules, before = self._read(data), self._terms, len(self._market.times) - 1
         if bar.times[-1] in self._cutoffs:
             read = self._layout().read
             made = {name: read(each) for name, each in trajectories.items() if each is not None}
             self._waiting[before] = self._market.symbols, made
-        self._market = self._market.followed_by(bar)
-        vars(self).pop("_tape", None)
-        unadjusted = self._market.dividends_unknown and not rules.adjusted
+        self._extend(bar)
+        unadjusted = self._market.dividends_unknown
         late = outcome_of(-1, self._past, rules, unadjusted)
         added = dict.fromkeys(trajectories.keys() - self._joined, late)
         self._joined |= trajectories.keys()
@@ -109,13 +90,8 @@ class ForecastSeason(Season):
             if name in made:
                 (grid,), built_in = made[name]
                 forecasts[at][:, columns], field[at] = grid, not built_in
-        target = Target.after(self._tape, seen, self._rules)
+        target = Target.after(self._tape, seen, self._terms)
         return target, target.score(forecasts, field)
 
     def _layout(self) -> Layout:
-        return Layout(self._rules.form, self._market.times[-1:], self._market.symbols)
-
-
-def _read(data: pa.Table) -> Market:
-    material.check_magnitudes(market := Market.from_table(data))
-    return market
+        return Layout(self._terms.form, self._market.times[-1:], self._market.symbols)

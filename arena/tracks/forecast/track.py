@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pyarrow as pa
 
-from arena.agents.house import LUCK_FLOOR
 from arena.contest.track import Conditions, HouseAgent, Run, Setting, Track
 from arena.core.dataset import Dataset
 from arena.core.models import Json, unknown
@@ -16,7 +15,7 @@ from arena.entries.entry import Kind
 from arena.scoring.field import Curves, Evidence, Field, Fingerprint, Scores
 from arena.scoring.gates import field_trials
 from arena.sim.wording import counted
-from arena.tracks.bars.track import BarsTrack
+from arena.tracks.bars.track import BarsTrack, with_luck_floor
 from arena.tracks.forecast import entries, forms, scoring, window
 from arena.tracks.forecast.rounds import only_ranks
 from arena.tracks.forecast.rules import ForecastRules
@@ -101,11 +100,8 @@ class ForecastTrack(Track[ForecastRules, Material]):
         forms.check(forms.as_grid(weights, rules.form, symbols), symbols)
 
     def house(self, rules: ForecastRules) -> Mapping[str, HouseAgent]:
-        return {
-            name: HouseAgent(Entry("builtin", name), "luck" if name in LUCK_FLOOR else "reference")
-            for name in (*entries.REFERENCES, *LUCK_FLOOR)
-            if name != entries.VOLATILITY or rules.form == "quintiles"
-        }
+        idle = entries.VOLATILITY if rules.form == "ranking" else None
+        return with_luck_floor(name for name in entries.REFERENCES if name != idle)
 
     def prepare(self, setting: Setting[ForecastRules]) -> Material:
         material = Material(setting.rules, self._bars.prepare(_of_bars(setting)))

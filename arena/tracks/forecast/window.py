@@ -8,9 +8,9 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
+from arena.agents.protocol import Agent
 from arena.contest.track import Conditions, Run
 from arena.entries import Entry
-from arena.entries.failures import EntryFailedError
 from arena.sim.bars import State
 from arena.tracks.bars import material as bars
 from arena.tracks.forecast import entries, forms
@@ -43,17 +43,15 @@ def run_built_in(name: str, agent: str, material: Material) -> Run:
 def run_code(name: str, entry: Entry, material: Material, conditions: Conditions) -> Run:
     from arena.agents.launch import open_agent
 
-    rules, tape, agent = material.rules, material.bars.venue.tape, None
-    forecasts, stage = material.layout.blank(), entries.asking(material.bars.stage(name), rules)
-    nothing = State.all_cash(0, len(tape.symbols), 1, 0)
-    try:
-        with open_agent(entry, stage, rules.limits, conditions.trusted) as agent:
-            for at, seen in enumerate(material.seen):
-                forecasts[at] = entries.answered(agent.decide(seen, nothing), tape, seen)
-    except EntryFailedError as error:
-        log = agent.log if agent else ""
-        return Run(None, error.failure, "\n".join(filter(None, (log.rstrip(), error.detail))))
-    return Run(material.layout.write(forecasts), log=agent.log)
+    def record(agent: Agent) -> pa.Table:
+        forecasts, tape = material.layout.blank(), material.bars.venue.tape
+        nothing = State.all_cash(0, len(tape.symbols), 1, 0)
+        for at, seen in enumerate(material.seen):
+            forecasts[at] = entries.answered(agent.decide(seen, nothing), tape, seen)
+        return material.layout.write(forecasts)
+
+    stage = entries.asking(material.bars.stage(name), material.rules)
+    return Run.of(open_agent(entry, stage, material.rules.limits, conditions.trusted), record)
 
 
 def run_live(entry: Entry, material: Material) -> Run:

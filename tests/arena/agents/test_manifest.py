@@ -1,6 +1,5 @@
 import pytest
 
-from arena.agents.launch import check_entry
 from arena.agents.manifest import MAX_SOURCE_BYTES, read_manifest
 from arena.entries import Entry
 from tests.arena.agents.support import folder, script
@@ -21,7 +20,7 @@ DECIDE = "def decide(obs): pass"
     ],
 )
 def test_any_way_of_defining_decide_passes(source):
-    check_entry(Entry("code", "a.py", {"a.py": source}))
+    read_manifest(Entry("code", "a.py", {"a.py": source}))
 
 
 @pytest.mark.parametrize(
@@ -74,4 +73,4 @@ def test_a_command_is_a_line_a_list_or_implied():
 )
 def test_an_entry_that_cannot_run_is_refused(entry, message):
     with pytest.raises(ValueError, match=message):
-        check_entry(entry)
+        read_manifest(entry)

@@ -8,15 +8,18 @@ import pytest
 
 from arena.agents.protocol import Decisions
 from arena.contest.track import Conditions
+from arena.contest.workers import Workers
 from arena.core import tables
+from arena.league.host.advance import Orders, advance
 from arena.league.host.windows import open_window
+from arena.league.readers.boards import board
 from arena.sim.synthetic import synthetic_market
 from arena.tracks.bars import TRACK, recording
 from arena.tracks.bars.material import prepare
 from arena.tracks.bars.recording import Recording
 from arena.tracks.bars.rules import BarsRules
 from arena.tracks.bars.trajectory import spelled_out
-from tests.leagues import code, new_league
+from tests.leagues import code, enter, new_league, rows_by_name
 
 SEEDS, SYMBOLS = 3, 2
 MATERIAL = prepare(synthetic_market(b"m", SYMBOLS, 60), BarsRules(seeds=SEEDS, warmup=1), b"seed")
@@ -88,10 +91,22 @@ def test_numbers_near_the_largest_float_overflow_nothing():
 def test_a_window_past_the_limits_is_refused_at_its_opening(tmp_path):
     symbols = [f"S{number}" for number in range(3_000)]
     plan = {"bars": 2_520, "symbols": symbols, "every": "1h"}
-    open_window(new_league(tmp_path / "fits", forward=plan))
-    with pytest.raises(ValueError, match=r"9 seeds × 2,520 bars × 3,000 symbols .* `seeds = 8`"):
-        open_window(new_league(tmp_path / "large", seeds=9, forward=plan))
+    open_window(new_league(tmp_path / "fits", seeds=26, forward=plan))
+    with pytest.raises(ValueError, match=r"27 seeds × 2,520 bars × 3,000 .* `seeds = 26`"):
+        open_window(new_league(tmp_path / "large", seeds=27, forward=plan))
     host = new_league(tmp_path / "long", seeds=256, synthetic={"symbols": 1, "bars": 20_252})
     with pytest.raises(ValueError, match=r"256 seeds × 20,000 bars .* `seeds = 250`"):
         open_window(host, "synthetic")
     assert not host.refresh().windows
+
+
+def test_decisions_too_large_for_a_blob_fail_their_entry_and_hold_up_nobody(tmp_path, monkeypatch):
+    monkeypatch.setattr("arena.league.protocol.disclosure.MAX_FILE_BYTES", 20_000)
+    host = new_league(tmp_path / "league", warmup=1, synthetic={"symbols": 10, "bars": 60})
+    open_window(host, "synthetic")
+    source = "import random\ndef decide(obs): return {s: %s / 10 for s in obs.symbols}"
+    enter(host, "noisy", code(source % "random.random()"))
+    enter(host, "coarse", code(source % "random.randrange(2)"))  # as large, until it is packed
+    assert advance(host, Orders(trust=["noisy", "coarse"], workers=Workers(1))) == ["w1"]
+    rows = rows_by_name(board(host, "w1"))
+    assert [rows[name]["faults"] for name in ("noisy", "coarse")] == [["too_much_output"], []]
