@@ -140,7 +140,7 @@ def _window(host: Host, window: Window, caller: Caller, now: datetime) -> Json:
 
 def _present_symbols(window: Window) -> list[str]:
     latest = {first: name for name, first in window.first_names.items()}
-    return [latest.get(symbol, symbol) for symbol in window.symbols]
+    return [latest.get(each, each) for each in window.symbols if each not in window.delisted]
 
 
 def _own_names(window: Window, caller: Caller) -> list[str]:

@@ -82,7 +82,7 @@ class Attestations:
     def verdicts(self, state: State) -> Iterator[Verdict]:
         sightings = Sightings(self._seen)
         for window in state.windows.values():
-            judge = self._forward if window.terms.evidence == "forward" else self._prepared
+            judge = self._forward if window.is_forward else self._prepared
             with blaming(window.opened):
                 verdict = judge(window, sightings)
             yield verdict

@@ -5,19 +5,22 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 
 from arena.core.dataset import Dataset, Supplement
 from arena.core.tables import digest
 from arena.league.protocol import deliveries, disclosure, forward, judging
 from arena.league.protocol import events as ev
+from arena.league.protocol.deliveries import tick_of
+from arena.league.protocol.stalls import Stall
 from arena.league.protocol.state import State
 from arena.league.protocol.window import Round, Window
 from arena.ledger import VerificationError
 from arena.sim.market import Market
 from arena.sim.panel.arrivals import of_symbols
 from arena.verify import cuts
-from arena.verify.prices import SeasonComparison, compare_prices
+from arena.verify.prices import Comparison, compare_prices
 from arena.verify.report import Report, blaming
 
 _RESCALED = (
@@ -44,7 +47,8 @@ class OwnData:
         self._used: set[str] = set()
         self._unmatched: list[Round] = []
         self._latest: dict[str, tuple[Round, pa.Table]] = {}
-        self._seasons: dict[str, Market] = {}  # the signed bars so far
+        self._signed: dict[str, Market] = {}  # the bars so far, where a schedule fixed them
+        self.compared: set[str] = set()  # the windows that share prices with a copy
         self._markets: dict[str, list[tuple[str, Market]]] = {}  # the copies, by window
         self._unreadable: dict[str, ValueError] = {}
 
@@ -80,7 +84,7 @@ class OwnData:
         index = next((at for at, event in enumerate(events) if event.data == artifact), None)
         if index is None:
             return self._named_in_season(window, events, artifact)
-        for file, market in self._season_copies(window):
+        for file, market in self._markets_for(window):
             for table in cuts.of_season(window, events[: index + 1], market):
                 if digest(table) == artifact.digest:
                     self._used.add(file)
@@ -111,13 +115,16 @@ class OwnData:
         history = partial(self.in_season, window, events[0].data)
         return cuts.of_arrivals(window, events, name, self._arrivals[window.name, name], history)
 
-    def remember_season(self, window: Window, signed: Market) -> None:
-        self._seasons[window.name] = signed
+    def remember_bars(self, window: Window, signed: Market) -> None:
+        self._signed[window.name] = signed
 
-    def _season_copies(self, window: Window) -> list[tuple[str, Market]]:
+    def _markets_for(self, window: Window) -> list[tuple[str, Market]]:
         if window.name not in self._markets:
-            copies = ((file, t) for file, t in self._copies(window) if deliveries.is_market(t))
-            self._markets[window.name] = [(file, Market.from_table(t)) for file, t in copies]
+            self._markets[window.name] = [
+                (file, Market.from_table(copy.table))
+                for file, copy in self._datasets(window)
+                if deliveries.is_market(copy.table)
+            ]
         return self._markets[window.name]
 
     def remember(self, window: Window, round_: Round, data: pa.Table) -> None:
@@ -125,6 +132,12 @@ class OwnData:
             prices = ["close", "open"] if window.terms.method > 1 else ["close"]
             kept = [name for name in prices if self.files and name in data.column_names]
             self._latest[window.name] = round_, data.select(["time", "symbol", *kept])
+        if self.files and window.is_amendable and window.scheduled and deliveries.is_market(data):
+            signed = Market.from_table(data)
+            due = [
+                tick_of(bar) for bar, s in window.sessions.items() if s.close <= round_.data.time
+            ]
+            self.remember_bars(window, signed.on(np.union1d(signed.times, due), signed.symbols))
 
     def keeps_bars(self, window: Window, corrected: pa.Table) -> bool:
         """Say whether a correction has the bars of the round before it, if those are known."""
@@ -140,17 +153,14 @@ class OwnData:
             for file, table in self._copies(state.windows[name]) if origin != "generated" else ():
                 with blaming(round_.data):
                     shared = compare_prices(Path(file).name, table, data, origin == "fetched")
-                self._count(file, shared)
+                self._count(name, file, shared)
         for name in sorted(self._unused | self._lacking):
             if name not in self._others:
                 raise ValueError(f"no replay needed a copy of the {name}: leave out --{name}")
             seq = self._others[name].data.seq
             raise VerificationError(f"your copy of the {name} is not what was logged", seq)
-        for name, signed in self._seasons.items():
-            for file, own in self._season_copies(state.windows[name]):
-                comparison = SeasonComparison(state.windows[name], signed, Path(file).name, own)
-                self.report.unchecked += comparison.doubts()
-                self._count(file, comparison.shared_prices)
+        for name, signed in self._signed.items():
+            self._compare_bars(state.windows[name], signed)
         for file in sorted(set(self.files) - self._used):
             if file in self._unreadable:
                 raise self._unreadable[file]
@@ -161,14 +171,27 @@ class OwnData:
                 raise VerificationError(fault, logged.seq)
             raise ValueError(f"{file} shares no bar with any window that has been scored")
 
-    def _count(self, file: str, shared_prices: int) -> None:
-        self._used.update([file] if shared_prices else [])
-        self.report.compared_prices += shared_prices
+    def _compare_bars(self, window: Window, signed: Market) -> None:
+        for file, own in self._markets_for(window):
+            try:
+                comparison = Comparison(window, signed, Path(file).name, own)
+            except Stall as stall:  # of another frequency, and so perhaps another window's
+                self._unreadable[file] = ValueError(f"{file}: {stall.reason}")
+                continue
+            self.report.unchecked += comparison.doubts()
+            if window.season:
+                self._count(window.name, file, comparison.shared_prices)
+
+    def _count(self, window: str, file: str, shared_prices: int) -> None:
+        if shared_prices:
+            self._used.add(file)
+            self.compared.add(window)
+            self.report.compared_prices += shared_prices
 
     def _copies(self, window: Window) -> Iterator[tuple[str, pa.Table]]:
         for file, copy in self._datasets(window):
             table, weekly = copy.table, window.plan.calendar and window.plan.every != "1d"
-            if (window.amendments or weekly) and not window.season and deliveries.is_market(table):
+            if (window.amendments or weekly) and deliveries.is_market(table):
                 with suppress(ValueError):  # of another frequency, and so perhaps another window's
                     table = deliveries.as_amended(table, window)
             yield file, table

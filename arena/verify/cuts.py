@@ -35,7 +35,7 @@ def _spans(
     yield copy
     if earlier is not None and (same_bars := forward.restricted(copy, earlier)) is not None:
         yield same_bars
-    if window.close and window.terms.evidence == "forward":
+    if window.close and window.is_forward:
         revealed, now = round_.data.event, round_.data.time
         options = {"interim": revealed.interim, "gaps": bool(revealed.gaps)}
         with suppress(ValueError):

@@ -13,13 +13,14 @@ from arena.league.protocol import events as ev
 from arena.league.protocol.rules import ALWAYS_OPEN
 from arena.league.protocol.state import State
 from arena.league.protocol.window import Logged
-from arena.league.readers import mirror, notes
+from arena.league.readers import mirror
 from arena.league.readers.reader import LeagueReader, follow
 from arena.ledger import Event, Receipt, VerificationError
 from arena.ledger.errors import NewerArenaError, machine_fault
 from arena.ledger.events import NO_HASH, own_digest
 from arena.verify.attestations import Attestations, Trust, require_quorum
 from arena.verify.copies import OwnData
+from arena.verify.discretion import on_the_hosts_word
 from arena.verify.replay import Replay
 from arena.verify.report import Earlier, Report, blaming_event
 from arena.verify.rerun import FindCopy, Rerun
@@ -88,8 +89,9 @@ def verify_league(
         report.error, report.failed_event, report.evidence = str(error), error.seq, error.evidence
         return report
     report.left_out = list(dict.fromkeys(report.unchecked))
-    limits = _limits(state, trust, pinned=key is not None, compared=bool(since or resume))
-    report.ok, report.unchecked = True, [*report.left_out, *limits]
+    limits = _limits(state, trust, pinned=key is not None, extends=bool(since or resume))
+    report.ok = True
+    report.unchecked = [*report.left_out, *on_the_hosts_word(state, own_data.compared), *limits]
     return report
 
 
@@ -163,13 +165,12 @@ def _recall(state: State | None, stored: Event, prev: str) -> tuple[State, Logge
     return state, logged
 
 
-def _limits(state: State, trust: Trust, pinned: bool, compared: bool) -> Iterator[str]:
+def _limits(state: State, trust: Trust, pinned: bool, extends: bool) -> Iterator[str]:
     for window in state.windows.values():
         if window.withheld and window.rounds:
             yield f"Window {window.name} is not replayed: its results are still withheld."
         elif window.running:
             yield f"Window {window.name} is still being scored."
-        yield from notes.on_the_hosts_word(window)
     if any(window.plan.calendar not in (None, ALWAYS_OPEN) for window in state.windows.values()):
         yield "An exchange's hours are those that the host logged, and are not looked up again."
     if state.created.event.rehearsal:
@@ -177,7 +178,7 @@ def _limits(state: State, trust: Trust, pinned: bool, compared: bool) -> Iterato
     yield from unsigned_standings(state)
     if not pinned:
         yield "The host's key was read from the league itself: pin it with --key."
-    if not compared:
+    if not extends:
         yield "A log can be cut short or forked unseen: give a receipt with --since."
     if not trust.voters and state.attestations:
         yield "The log has attestations, but only keys that you bring count: see --witness."

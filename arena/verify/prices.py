@@ -50,8 +50,11 @@ def _prices(table: pa.Table, field: str) -> Iterator[tuple[tuple[str, str], floa
         yield from (row for row in rows if row[1] is not None)
 
 
-class SeasonComparison:
-    """A season's prices are chained, so only their returns compare with a vendor's."""
+class Comparison:
+    """A window's scheduled bars beside a vendor's: returns, payouts, closed days and halts.
+
+    A season's prices are chained, so their levels do not compare.
+    """
 
     def __init__(self, window: Window, signed: Market, copy: str, own: Market) -> None:
         self._window, self._signed, self._copy = window, signed, copy
@@ -63,7 +66,7 @@ class SeasonComparison:
     def doubts(self) -> list[str]:
         """Return what rests on the host's word. Raise VerificationError for what is untrue."""
         gaps = checks.Gaps.of(self._signed, self._whole, self._window)
-        found = [*self._revisions(gaps), *self._unsigned_prices()]
+        found = [*self._revisions(gaps), *self._other_history(), *self._unsigned_prices()]
         self._check_drift(gaps)
         self._check_payouts()
         self._check_closures()
@@ -80,6 +83,15 @@ class SeasonComparison:
                     raise ValueError(found)
             yield f"As its host has logged, {found}."
 
+    def _other_history(self) -> Iterator[str]:
+        """Code may be run after its bar, so what it was shown could be bent to steer it."""
+        gaps = checks.Gaps.of(self._signed, self._whole, self._window, history=True)
+        if symbols := sorted({symbol for symbol, _ in gaps.revisions()}):
+            yield (
+                f"{self._copy} has other returns of {listed(symbols)} in the history that window "
+                f"{self._window.name} showed its entries."
+            )
+
     def _check_drift(self, gaps: checks.Gaps) -> None:
         drift = np.where(abs(gaps.closes) <= gaps.allowed, gaps.closes, 0).cumsum(axis=0)
         for row, column in np.argwhere(abs(drift) > MOST_DRIFT + 2 * gaps.allowed)[:1]:
@@ -95,7 +107,7 @@ class SeasonComparison:
         if signed.delisting_return is None:
             return
         events = (each.logged.event for each in window.amended("delist"))
-        prices = {window.first_names.get(str(e.symbol), e.symbol): e.price for e in events}
+        prices = {window.first_name(event.symbol): event.price for event in events}
         for row, column in np.argwhere(~np.isnan(signed.delisting_return) & self._scored):
             symbol, paid = signed.symbols[column], signed.delisting_return[row, column]
             priced = np.flatnonzero(signed.close[: row + 1, column] > 0)
@@ -130,17 +142,18 @@ class SeasonComparison:
         listed_by_then = np.logical_or.accumulate(signed.close > 0)
         halted = np.isnan(signed.close) & (own.close > 0) & listed_by_then
         yield from self._lacking("prices", halted, "as halted or delisted")
-        if signed.open is not None and own.open is not None:
-            at_close = np.isnan(signed.open) & (own.open > 0) & (signed.close > 0)
+        if own.open is not None:
+            no_open = True if signed.open is None else np.isnan(signed.open)
+            at_close = no_open & (own.open > 0) & (signed.close > 0)
             yield from self._lacking("opens", at_close, "with none, so orders filled at the close")
 
     def _lacking(self, what: str, where: NDArray[np.bool_], how: str) -> Iterator[str]:
-        columns = np.flatnonzero((where & self._scored).any(axis=0))
-        if symbols := [self._signed.symbols[column] for column in columns]:
+        if symbols := checks.named(self._signed, (where & self._scored).any(axis=0)):
             yield (
                 f"{self._copy} has {what} of {listed(symbols)} on bars that window "
                 f"{self._window.name} signed {how}. Only the host knows what its source had then."
             )
 
     def _signing(self, bar: datetime) -> Logged[ev.DataRevealed]:
-        return next(each.data for each in self._window.rounds if each.data.event.bar == bar)
+        rounds = self._window.rounds
+        return next((each for each in rounds if each.data.event.bar == bar), rounds[-1]).data

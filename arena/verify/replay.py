@@ -9,12 +9,15 @@ import pyarrow as pa
 from arena.contest.workers import KeptProcesses, Workers
 from arena.core import tables
 from arena.core.models import Json
-from arena.league.protocol import commitments, forward, judging, labels
+from arena.league.protocol import checks, commitments, forward, judging, labels
 from arena.league.protocol import events as ev
+from arena.league.protocol.deliveries import is_market
 from arena.league.protocol.state import State
 from arena.league.protocol.window import Round, Window
 from arena.league.readers.reader import LeagueReader
 from arena.ledger import Event, VerificationError, canonical_json
+from arena.sim.market import Market
+from arena.sim.wording import listed
 from arena.verify.copies import OwnData
 from arena.verify.report import Report, blaming
 from arena.verify.rerun import Rerun
@@ -135,10 +138,13 @@ class Replay:
 
     def _check_labels(self, state: State, window: Window, round_: Round, data: pa.Table) -> None:
         revealed, track, rules = round_.data.event, window.track, window.track_rules
+        amended = window.amendments and is_market(data)
+        if amended and (barred := checks.barred(Market.from_table(data), window)):
+            raise ValueError(f"it prices {listed(barred)} on bars that its amendments rule out")
         if isinstance(revealed, ev.DataCorrected):
             if not self.own_data.keeps_bars(window, data):
                 raise ValueError("a correction changes values only, and this one changes the bars")
-        elif window.terms.evidence == "forward":
+        elif window.is_forward:
             options = {"interim": revealed.interim, "gaps": bool(revealed.gaps)}
             kept = forward.cut(data, window, round_.data.time, **options)
             if kept.num_rows != data.num_rows:

@@ -14,7 +14,7 @@ from arena.core.tables import split
 from arena.entries import Entry
 from arena.league.protocol import checks, commitments, judging
 from arena.league.protocol import events as ev
-from arena.league.protocol.deliveries import tick_of
+from arena.league.protocol.deliveries import ended, tick_of
 from arena.league.protocol.disclosure import remarks_withheld
 from arena.league.protocol.play import Play, play_round
 from arena.league.protocol.state import State
@@ -59,11 +59,9 @@ class Seasons:
         with blaming(round_.data):
             try:
                 data = fetch(event.data)
-                if play is None and isinstance(event, ev.DataCorrected):
-                    with suppress(_PrivateError):
-                        play = Play.through(window, window.rounds[:-1], fetch)
-                elif play is None:
-                    play = Play.through(window, window.rounds[:-1], fetch)
+                # A correction starts over, and so can do without the bars before it.
+                with suppress(*[_PrivateError] * isinstance(event, ev.DataCorrected)):
+                    play = play or Play.through(window, window.rounds[:-1], fetch)
                 _check_bars(window, play.market if play else None, data)
                 if play and round_.decides:
                     self._check_decisions(state, window, play.season, fetch)
@@ -71,7 +69,7 @@ class Seasons:
             except _PrivateError:
                 return None
         self._plays[window.name] = play
-        self._own_data.remember_season(window, play.market)
+        self._own_data.remember_bars(window, play.market)
         return play.record.outcomes(window, round_), added
 
     def check_history(self, window: Window) -> None:
@@ -161,8 +159,7 @@ class Seasons:
 
 
 def _check_bars(window: Window, signed: Market | None, data: pa.Table) -> None:
-    round_ = window.rounds[-1]
-    event, market = round_.data.event, Market.from_table(data)
+    event, market = window.rounds[-1].data.event, Market.from_table(data)
     if isinstance(event, ev.DataCorrected):
         keys = ["time", "symbol"]
         if signed and not data.select(keys).equals(signed.to_table().select(keys)):
@@ -170,18 +167,12 @@ def _check_bars(window: Window, signed: Market | None, data: pa.Table) -> None:
         return
     if market.times.tolist() != ([tick_of(event.bar).item()] if event.bar else []):
         raise ValueError("its data is not that of its bar alone")
-    if not (event.bar and signed and round_.cutoff):
+    if list(event.delisted) != checks.named(market, ended(market)):
+        raise ValueError("it does not name as delisted just the symbols that it pays out")
+    if not (event.bar and signed):
         return
-    names = window.first_names
-    barred = {
-        names.get(str(logged.event.symbol), logged.event.symbol)
-        for logged, _ in window.amendments
-        if logged.event.change == ("delist" if logged.time < round_.cutoff else "add")
-    }
-    priced = {
-        s for s, close in zip(market.symbols, market.close[0], strict=True) if not np.isnan(close)
-    }
-    if not set(market.symbols) <= set(window.symbols) or priced & barred or not priced:
+    strangers = set(market.symbols) - set(window.symbols)
+    if strangers or checks.barred(market, window) or np.isnan(market.close).all():
         raise ValueError("it prices other symbols than those that could be traded")
-    if list(event.halted) != checks.unpriced(signed.followed_by(market), window, -1):
+    if list(event.halted) != checks.unpriced(signed.followed_by(market), window):
         raise ValueError("it does not name as halted just the symbols that have no price")

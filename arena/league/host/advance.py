@@ -145,7 +145,7 @@ def _chosen(host: Host, orders: Orders) -> list[str]:
         raise ValueError("no window could take that data: open one first, with `arena open`")
     elif orders.data is not None and windows:
         due = [window for window in windows if _may_close(window, host.now(), orders)] or windows
-        due = [window for window in due if window.terms.evidence == "forward"] or due
+        due = [window for window in due if window.is_forward] or due
         names = {window.name for window in due}
         windows = [state.choose(None, lambda window: window.name in names, "could take that data")]
     entries = sorted({name for window in windows for name in window.entries})
@@ -160,7 +160,7 @@ def _chosen(host: Host, orders: Orders) -> list[str]:
 
 def _as_stall(window: Window, error: Exception, orders: Orders, now: datetime) -> Stall | None:
     """Return what the public is told of an error. Its own words may name the host's paths."""
-    if window.terms.evidence != "forward" or window.terms.method == 1:
+    if not window.is_amendable:
         return None
     if isinstance(error, Stall):
         return error

@@ -13,7 +13,7 @@ def amend(host: Host, name: str | None, change: Json, reason: str) -> Window:
     """Log one change, given as the fields of `WindowAmended`."""
     with files.lock(host.vault.folder), host.writing() as batch:  # never between a bar's checks
         window = batch.state.choose(
-            name, lambda w: w.terms.evidence == "forward" and not w.finished, "can be amended"
+            name, lambda w: w.is_forward and not w.finished, "can be amended"
         )
         if date := change.get("date"):
             change = change | {"date": _as_logged(window, change["change"], date)}

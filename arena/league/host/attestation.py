@@ -106,7 +106,7 @@ def _debts(state: State) -> Iterator[tuple[Attestor, datetime]]:
 def _needs(window: Window) -> Iterator[tuple[int, datetime]]:
     if window.closed:
         yield window.closed.seq + 1, window.closed.time
-    if window.terms.evidence == "forward":
+    if window.is_forward:
         entries = claims.entries_claim(window)
         entries = entries if window.season else entries._replace(cutoff=window.close)
         for claim in (entries, *claims.decision_claims(window)):

@@ -1,6 +1,6 @@
 """Which of a delivery's bars the host signs, and what it logs when it cannot."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from arena.core.dataset import Dataset
+from arena.core.models import Json
 from arena.league.host.host import Host
 from arena.league.protocol import checks, deliveries, disclosure, forward
 from arena.league.protocol import events as ev
@@ -55,7 +56,7 @@ class Delivery:
         return bool(self.written and session.open <= self.written < session.close)
 
     def require(
-        self, market: Market, session: Session, now: datetime, halted: set[str]
+        self, market: Market, session: Session, now: datetime, halted: Container[str]
     ) -> list[str]:
         """Raise Stall unless `market` ends on a whole bar. Return the symbols halted on it."""
         window, bar, final = self.window, spelt(session.time), self.is_final(session, now)
@@ -64,7 +65,7 @@ class Delivery:
             raise Stall(reason, patient=not final)
         if market.times[-1] != tick_of(session.time) or np.isnan(market.close[-1]).all():
             raise self.lacking(session, patient=not final)
-        missing = checks.unpriced(market, window, -1)
+        missing = checks.unpriced(market, window)
         new = [
             s
             for s in missing
@@ -101,16 +102,11 @@ def history(delivery: Delivery, now: datetime) -> Market:
     wanted = window.track.history_bars(window.track_rules)
     market = market.between(-wanted, None)
     if not window.was_closed(eve.time):
-        delivery.require(market, eve, now, set())
-    absent = {
-        symbol for symbol, seen in zip(market.symbols, priced.T, strict=True) if not seen.any()
-    }
-    for symbol in checks.unpriced(market, window, -1):
+        delivery.require(market, eve, now, ())
+    absent = checks.named(market, ~priced.any(axis=0))
+    for symbol in checks.unpriced(market, window):
         if symbol in absent and not checks.is_accepted(window, symbol, eve.time):
-            remedies = [
-                accepting([symbol], eve.time),
-                {"change": "delist", "symbol": symbol},
-            ]
+            remedies = [accepting([symbol], eve.time), {"change": "delist", "symbol": symbol}]
             raise Stall(f"The data has no {symbol} at all: it may be spelt otherwise.", remedies)
     short = len(market.times) < min(wanted, _A_DAILY_FILE)
     if short and not checks.is_accepted(window, ev.EVERY_SYMBOL, eve.time):
@@ -125,18 +121,18 @@ def history(delivery: Delivery, now: datetime) -> Market:
 
 def next_bar(
     delivery: Delivery, signed: Market, session: Session, now: datetime
-) -> tuple[Market, dict[str, float], list[str]]:
-    """Return a season's next bar, the scales that change with it, and the symbols that it lacks."""
+) -> tuple[Market, Json]:
+    """Return a season's next bar, and what `data_revealed` says of it."""
     window = delivery.window
     bar, scales = deliveries.chained(signed, delivery.market, window, session)
     earlier = next((r.data.event.halted for r in reversed(window.rounds) if r.data.event.bar), ())
     # A price that has come since was only late, and so today's may be.
-    since = delivery.market.on(signed.times[-1:], earlier).close[0]
-    still = {symbol for symbol, close in zip(earlier, since, strict=True) if np.isnan(close)}
+    since = delivery.market.on(signed.times[-1:], earlier)
     whole = signed.followed_by(bar)
-    halted = delivery.require(whole, session, now, still)
+    halted = delivery.require(whole, session, now, checks.named(since, np.isnan(since.close[0])))
     check(whole, window, 1)
-    return bar, scales, halted
+    delisted = checks.named(bar, deliveries.ended(bar))
+    return bar, {"bar": session.time, "scales": scales, "halted": halted, "delisted": delisted}
 
 
 def forward_bars(
@@ -144,7 +140,7 @@ def forward_bars(
 ) -> tuple[pa.Table, str | None]:
     """Return a forward window's bars, amended and checked, and why any are missing."""
     window, table = delivery.window, delivery.dataset.table
-    if window.terms.method == 1 or not deliveries.is_market(table):
+    if not window.is_amendable or not deliveries.is_market(table):
         return disclosure.used_forward(window, table, now, interim=interim, gaps=bool(gaps)), gaps
     table = deliveries.as_amended(table, window)
     excused = bool(gaps or delivery.unattended or window.amendments)
@@ -175,9 +171,7 @@ def _halts(delivery: Delivery, market: Market, now: datetime) -> str | None:
             ]
             reason = f"The data has no price for {listed(doubted)} on {spelt(session.time)}."
             raise Stall(f"{reason} If it never traded, --gaps REASON says why.", remedies)
-        halted |= {
-            s for s, gap in zip(market.symbols, np.isnan(so_far.close[-1]), strict=True) if gap
-        }
+        halted.update(checks.named(market, np.isnan(so_far.close[-1])))
     return f"{listed(sorted(halted))} did not trade on every bar" if halted else None
 
 

@@ -60,7 +60,7 @@ def take(host: Host, batch: Batch, request: Request) -> int | None:
         return seq
     if reason := objection(batch.state, batch.time, request.event):
         raise ValueError(reason)
-    if window.terms.evidence == "forward":
+    if window.is_forward:
         host.check_clock()
     if isinstance(request, Post):
         batch.secrets |= _check_post(window, request)
@@ -82,7 +82,7 @@ def close(host: Host, batch: Batch, window: Window) -> None:
     """Close a window if it is open, and reveal every entry that the host has by now."""
     if not window.closed:
         plan, fields = window.rules.forward, Json()
-        if plan.calendar and window.terms.evidence == "forward" and not window.terms.deadline:
+        if plan.calendar and window.is_forward and not window.terms.deadline:
             fields["sessions"] = forward_sessions(plan, batch.time)
         batch.add(ev.WindowClosed(window=window.name, **fields))
     for name, committed in () if window.season else window.entries.items():
@@ -181,8 +181,10 @@ def check_posted(window: Window, weights: ev.Posted) -> None:
     known = window.postable_symbols
     if strangers := sorted(set(weights) - set(known)) if known else ():
         raise ValueError(f"window {window.name} has no {listed(strangers)}; it has {listed(known)}")
-    if len(window.by_first_names(weights)) < len(weights):
+    if len(named := window.by_first_names(weights)) < len(weights):
         raise ValueError("the weights name one symbol twice, under its old name and its new")
+    if gone := sorted(filter(named.get, window.delisted)):
+        raise ValueError(f"window {window.name} has delisted {listed(gone)}: post without that")
     for symbol, value in weights.items():
         if not all(map(math.isfinite, value if isinstance(value, tuple) else [value])):
             raise ValueError(f"{symbol} lacks a number: give it one, or leave the symbol out")

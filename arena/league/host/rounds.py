@@ -40,7 +40,7 @@ def reveal_data(
         source, evidence, gaps = previous.source, previous.evidence, previous.gaps
         table = deliveries.as_amended(table, window) if window.amendments else table
         table = _same_bars(window, table, host.stored(window, previous.data))
-    elif terms.evidence == "forward" and window.close:
+    elif window.is_forward and window.close:
         if dataset.origin == "generated":
             raise ValueError("a forward window needs real bars, not generated ones")
         if not terms.deadline and any(isinstance(e, ev.WindowClosed) for e in batch.events):
@@ -131,7 +131,7 @@ def _memory_name(window: Window, name: str) -> str:
 
 
 def _record(host: Host, batch: Batch, window: Window, name: str, run: Run, trusted: bool) -> None:
-    if run.memory and window.terms.evidence == "forward":
+    if run.memory and window.is_forward:
         batch.secrets[_memory_name(window, name)] = run.memory
     if run.log:
         batch.secrets[intake.log_name(window, name)] = run.log.encode(errors="replace")

@@ -92,9 +92,8 @@ class SeasonHost:
             bars.notice_revisions(host, window, self._play().market, deliver())
         late = True  # Once a delivery has given one bar, it holds nothing that was missed.
         while (session := window.unsigned) and session.close <= now:
-            bar, scales, halted = bars.next_bar(deliver(), self._play().market, session, now)
+            bar, facts = bars.next_bar(deliver(), self._play().market, session, now)
             named = self._play().arrivals.due(deliver().tables, shown_until(session), late)
-            facts: Json = {"bar": session.time, "scales": scales, "halted": halted}
             self._start(deliver(), facts, as_signed(bar), named)
             late = False
 

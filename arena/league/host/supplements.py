@@ -32,7 +32,7 @@ def is_supplement(path: Path) -> bool:
 
 def arriving(host: Host, window: Window, given: Supplement, folder: Path | None) -> Supplement:
     """Add what the opening's files and the source's folder hold. What is given prevails."""
-    if window.terms.evidence != "forward" or window.terms.method == 1:
+    if not window.is_amendable:
         return given
     noted = host.vault.get(f"supplement/{window.terms.seed_commitment}")
     files, options = json.loads(noted or "[{}, {}]")

@@ -33,6 +33,7 @@ from arena.tracks import find_track
 _LATER_TABLES = (
     "Files of features and news are read again with each delivery of prices: add to them."
 )
+_LOOSE = "It counts as sealed: forward evidence needs `source`, `symbols` and `bars` in [forward]."
 
 
 @dataclass(frozen=True)
@@ -132,7 +133,10 @@ def open_window(
             **({"deadline": deadline} | hours | named),
         )
         batch.add(event)
-    return Opening(host.state.windows[event.window], notes)
+    window = host.state.windows[event.window]
+    if window.is_forward and window.evidence == "sealed":
+        notes += (_LOOSE,)
+    return Opening(window, notes)
 
 
 def _as_scored(

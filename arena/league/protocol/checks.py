@@ -53,7 +53,7 @@ def _repeats(market: Market, window: Window, start: int) -> Iterator[tuple[datet
     everything = (same == (now.close > 0)).all(axis=1) & (same.sum(axis=1) > 1)
     for row in np.flatnonzero(everything | traded.any(axis=1)):
         bar, which = time_of(now.times[row]), same[row] if everything[row] else traded[row]
-        doubted = [s for s in _named(now, which) if not is_accepted(window, s, bar)]
+        doubted = [s for s in named(now, which) if not is_accepted(window, s, bar)]
         if doubted and bar in window.sessions:
             remedies = [{"change": "closed", "date": spelt(bar)}] * int(everything[row])
             reason = f"On {spelt(bar)} the data repeats the bar before, for {listed(doubted)}."
@@ -61,27 +61,29 @@ def _repeats(market: Market, window: Window, start: int) -> Iterator[tuple[datet
 
 
 def is_accepted(window: Window, symbol: str, bar: datetime) -> bool:
-    names = window.first_names
     return any(
-        names.get(str(event.symbol), event.symbol) in (symbol, ev.EVERY_SYMBOL)
-        and event.covers(bar)
+        window.first_name(event.symbol) in (symbol, ev.EVERY_SYMBOL) and event.covers(bar)
         for event in (each.logged.event for each in window.amended("accept"))
     )
 
 
-def unpriced(market: Market, window: Window, row: int) -> list[str]:
-    """Name the symbols that should have a price on a bar, and have none."""
-    bar, names = time_of(market.times[row]), window.first_names
+def unpriced(market: Market, window: Window) -> list[str]:
+    """Name the symbols that should have a price on the last bar, and have none."""
+    bar = time_of(market.times[-1])
     cutoff = window.sessions[bar].open if bar in window.sessions else window.opened.time
     excused = {a.logged.event.symbol for a in window.amended("add") if a.logged.time >= cutoff}
-    excused |= {names.get(s := str(a.logged.event.symbol), s) for a in window.amended("delist")}
-    so_far = market.between(0, row % len(market.times) + 1)
-    trading = _named(market, ~np.isnan(market.close[row]) | ended(so_far))
-    return sorted(set(window.symbols or market.symbols) - set(trading) - excused)
+    trading = named(market, ~np.isnan(market.close[-1]) | ended(market))
+    return sorted(set(window.symbols or market.symbols) - {*trading, *excused, *window.delisted})
+
+
+def barred(market: Market, window: Window) -> list[str]:
+    """Name the symbols that have a price before they were added, or after they were delisted."""
+    dropped = np.isnan(amended(market, window).close) & ~np.isnan(market.close)
+    return named(market, dropped.any(axis=0))
 
 
 class Gaps(NamedTuple):
-    """How a delivery's returns differ from the signed ones, on each scored bar and symbol."""
+    """How a delivery's returns differ from the signed ones, on each bar and symbol."""
 
     bars: Market
     closes: Grid  # the return from the last close, as a ratio less 1
@@ -89,9 +91,10 @@ class Gaps(NamedTuple):
     allowed: Grid
 
     @classmethod
-    def of(cls, signed: Market, delivery: Market, window: Window) -> Self:
-        first = max(int(np.searchsorted(signed.times, tick_of(window.scheduled[0].time))) - 1, 0)
-        signed = signed.between(first, None)
+    def of(cls, signed: Market, delivery: Market, window: Window, history: bool = False) -> Self:
+        """Compare the scored bars, or else the `history` before them."""
+        first = int(np.searchsorted(signed.times, tick_of(window.scheduled[0].time)))
+        signed = signed.between(0, first) if history else signed.between(max(first - 1, 0), None)
         given = amended(delivery.on(signed.times, signed.symbols), window)
         shared = (signed.close > 0) & (given.close > 0)
 
@@ -123,5 +126,5 @@ def _tick(close: Grid) -> Grid:
     return tick
 
 
-def _named(market: Market, chosen: Iterable[bool]) -> list[str]:
+def named(market: Market, chosen: Iterable[bool]) -> list[str]:
     return [symbol for symbol, taken in zip(market.symbols, chosen, strict=True) if taken]

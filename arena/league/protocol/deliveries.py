@@ -99,11 +99,11 @@ def amended(market: Market, window: Window) -> Market:
     """Return a copy of planned bars, with the window's splits, additions and delistings made."""
     absent = np.full_like(market.close, np.nan)
     grids = {"delisting_return": absent} | {n: grid.copy() for n, grid in market.grids.items()}
-    close, names = grids["close"], window.first_names
+    close = grids["close"]
     columns = {symbol: column for column, symbol in enumerate(market.symbols)}
     for logged, after in window.amendments:
-        event, symbol = logged.event, logged.event.symbol or ""
-        if (column := columns.get(names.get(symbol, symbol))) is None:
+        event = logged.event
+        if not event.symbol or (column := columns.get(window.first_name(event.symbol))) is None:
             continue
         priced = ~np.isnan(close[:, column])
         if event.change == "split":

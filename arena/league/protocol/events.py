@@ -200,6 +200,7 @@ class DataRevealed(DataEvent):
     # The rest are a season's, whose data is that of one bar.
     bar: Instant | None = None
     halted: tuple[str, ...] = ()  # the symbols that it has no price for
+    delisted: tuple[str, ...] = ()  # those whose holders it pays out
     scales: dict[str, float] = Field(default_factory=dict)  # signed ÷ delivered, where that changed
 
 

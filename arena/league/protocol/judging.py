@@ -62,7 +62,7 @@ def setting(window: Window, data: pa.Table, salt: str | None) -> Setting[Any]:
     digests = [logged.event.digest for logged in window.commitments]
     seed = derive_seed(bytes.fromhex(salt or ""), "window", *digests)
     scored_from = None
-    if window.terms.evidence == "forward" and window.close:
+    if window.is_forward and window.close:
         scored_from = np.datetime64(forward.last_unscored(data, window) + 1, "us")
     blind = window.terms.method > 1 and bool(window.scheduled) and not window.plan.calendar
     rules, briefing = window.track_rules, window.terms.briefing

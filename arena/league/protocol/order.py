@@ -18,6 +18,7 @@ from arena.ledger import VerificationError, canonical_json, parse_checkpoint
 from arena.tracks import find_track
 
 UNSIGNED = "the entrant's signature is not valid for this league"
+_UNSEALED = ("sealed", "backtest")  # another window made the data public in the meantime
 
 
 def objection(state: State, time: datetime, event: ev.LeagueEvent) -> str | None:
@@ -165,9 +166,8 @@ def _closing(window: Window, time: datetime, event: ev.WindowClosed) -> Objectio
         yield f"window {window.name} is closed already"
     if window.terms.deadline and time < window.terms.deadline:
         yield f"window {window.name} is open until {show(window.terms.deadline)}"
-    terms = window.terms
-    due = terms.evidence == "forward" and not terms.deadline
-    yield from season_order.sessions(terms.rules.forward if due else None, time, event.sessions)
+    due = window.is_forward and not window.terms.deadline
+    yield from season_order.sessions(window.rules.forward if due else None, time, event.sessions)
 
 
 def _reveal(state: State, window: Window, event: ev.EntryRevealed) -> Objections:
@@ -253,7 +253,7 @@ def _labels(event: ev.DataRevealed) -> tuple[ev.Source, str]:
 
 def _data(window: Window, event: ev.DataRevealed) -> Objections:
     terms = window.terms
-    if event.evidence != window.evidence and (window.evidence, event.evidence) != _UNSEALED:
+    if event.evidence != window.evidence and (terms.evidence, event.evidence) != _UNSEALED:
         yield f"a {window.evidence} window cannot give {event.evidence} evidence"
     # Standings never look for overlap in generated data, and only sealed data is checked as new.
     if event.source.origin == "generated" and event.evidence != "sealed":
@@ -271,7 +271,7 @@ def _data(window: Window, event: ev.DataRevealed) -> Objections:
 
 
 def _disclosure(window: Window, event: ev.DataEvent) -> Objections:
-    if event.source.origin == "generated" and window.terms.evidence == "forward":
+    if event.source.origin == "generated" and window.is_forward:
         yield "a forward window needs real bars, not generated ones"
     public = publishes_data(window, event.source) and not window.withheld
     if any(bool(artifact.blob) != public for artifact in event.artifacts()):
@@ -284,7 +284,7 @@ def _tables(window: Window, event: ev.DataRevealed) -> Objections:
         kept = window.final.data.event.tables if window.final and not window.season else {}
         if {*event.tables} != {*kept}:
             yield "a correction changes values only, and neither adds a table nor drops one"
-    elif window.terms.evidence != "forward":
+    elif not window.is_forward:
         salted = {name: _salted(event, table) for name, table in event.tables.items()}
         if salted != window.terms.table_commitments:
             yield f"the tables do not match the commitments of window {window.name}"
@@ -293,9 +293,6 @@ def _tables(window: Window, event: ev.DataRevealed) -> Objections:
 def _salted(event: ev.DataRevealed, table: ev.Artifact) -> str:
     """A withheld table's digest is salted already."""
     return commitments.table_commitment(event.salt, table.digest) if event.salt else table.digest
-
-
-_UNSEALED = ("sealed", "backtest")  # another window made the data public in the meantime
 
 
 def publishes_data(window: Window, source: ev.Source) -> bool:

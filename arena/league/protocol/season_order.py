@@ -12,7 +12,7 @@ from arena.league.protocol.rules import ForwardPlan, Plan
 from arena.league.protocol.window import Round, Window
 
 Objections = Iterator[str]
-_SEASONS_OWN = {"bar", "halted", "scales"}
+_SEASONS_OWN = {"bar", "halted", "delisted", "scales"}
 
 
 def opening(time: datetime, event: ev.WindowOpened) -> Objections:
@@ -53,7 +53,7 @@ def sessions(plan: Plan | None, after: datetime, logged: Sequence[Session]) -> O
 
 def objections(window: Window, time: datetime, event: ev.WindowEvent) -> Objections:
     if isinstance(event, ev.WindowAmended | ev.WindowStalled | ev.RevisionNoticed):
-        if window.terms.evidence != "forward" or window.terms.method == 1:
+        if not window.is_amendable:
             yield f"window {window.name} is no season, nor a forward window from method 2 on"
         if window.final:
             yield f"window {window.name} has its final board: `arena correct` changes its data"

@@ -165,8 +165,11 @@ class State(Deferring):
                 window.amendments.append(Amendment(logged, window.last_bar))
                 window.stalled = None
                 window.reschedule()
+                if event.change == "delist":
+                    window.delisted.add(window.first_name(event.symbol))
             case ev.DataRevealed():
-                window.trials = self.trials if window.season else window.trials
+                if event.bar:  # so a correction counts the trials that the last bar did
+                    window.trials = self.trials
                 _start_round(window, logged)
                 self._fix_standings(window, event.evidence)  # a sealed one may now be a backtest
             case ev.TrajectoryRecorded():
@@ -199,9 +202,10 @@ class State(Deferring):
             del self.standings[key]
 
     def _may_carry(self, commitment: ev.EntryCommitted, window: Window) -> bool:
-        if commitment.kind == "code":
-            # Code that was handed in as private is never published by a later window's rule.
-            return self.windows[commitment.window].rules.open_code or not window.rules.open_code
+        first = self.windows[commitment.window]
+        if commitment.kind == "code" or (commitment.kind == "llm" and first.terms.method > 1):
+            # Code or a prompt that was handed in as private is never published by a later rule.
+            return first.rules.open_code or not window.rules.open_code
         return commitment.kind != "live" or takes_live_entries(window.terms)
 
     def _enter(self, window: Window, commitment: Logged[ev.EntryCommitted]) -> None:
@@ -222,6 +226,7 @@ def _start_round(window: Window, logged: Logged[ev.DataRevealed]) -> None:
         window.last_bar = max(over, default=None)
         return
     window.scales.update(event.scales)
+    window.delisted.update(event.delisted)
     round_.decides = event.bar in window.decision_bars
     if earlier:
         round_.cutoff = earlier.cutoff

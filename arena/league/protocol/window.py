@@ -104,6 +104,7 @@ class Window(Deferring):
     history: Logged[ev.HistoryRevealed] | None = None
     last_bar: datetime | None = None  # the latest that is signed
     scales: dict[str, float] = field(default_factory=dict)
+    delisted: set[str] = field(default_factory=set)  # by an amendment, or by a season's data
     revised: set[tuple[str, datetime]] = field(default_factory=set)  # and not corrected since
     amendments: list[Amendment] = field(default_factory=list)
     stalled: Logged[ev.WindowStalled] | None = None
@@ -143,8 +144,17 @@ class Window(Deferring):
         return self.terms.deadline or (self.closed.time if self.closed else None)
 
     @property
+    def is_forward(self) -> bool:
+        """It opened with no data, whatever its `evidence` is worth."""
+        return self.terms.evidence == "forward"
+
+    @property
+    def is_amendable(self) -> bool:
+        return self.is_forward and self.terms.method > 1
+
+    @property
     def season(self) -> SeasonPlan | None:
-        return self.rules.season if self.terms.evidence == "forward" else None
+        return self.rules.season if self.is_forward else None
 
     @property
     def plan(self) -> Plan:
@@ -155,15 +165,15 @@ class Window(Deferring):
         """The best that it can give. A host who picks the bars later could pick them to suit."""
         if self.rehearsal:
             return "backtest"
-        plan, terms = self.rules.forward, self.terms
-        loose = terms.method > 1 and not (self.season or (plan.symbols and plan.bars))
-        return "sealed" if loose and terms.evidence == "forward" else terms.evidence
+        plan = self.rules.forward
+        fixed = self.season or (plan.source and plan.symbols and plan.bars)
+        return "sealed" if self.is_amendable and not fixed else self.terms.evidence
 
     @cached_property
     def scheduled(self) -> tuple[Session, ...]:
         """A forward window's bars as they were planned, once they are known."""
         plan, close = self.rules.forward, self.close
-        if not close or self.terms.evidence != "forward":
+        if not (close and self.is_forward):
             return ()
         if self.plan.calendar:
             return self.terms.sessions or (self.closed.event.sessions if self.closed else ())
@@ -209,6 +219,9 @@ class Window(Deferring):
         for event in (each.logged.event for each in self.amended("rename")):
             names[str(event.new_symbol)] = names.get(str(event.symbol), str(event.symbol))
         return names
+
+    def first_name(self, symbol: str | None) -> str:
+        return self.first_names.get(str(symbol), str(symbol))
 
     @property
     def postable_symbols(self) -> list[str]:

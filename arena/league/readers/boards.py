@@ -177,8 +177,8 @@ def _doubts(state: State, window: Window, round_: Round) -> Iterator[str]:
     revealed, plan = round_.data.event, window.rules.forward
     if revealed.source.origin == "generated":
         yield "The market is synthetic: skill here says nothing about real prices."
-    elif revealed.evidence == "sealed" and window.terms.evidence == "forward":
-        yield "The opening did not fix both symbols and span: the host chose after the close."
+    elif revealed.evidence == "sealed" and window.is_forward:
+        yield "The opening did not fix source, symbols and span: the host chose after the close."
     elif revealed.evidence == "sealed":
         yield "Sealed on the host's word that the data was private."
     if revealed.evidence == "forward":
@@ -189,14 +189,13 @@ def _doubts(state: State, window: Window, round_: Round) -> Iterator[str]:
             )
         else:
             yield "Forward by the host's clock."
-        if not (window.season or (plan.symbols and plan.bars)):
+        if not (window.season or (plan.symbols and plan.bars)):  # under method 1
             yield "The opening did not fix both symbols and span: the host chose after the close."
-        elif window.terms.method > 1 and not window.plan.source:
+        elif window.season and not window.season.source:
             yield "The opening named no source: compare the prices with `arena verify --data`."
     if window.rehearsal:
         yield "A rehearsal on past prices, with a made-up clock: it decides nothing."
-    unrun = [name for name, run in round_.trajectories.items() if run.event.failure == "not_run"]
-    if unrun := unrun or [name for name, tally in round_.tally.items() if "not_run" in tally]:
+    if unrun := notes.given_up(round_):
         yield f"In window {window.name} the host gave up running {', '.join(unrun)}."
     if revealed.gaps:
         yield f"Scheduled bars of window {window.name} are missing: {revealed.gaps}"

@@ -37,17 +37,17 @@ def amendment(window: Window, amended: Amendment) -> Json:
     return {"seq": logged.seq, "time": logged.time.isoformat(), **stated, "text": text}
 
 
-def on_the_hosts_word(window: Window) -> Iterator[str]:
-    """Yield the amendments that move money, and that no copy of the prices can bear out."""
-    for each in window.amendments:
-        if each.logged.event.change in ("split", "delist"):
-            seq, text = each.logged.seq, amendment(window, each)["text"]
-            yield f"Window {window.name} rests on the host's word in event {seq}: {text}"
+def given_up(round_: Round) -> list[str]:
+    """Name the entries that the host did not run: in a season, on any bar so far."""
+    names = [name for name, run in round_.trajectories.items() if run.event.failure == "not_run"]
+    return sorted({*names, *(name for name, tally in round_.tally.items() if "not_run" in tally)})
 
 
 def of_round(window: Window, round_: Round) -> Iterator[str]:
     if halted := round_.data.event.halted:
         yield f"Halted on this bar, for want of a price: {listed(halted)}."
+    if delisted := round_.data.event.delisted:
+        yield f"Delisted on this bar, with their holders paid out: {listed(delisted)}."
     if trusted := [name for name, tally in round_.tally.items() if "trusted" in tally]:
         yield f"Run outside the sandbox, and so able to look each bar up: {listed(trusted)}."
     if unasked := [name for name, tally in round_.tally.items() if "late" in tally]:

@@ -63,7 +63,7 @@ def _window_status(window: Window, now: datetime, several: bool) -> Json:
         "deadline": _iso(window.terms.deadline),
         "next_bar": _iso(coming and coming.time),
         "next_cutoff": _iso(coming and coming.open),
-        "symbols": [*window.symbols, *window.first_names] if coming else [],
+        "symbols": window.postable_symbols if coming else [],
         "packages": list(window.rules.pins) if window.terms.method > 1 else None,
         "entries": window.entry_count,
         "commitments": window.commitment_count,
@@ -143,7 +143,7 @@ def next_step(window: Window, now: datetime) -> Next | None:
     if awaited and awaited.close > now:
         what = f"its bars, the last of which ends at {show(awaited.close)}"
         return Next(what, "host", awaited.close, with_data)
-    if window.terms.evidence == "forward":
+    if window.is_forward:
         return Next("its data", "host", None, with_data)
     return Next("the host to advance", "host", None, advance)
 

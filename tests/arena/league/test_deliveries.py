@@ -13,7 +13,7 @@ import pytest
 import arena
 from arena.core.dataset import Dataset
 from arena.datasets.loading import load_dataset
-from arena.league.host import exchanges
+from arena.league.host import exchanges, intake
 from arena.league.host.advance import Orders
 from arena.league.host.host import Host
 from arena.league.protocol.rules import SeasonPlan
@@ -274,6 +274,9 @@ def test_symbols_are_renamed_added_and_delisted(tmp_path, clock):
     league.post("d", {"D": 1})
     season.play(TUESDAY)
     league.amend("Bankrupt", delist="A", price=0)
+    with pytest.raises(ValueError, match="has delisted A"):
+        league.post("a", {"A": 1})
+    league.post("a", {"A": 0})
     season.play(THURSDAY)
     assert season.returns("a") == [0, gain(MONDAY, TUESDAY), -1, 0]
     for name in "bd":
@@ -309,6 +312,9 @@ def test_a_payout_needs_an_amendment_and_verify_names_each(season):
     payout = np.full_like(market.close, np.nan)
     payout[-1, 0] = 0.1
     season.league.advance(Dataset(replace(market, delisting_return=payout).to_table(), "a", "file"))
+    with pytest.raises(ValueError, match="has delisted A"):
+        intake.check_posted(season.window, {"A": 1.0})
+    assert season.status["notes"][0].endswith("holders paid out: A.")
     assert any("word in event" in s and "share of B" in s for s in season.verify().unchecked)
     assert "pays holders of A +10.0%" in season.league.verify(data=[true]).error
 
@@ -422,9 +428,12 @@ def test_a_forward_window_has_the_same_checks_and_amendments(tmp_path, clock):
     assert league.board().evidence == "forward" and league.verify(data=[vendor.file]).ok
 
 
-def test_a_forward_window_that_leaves_its_bars_open_is_only_sealed(tmp_path, clock):
+@pytest.mark.parametrize("unnamed", ["source", "symbols", "bars"])
+def test_a_forward_window_that_leaves_its_bars_open_is_only_sealed(tmp_path, clock, unnamed):
     vendor = Season(tmp_path, clock, wave())
-    league = arena.League.init(tmp_path / "loose", QUICK)
+    plan = {"source": "The vendor's closes", "symbols": [*"AB"], "bars": 4}
+    del plan[unnamed]
+    league = arena.League.init(tmp_path / "loose", QUICK | {"forward": plan})
     assert league.open(deadline="2030-01-06")["evidence"] == "sealed"
     clock.now = utc("2030-01-12")
     vendor.deliver(THURSDAY)

@@ -16,7 +16,7 @@ from arena.verify import verify_league
 from tests.attestors import listening
 from tests.leagues import MONDAY, enter, files_of, new_league, write_prices
 
-PLAN = {"symbols": ["A", "B"], "bars": 5, "weekdays": True}
+PLAN = {"source": "A vendor", "symbols": ["A", "B"], "bars": 5, "weekdays": True}
 
 
 @pytest.fixture
@@ -50,13 +50,8 @@ def test_a_forward_window_keeps_only_what_was_planned(forward, tmp_path, clock):
     assert [(row["time"].day, row["symbol"]) for row in later] == [
         (day, symbol) for day in range(7, 12) for symbol in "AB"
     ]
-    assert (board(host).evidence, board(host).caveats) == (
-        "forward",
-        [
-            "Forward by the host's clock.",
-            "The opening named no source: compare the prices with `arena verify --data`.",
-        ],
-    )
+    assert board(host).evidence == "forward"
+    assert board(host).caveats == ["Forward by the host's clock."]
     assert verify_league(host.folder).ok
 
 

@@ -21,7 +21,8 @@ def decide(obs):
 
 
 def test_posted_weights_score_as_the_same_decisions_in_code_do(tmp_path, clock):
-    host = new_league(tmp_path / "league", seeds=2, forward={"symbols": ["A", "B"], "bars": 5})
+    plan = {"source": "A vendor", "symbols": ["A", "B"], "bars": 5}
+    host = new_league(tmp_path / "league", seeds=2, forward=plan)
     open_window(host, deadline=MONDAY - timedelta(hours=1))
     enter(host, "coded", code(SAME_IN_CODE))
     for name in ("live", "unopened"):

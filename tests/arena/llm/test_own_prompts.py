@@ -106,6 +106,15 @@ def test_later_boards_ask_about_no_past_bar_and_count_all_that_was_spent(server,
     assert bool(list(Path("league").rglob("*.zip"))) == open_code
 
 
+def test_a_private_prompt_is_not_carried_into_a_window_that_would_publish_it(server):
+    league = api.League.init("league", {"llm": LLM})
+    league.open()
+    league.commit("own.toml", "m", carry=True)
+    for open_code in (True, False):
+        league.open(rules={"llm": LLM, "open_code": open_code})
+    assert [window["entries"] for window in league.status()["windows"]] == [1, 0, 1]
+
+
 @pytest.mark.parametrize("public", [True, False])
 def test_a_season_asks_once_before_each_cutoff_within_one_cap(server, clock, tmp_path, public):
     season = Season(tmp_path, clock, wave(), llm=LLM | {"max_cost": 0.035}, publish_data=public)

@@ -51,7 +51,7 @@ class Season:
     def __init__(self, folder, clock, witnesses, urls):
         self.folder, self.clock, self.witnesses = folder, clock, witnesses
         named = [{"url": url, "key": each.key} for each, url in zip(witnesses, urls, strict=True)]
-        plan = {"symbols": ["A", "B"], "bars": 2, "weekdays": True}
+        plan = {"source": "A vendor", "symbols": ["A", "B"], "bars": 2, "weekdays": True}
         self.host = new_league(folder / "league", track="toy", forward=plan, witnesses=named)
         for witness in witnesses:
             witness.follow(self.host.log.key)
