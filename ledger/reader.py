@@ -86,6 +86,10 @@ class Reader:
         size = self.size
         return events_between(self.folder, start, size if stop is None else min(stop, size))
 
+    def event(self, seq: int) -> Event:
+        (event,) = self.events(seq, seq + 1)
+        return event
+
     def table(self) -> Any:
         """Return every event as one `pyarrow.Table`."""
         size = self.size
@@ -128,8 +132,7 @@ class Reader:
     def receipt(self, seq: int) -> Receipt:
         """Return an event with its proof against the newest checkpoint."""
         head = self.head()
-        proof = self.inclusion_proof(seq, head.size)
-        (event,) = self.events(seq, seq + 1)
+        proof, event = self.inclusion_proof(seq, head.size), self.event(seq)
         with at_event(seq):
             check_inclusion(own_digest(event), seq, head.size, proof, head.root)
         return Receipt(event, tuple(proof), head.note)
@@ -137,7 +140,7 @@ class Reader:
     def handovers(self) -> Iterator[Receipt]:
         """Yield each `key_rotated` event, with its proof against the checkpoint on it."""
         for seq in self._tip().summary.key_events[1:]:
-            (event,) = self.events(seq, seq + 1)
+            event = self.event(seq)
             yield Receipt(event, tuple(self.inclusion_proof(seq, seq + 1)), event.checkpoint or "")
 
     def _nodes(self, size: int) -> Nodes:

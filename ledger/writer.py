@@ -6,7 +6,7 @@ events and their signature land in that one rename, so there is never anything t
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from time import time_ns
 from types import MappingProxyType
@@ -109,11 +109,9 @@ class Ledger(Reader):
             files.write_file(path / segment_name(0), first.content, draft=_DRAFT)
             return cls(folder, signing_key)
 
-    @contextmanager
-    def locked(self) -> Iterator[None]:
+    def locked(self) -> AbstractContextManager[None]:
         """Keep other writers out, so that what is read inside is still true at an append."""
-        with files.lock(self.folder / EVENTS):
-            yield
+        return files.lock(self.folder / EVENTS)
 
     def now(self) -> int:
         """Return the time in microseconds, never before the last event if the clock steps back."""
@@ -152,9 +150,8 @@ class Ledger(Reader):
             if key == self.key:
                 raise ValueError("that key already signs this ledger; make a new one")
             try:
-                return self._append(
-                    [(KEY_ROTATED, {"key": key})], _NO_BLOBS, None, new_signing_key
-                )[0]
+                (event,) = self._append([(KEY_ROTATED, {"key": key})], {}, None, new_signing_key)
+                return event
             finally:
                 if self.key == key:  # It can have landed although the last sync failed.
                     self._signing_key = new_signing_key

@@ -29,9 +29,8 @@ def export(league: LeagueReader, target: Path) -> dict[str, int]:
     if is_database or not target.is_dir() or any(target.iterdir()):
         check_new(target)
     target = target.resolve()
-    if any(
-        target.is_relative_to((league.folder / p).resolve()) for p in ("ledger", "blobs", "site")
-    ):
+    own = ((league.folder / part).resolve() for part in ("ledger", "blobs", "site"))
+    if any(map(target.is_relative_to, own)):
         raise ValueError(f"{target} is among the league's own files: name a place outside them")
     return (_as_database if is_database else _as_parquet)(built(VIEWS, league), target)
 

@@ -23,17 +23,15 @@ def query(source: LeagueReader | Store, sql: str, seconds: float | None = None) 
     views = JOURNAL_VIEWS if isinstance(source, Store) else VIEWS
     words = set(re.findall(r"\w+", sql.lower()))
     catalogue = words & {"show", "information_schema", "duckdb_tables", "duckdb_views"}
-    settings = {"enable_external_access": False, "python_enable_replacements": False}
+    used = {name: view for name, view in views.items() if catalogue or name in words}
     with duckdb.connect() as database:
-        for name, table in built(
-            {n: v for n, v in views.items() if catalogue or n in words}, source
-        ):
+        for name, table in built(used, source):
             database.register(name, table)
         database.execute("SET TimeZone = 'UTC'; SET temp_directory = ''")
         if seconds:
             database.execute("SET memory_limit = '2GB'")
-        for name, value in {**settings, "lock_configuration": True}.items():
-            database.execute(f"SET {name} = {value}")
+        database.execute("SET enable_external_access = false")
+        database.execute("SET python_enable_replacements = false; SET lock_configuration = true")
         alarm = Timer(seconds or 0, database.interrupt)
         try:
             if seconds:
@@ -41,9 +39,8 @@ def query(source: LeagueReader | Store, sql: str, seconds: float | None = None) 
             result = database.sql(sql)
             return pa.table({}) if result is None else _plain(result)
         except duckdb.Error as error:
-            hint = f"\nThe views are {', '.join(views)}." * isinstance(
-                error, duckdb.CatalogException
-            )
+            unknown = isinstance(error, duckdb.CatalogException)
+            hint = f"\nThe views are {', '.join(views)}." if unknown else ""
             raise ValueError(f"{error}{hint}") from None
         finally:
             alarm.cancel()
@@ -67,6 +64,4 @@ def _without_decimals(column: pa.ChunkedArray) -> pa.ChunkedArray:
     with suppress(pa.ArrowInvalid):  # past 64 bits
         if column.type.scale == 0:
             return column.cast(pa.int64())
-    return column.cast(pa.string()).cast(
-        pa.float64()
-    )  # the direct cast does not give the nearest double
+    return column.cast(pa.string()).cast(pa.float64())  # a direct cast misses the nearest double

@@ -167,15 +167,11 @@ def require_quorum(state: State, verdicts: Sequence[Verdict]) -> None:
 def _in_time(cutoffs: Sequence[Cutoff]) -> str:
     attestors = list(dict.fromkeys(by for each in cutoffs for by in each.in_time))
     delay = max(each.seen[by] - each.time for each in cutoffs if each.time for by in each.in_time)
-    what = (
-        f"its entries, and its decisions for {len(cutoffs) - 1} bars,"
-        if cutoffs[1:]
-        else "its entries"
-    )
+    what, which = "its entries", "the"
+    if bars := len(cutoffs) - 1:
+        what, which = f"its entries, and its decisions for {bars} bars,", "each"
     when = f"within {delay.total_seconds():g} s of" if delay >= timedelta(0) else "before"
-    return (
-        f"{what} were seen {when} {'each' if cutoffs[1:] else 'the'} cutoff by {_names(attestors)}"
-    )
+    return f"{what} were seen {when} {which} cutoff by {_names(attestors)}"
 
 
 def _contradiction(sighting: Sighting, last: datetime, following: datetime) -> VerificationError:

@@ -1,4 +1,4 @@
-"""A verifier's own copies of data: which of them is the table that a hash names."""
+"""The table that a hash names: a league's blob, or one of the verifier's own copies of data."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -9,13 +9,13 @@ import numpy as np
 import pyarrow as pa
 
 from arena.core.dataset import Dataset, Supplement
-from arena.core.tables import digest
 from arena.league.protocol import deliveries, disclosure, forward, judging
 from arena.league.protocol import events as ev
 from arena.league.protocol.deliveries import tick_of
 from arena.league.protocol.stalls import Stall
 from arena.league.protocol.state import State
 from arena.league.protocol.window import Round, Window
+from arena.league.readers.reader import LeagueReader
 from arena.ledger import VerificationError
 from arena.sim.market import Market
 from arena.sim.panel.arrivals import of_symbols
@@ -28,6 +28,21 @@ _RESCALED = (
     "with nobody at fault. Ask the host for the file in its $ARENA_HOME/fetched, and give both "
     "files with --data: the host's is replayed, and its returns are checked against yours"
 )
+
+
+def checked_table(
+    league: LeagueReader, window: Window, artifact: ev.Artifact | None
+) -> pa.Table | None:
+    """Return a window's table, or None if it is not public."""
+    table = league.table(window, artifact)
+    if artifact and table is not None and not _is(window, table, artifact):
+        raise ValueError(f"blob {window.blob_of(artifact)} does not hold the table it names")
+    return table
+
+
+def _is(window: Window, table: pa.Table, artifact: ev.Artifact) -> bool:
+    salt = window.retired and window.retired.event.salt  # only what was withheld is salted
+    return judging.digest_of(window, table, salt) == artifact.digest
 
 
 class OwnData:
@@ -52,26 +67,24 @@ class OwnData:
         self._markets: dict[str, list[tuple[str, Market]]] = {}  # the copies, by window
         self._unreadable: dict[str, ValueError] = {}
 
-    def find(self, window: Window, round_: Round, salt: str | None) -> pa.Table | None:
+    def find(self, window: Window, round_: Round) -> pa.Table | None:
         """Return the copy that has the digest which a round logged."""
         earlier = self._latest[window.name][1] if window.name in self._latest else None
         for file, table in self._copies(window):
             for shape in cuts.of_window(window, round_, table, earlier):
-                if judging.digest_of(window, shape, salt) == round_.data.event.data.digest:
+                if _is(window, shape, round_.data.event.data):
                     self._used.add(file)
                     return shape
         self._unmatched.append(round_)
         return None
 
-    def named(
-        self, window: Window, round_: Round, name: str, data: pa.Table, salt: str | None
-    ) -> pa.Table | None:
+    def named(self, window: Window, round_: Round, name: str, data: pa.Table) -> pa.Table | None:
         """Return the copy of a table that came beside a round's data, cut as the host cut it."""
         copies = [(None, self._tables), *((f, copy.tables) for f, copy in self._datasets(window))]
         for file, tables in copies:
             if name in tables:
                 table = disclosure.used_tables(window, data, {name: tables[name]})[name]
-                if judging.digest_of(window, table, salt) == round_.data.event.tables[name].digest:
+                if _is(window, table, round_.data.event.tables[name]):
                     self._used.add(file) if file else self._unused.discard(name)
                     return table
         self._others[name] = round_
@@ -86,7 +99,7 @@ class OwnData:
             return self._named_in_season(window, events, artifact)
         for file, market in self._markets_for(window):
             for table in cuts.of_season(window, events[: index + 1], market):
-                if digest(table) == artifact.digest:
+                if _is(window, table, artifact):
                     self._used.add(file)
                     return table
         return None
@@ -99,7 +112,7 @@ class OwnData:
             for name in self._tables:
                 if event.tables.get(name) == artifact:
                     for table in self._parts(window, events[: at + 1], name):
-                        if digest(table) == artifact.digest:
+                        if _is(window, table, artifact):
                             self._unused.discard(name)
                             return table
                     self._others.setdefault(name, window.rounds[max(at - 1, 0)])
@@ -134,9 +147,7 @@ class OwnData:
             self._latest[window.name] = round_, data.select(["time", "symbol", *kept])
         if self.files and window.is_amendable and window.scheduled and deliveries.is_market(data):
             signed = Market.from_table(data)
-            due = [
-                tick_of(bar) for bar, s in window.sessions.items() if s.close <= round_.data.time
-            ]
+            due = [tick_of(each.time) for each in window.over_by(round_.data.time)]
             self.remember_bars(window, signed.on(np.union1d(signed.times, due), signed.symbols))
 
     def keeps_bars(self, window: Window, corrected: pa.Table) -> bool:
@@ -200,9 +211,7 @@ class OwnData:
         track, rules = window.track, window.track_rules
         for file, copy in self.files.items():
             try:
-                yield (
-                    file,
-                    track.load(copy, rules, b"") if isinstance(copy, str) else track.adopt(copy),
-                )
+                read = track.load(copy, rules, b"") if isinstance(copy, str) else track.adopt(copy)
+                yield file, read
             except ValueError as error:  # it may be for another track's window
                 self._unreadable[file] = error

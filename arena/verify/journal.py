@@ -51,7 +51,7 @@ def verify_journal(folder: Path, key: str | None = None, since: str | None = Non
 def _walk(log: Reader, size: int, report: Report) -> tuple[Started, int]:
     """Return how the ledger began, and the time of its last event."""
     blobs = Blobs()
-    (first,) = log.events(0, 1)
+    first = log.event(0)
     if (started := parse(Started, first)).journal > VERSION:
         raise NewerArenaError(f"the journal is of version {started.journal}")
     named, time = set(), first.time

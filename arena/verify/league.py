@@ -8,13 +8,12 @@ import numpy as np
 from arena import ledger
 from arena.contest.workers import KeptProcesses, Workers
 from arena.core.dataset import NO_SUPPLEMENT, Dataset, Supplement
-from arena.core.times import from_micros
 from arena.league.protocol import events as ev
 from arena.league.protocol.rules import ALWAYS_OPEN
 from arena.league.protocol.state import State
 from arena.league.protocol.window import Logged
 from arena.league.readers import mirror
-from arena.league.readers.reader import LeagueReader, follow
+from arena.league.readers.reader import LeagueReader, follow, typed
 from arena.ledger import Event, Receipt, VerificationError
 from arena.ledger.errors import NewerArenaError, machine_fault
 from arena.ledger.events import NO_HASH, own_digest
@@ -158,9 +157,7 @@ def _recall(state: State | None, stored: Event, prev: str) -> tuple[State, Logge
         raise ValueError("its prev is not the hash of the event before it")
     if state is None:
         return follow(None, stored)
-    logged = Logged(
-        stored.seq, from_micros(stored.time), ev.parse_event(stored.type, stored.payload)
-    )
+    logged = typed(stored)
     state.apply(logged.time, logged.event)
     return state, logged
 

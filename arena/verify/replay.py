@@ -18,7 +18,7 @@ from arena.league.readers.reader import LeagueReader
 from arena.ledger import Event, VerificationError, canonical_json
 from arena.sim.market import Market
 from arena.sim.wording import listed
-from arena.verify.copies import OwnData
+from arena.verify.copies import OwnData, checked_table
 from arena.verify.report import Report, blaming
 from arena.verify.rerun import Rerun
 from arena.verify.seasons import Seasons
@@ -71,7 +71,7 @@ class Replay:
                 raise ValueError("its training data does not match its digest")
 
     def _check_round(self, state: State, window: Window, round_: Round) -> None:
-        salt = _salt(window, round_)
+        salt = window.salt_in(round_)
         with blaming(round_.data):
             self._recall_corrected(window, round_)
             data = self._data(window, round_)
@@ -83,7 +83,7 @@ class Replay:
             material = judging.prepare(window, data, named, salt)
         self.own_data.remember(window, round_, data)
         del data
-        outcomes = self._outcomes(state, window, round_, material, salt)
+        outcomes = self._outcomes(state, window, round_, material)
         self._check_scores(
             window, round_, outcomes, lambda table: judging.digest_of(window, table, salt)
         )
@@ -115,26 +115,19 @@ class Replay:
                 self.own_data.remember(window, before, data)
 
     def _data(self, window: Window, round_: Round) -> pa.Table | None:
-        salt = _salt(window, round_)
-        data = self._table(window, round_.data.event.data, salt)
-        return self.own_data.find(window, round_, salt) if data is None else data
+        data = checked_table(self.league, window, round_.data.event.data)
+        return self.own_data.find(window, round_) if data is None else data
 
     def _named_tables(
         self, window: Window, round_: Round, data: pa.Table
     ) -> dict[str, pa.Table] | None:
         """Return all of them, or None if one is neither public nor among the verifier's own."""
-        salt, found = _salt(window, round_), {}
+        found = {}
         for name, artifact in round_.data.event.tables.items():
-            table = self._table(window, artifact, salt)
-            own = self.own_data.named(window, round_, name, data, salt)
+            table = checked_table(self.league, window, artifact)
+            own = self.own_data.named(window, round_, name, data)
             found[name] = own if table is None else table
         return None if any(table is None for table in found.values()) else found
-
-    def _table(self, window: Window, artifact: ev.Artifact, salt: str | None) -> pa.Table | None:
-        table = self.league.table(window, artifact)
-        if table is not None and judging.digest_of(window, table, salt) != artifact.digest:
-            raise ValueError(f"blob {window.blob_of(artifact)} does not hold the table it names")
-        return table
 
     def _check_labels(self, state: State, window: Window, round_: Round, data: pa.Table) -> None:
         revealed, track, rules = round_.data.event, window.track, window.track_rules
@@ -159,7 +152,7 @@ class Replay:
                 raise ValueError(f"it is called sealed, and its bars are also in {seen}")
 
     def _outcomes(
-        self, state: State, window: Window, round_: Round, material: Any, salt: str | None
+        self, state: State, window: Window, round_: Round, material: Any
     ) -> dict[str, pa.Table]:
         track = window.track
         entries = judging.logged_entries(window, round_)
@@ -167,8 +160,7 @@ class Replay:
         def trajectories() -> Iterator[tuple[str, pa.Table]]:
             for name, logged in round_.trajectories.items():
                 with blaming(logged):
-                    artifact = logged.event.trajectory
-                    table = self._table(window, artifact, salt) if artifact else None
+                    table = checked_table(self.league, window, logged.event.trajectory)
                     self.rerun.check(
                         state, window, logged.event, table, entries.get(name), material
                     )
@@ -216,7 +208,7 @@ class Replay:
                     raise ValueError(f"{name or 'the board'} in window {window.name}: {found}")
                 if (artifact := claimed[name]) and artifact not in read:
                     read.add(artifact)
-                    self._table(window, artifact, _salt(window, round_))
+                    checked_table(self.league, window, artifact)
 
 
 def _check_generated(window: Window, data: pa.Table, salt: str | None) -> None:
@@ -225,10 +217,6 @@ def _check_generated(window: Window, data: pa.Table, salt: str | None) -> None:
         secret = commitments.data_seed(salt or "")
         if not window.track.generates(data, source.name, window.track_rules, secret):
             raise ValueError("it is called generated, and does not follow from the window's salt")
-
-
-def _salt(window: Window, round_: Round) -> str | None:
-    return window.retired.event.salt if window.retired else round_.data.event.salt
 
 
 def difference(signed: Json, replayed: Json) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
@@ -50,28 +51,27 @@ class Rerun:
         material: Any,
     ) -> None:
         """Raise ValueError if the agent, run again, does not do what was recorded."""
-        track = window.track
-        name = recorded.name
+        track, name = window.track, recorded.name
         claimed = public_run(window, name, Run(trajectory, recorded.failure), material)
 
         def run(entry: Entry) -> Run:
-            return public_run(
-                window, name, track.run(name, entry, material, Conditions()), material
-            )
+            again = track.run(name, entry, material, Conditions())
+            return public_run(window, name, again, material)
 
         if logged_entry and logged_entry.kind in ("builtin", "live"):
-            if found := difference(window, claimed, run(logged_entry)):
-                raise ValueError(f"{name} does not decide as recorded: {found}")
-            self.report.rerun += 1
-            return
-        if logged_entry or not track.runs_code or _is_model(window, name):
+            self.require_same(window, name, claimed, run(logged_entry))
+        elif logged_entry or not track.runs_code or _is_model(window, name):
             self.report.unchecked.append(MODELS)
-            return
-        entry = self.code(state, window, name)
-        if entry is None:
+        elif entry := self.code(state, window, name):
+            self.judge(window, recorded, claimed, run(entry), partial(run, entry))
+        else:
             self.report.unchecked.append(not_rerun(window, name, self.wanted))
-            return
-        self.judge(window, recorded, claimed, run(entry), lambda: run(entry))
+
+    def require_same(self, window: Window, name: str, claimed: Run, again: Run) -> None:
+        """For a built-in or live entry, whose rerun has no excuse to differ."""
+        if found := difference(window, claimed, again):
+            raise ValueError(f"{name} does not decide as recorded: {found}")
+        self.report.rerun += 1
 
     def judge(
         self,

@@ -10,19 +10,18 @@ import pyarrow as pa
 from arena.contest.track import Conditions, Run, Season
 from arena.contest.workers import KeptProcesses
 from arena.core import tables
-from arena.core.tables import split
 from arena.entries import Entry
 from arena.league.protocol import checks, commitments, judging
 from arena.league.protocol import events as ev
 from arena.league.protocol.deliveries import ended, tick_of
 from arena.league.protocol.disclosure import remarks_withheld
-from arena.league.protocol.play import Play, play_round
+from arena.league.protocol.play import Fetch, Play, play_round
 from arena.league.protocol.state import State
 from arena.league.protocol.window import Logged, Window
 from arena.league.readers.reader import LeagueReader
 from arena.sim.market import Market
 from arena.verify import rerun
-from arena.verify.copies import OwnData
+from arena.verify.copies import OwnData, checked_table
 from arena.verify.report import Report, blaming
 from arena.verify.rerun import Rerun
 
@@ -60,7 +59,8 @@ class Seasons:
             try:
                 data = fetch(event.data)
                 # A correction starts over, and so can do without the bars before it.
-                with suppress(*[_PrivateError] * isinstance(event, ev.DataCorrected)):
+                needless = [_PrivateError] if isinstance(event, ev.DataCorrected) else []
+                with suppress(*needless):
                     play = play or Play.through(window, window.rounds[:-1], fetch)
                 _check_bars(window, play.market if play else None, data)
                 if play and round_.decides:
@@ -82,9 +82,7 @@ class Seasons:
 
     def _fetch(self, window: Window, found: dict[str, pa.Table], artifact: ev.Artifact) -> pa.Table:
         if artifact.digest not in found:
-            table = self._league.table(window, artifact)
-            if table is not None and tables.digest(table) != artifact.digest:
-                raise ValueError(f"blob {artifact.blob} does not hold the table it names")
+            table = checked_table(self._league, window, artifact)
             if table is None:
                 table = self._own_data.in_season(window, artifact)
             if table is None:
@@ -92,14 +90,12 @@ class Seasons:
             found[artifact.digest] = table
         return found[artifact.digest]
 
-    def _check_decisions(
-        self, state: State, window: Window, season: Season, fetch: "partial[pa.Table]"
-    ) -> None:
+    def _check_decisions(self, state: State, window: Window, season: Season, fetch: Fetch) -> None:
         round_ = window.rounds[-1]
         accounts, field = window.accounts(round_), window.field_in(round_)
         entries = judging.logged_entries(window, round_)
         with blaming(next(iter(round_.trajectories.values()))):
-            decided = split(fetch(round_.decisions)) if round_.decisions else {}
+            decided = tables.split(fetch(round_.decisions)) if round_.decisions else {}
             made = {accounts[n] for n, each in round_.trajectories.items() if each.event.trajectory}
             if decided.keys() != made:
                 raise ValueError("its table does not hold the decisions of just those who made one")
@@ -113,9 +109,7 @@ class Seasons:
                     self._rerun_code(state, window, season, field[name], recorded, claimed)
                 elif recorded.failure != "not_run":
                     again = season.decide(accounts[name], entry, Conditions())
-                    if found := rerun.difference(window, claimed, again):
-                        raise ValueError(f"{name} does not decide as recorded: {found}")
-                    self._report.rerun += 1
+                    self._reruns.require_same(window, name, claimed, again)
 
     def _check_seal(
         self, seal: Logged[ev.DecisionSealed] | None, recorded: ev.TrajectoryRecorded, claimed: Run

@@ -1,7 +1,6 @@
 """The entrant's side: commit, reveal and post, at a league's folder or its server."""
 
 import json
-import math
 import secrets
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -124,8 +123,7 @@ def post(
         floats = commitments.as_posted(weights)
     except (AttributeError, TypeError, ValueError):
         raise ValueError("give a number for each symbol, as in {'SPY': 0.6} for 60%") from None
-    rows = (value if isinstance(value, tuple) else (value,) for value in floats.values())
-    if not all(math.isfinite(number) for row in rows for number in row):
+    if commitments.not_finite(floats):
         raise ValueError("every weight must be a finite number")
     event = commitments.signed(
         ev.DecisionPosted,
@@ -173,17 +171,15 @@ def _keep(entry: Entry, digest: str, salt: str) -> Envelope:
 
 def _live_window(client: Client, league: Json, name: str, bar: datetime | None) -> str:
     """Choose among the windows with a bar to come: those that `name` is live in, and by the bar."""
-    cutoffs = {
+    bars = {
         window["name"]: datetime.fromisoformat(window["next_bar"])
         for window in league["windows"]
         if window["next_cutoff"] and window["waiting_for"]
     }
-    if len(cutoffs) < 2:
-        return the_window([*cutoffs], "has a bar still to come")
-    entered = {
-        window: cutoff for window, cutoff in cutoffs.items() if _is_live(client, window, name)
-    }
-    begun = [w for w, cutoff in entered.items() if cutoff <= (bar or min(entered.values()))]
+    if len(bars) < 2:
+        return the_window([*bars], "has a bar still to come")
+    entered = {window: bars[window] for window in bars if _is_live(client, window, name)}
+    begun = [w for w, coming in entered.items() if coming <= (bar or min(entered.values()))]
     return the_window(begun, f"has that bar to come and a live entry {name}")
 
 

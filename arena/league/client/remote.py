@@ -18,10 +18,8 @@ from arena.ledger import Receipt
 
 ROUTES = {Commit: "commitments", Reveal: "reveals", Post: "decisions"}
 MARK = "arena-api"  # a header on every reply of the API, which no static host or proxy sends
-ZIP, REQUEST = (
-    "/zip",
-    "arena-request",
-)  # on such a route the entry is the body, and this header the rest
+ZIP = "/zip"  # ends a route on which the entry is the body
+REQUEST = "arena-request"  # the header that then holds the rest
 RETRIES = http.Retries(6, first_wait=0.25)
 
 
@@ -49,7 +47,7 @@ class HttpClient:
     """Every request is safe to send again, since the host logs each signed digest only once."""
 
     def __init__(self, url: str, invitation: str | None = None) -> None:
-        self.url = url.rstrip("/").removesuffix("/index.html").removesuffix("/site")
+        self.url = url.rstrip("/")
         code = invitation and invitation_in(invitation)
         self._headers = {"authorization": f"Bearer {code}"} if code else {}
 

@@ -121,9 +121,8 @@ def correct(host: Host, orders: Orders, reason: str) -> None:
             raise ValueError("a correction of a season changes its prices only: give --data alone")
         if data is None:
             revealed = chosen.rounds[-1].data.event
-            data = Dataset(
-                host.stored(chosen, revealed.data), revealed.source.name, revealed.source.origin
-            )
+            table = host.stored(chosen, revealed.data)
+            data = Dataset(table, revealed.source.name, revealed.source.origin)
         delivery = _delivery(host, chosen, data, orders.supplement, correcting=True)
         if chosen.season:
             with Runners(orders.workers, keep=False) as runners:
@@ -185,7 +184,7 @@ def _advance_season(host: Host, window: Window, orders: Orders) -> bool:
         if window.awaited and window.awaited.close <= now:
             deliver = partial(_from_source, host, window)
     last = window.last_bar or EPOCH
-    due = [each for each in window.sessions.values() if last < each.time and each.close <= now]
+    due = [each for each in window.over_by(now) if last < each.time]
     if window.running or (deliver and due):
         _require_sandbox(host, window, [*orders.trust, *orders.give_up])
     own = nullcontext(orders.runners) if orders.runners else Runners(orders.workers, len(due) > 1)
@@ -240,7 +239,7 @@ def _may_close(window: Window, now: datetime, orders: Orders) -> bool:
 
 
 def _compare_with_interim(host: Host, window: Window, delivery: Delivery) -> None:
-    if window.rounds and window.terms.method > 1 and is_market(delivery.dataset.table):
+    if window.rounds and window.is_amendable and is_market(delivery.dataset.table):
         signed = Market.from_table(host.stored(window, window.rounds[-1].data.event.data))
         bars.notice_revisions(host, window, signed, delivery)
 
@@ -276,7 +275,7 @@ def _data_for(host: Host, window: Window, orders: Orders) -> tuple[Delivery | No
     if terms.source:
         return Delivery(window, host.committed(window)), False
     plan = window.rules.forward
-    over = sum(session.close <= now for session in window.sessions.values())
+    over = len(window.over_by(now))
     interim = over < len(window.bars)
     if not (over and plan.is_automatic) or (interim and not _wants_interim(window, now)):
         return None, False
@@ -289,15 +288,14 @@ def _wants_interim(window: Window, now: datetime) -> bool:
     if plan.interim is None or window.withheld:
         return False
     last = window.rounds[-1].data.time if window.rounds else window.bars[0]
-    new_bar = any(last < session.close <= now for session in window.sessions.values())
+    new_bar = any(last < session.close for session in window.over_by(now))
     return new_bar and now >= last + duration(plan.interim)
 
 
 def _require_sandbox(host: Host, window: Window, trust: Collection[str]) -> None:
-    track = window.track
     code = {name for name, committed in window.entries.items() if committed.event.kind == "code"}
     done = window.running.trajectories if window.running else {}
-    if track.runs_code and code - {*trust, *done}:
+    if window.track.runs_code and code - {*trust, *done}:
         find_sandbox()
         check_hidden(host.folder)  # its blobs hold the data before any entry runs
         check_hidden(host.vault.folder)

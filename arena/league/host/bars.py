@@ -66,11 +66,7 @@ class Delivery:
         if market.times[-1] != tick_of(session.time) or np.isnan(market.close[-1]).all():
             raise self.lacking(session, patient=not final)
         missing = checks.unpriced(market, window)
-        new = [
-            s
-            for s in missing
-            if s not in halted and not checks.is_accepted(window, s, session.time)
-        ]
+        new = checks.unaccepted(window, [s for s in missing if s not in halted], session.time)
         # Most of a market does not halt at once, but a file does get cut short.
         if new and (not final or 2 * len(new) > len(market.symbols)):
             reason = f"The data has no price for {listed(new)} on {bar}."
@@ -104,12 +100,12 @@ def history(delivery: Delivery, now: datetime) -> Market:
     if not window.was_closed(eve.time):
         delivery.require(market, eve, now, ())
     absent = checks.named(market, ~priced.any(axis=0))
-    for symbol in checks.unpriced(market, window):
-        if symbol in absent and not checks.is_accepted(window, symbol, eve.time):
+    for symbol in checks.unaccepted(window, checks.unpriced(market, window), eve.time):
+        if symbol in absent:
             remedies = [accepting([symbol], eve.time), {"change": "delist", "symbol": symbol}]
             raise Stall(f"The data has no {symbol} at all: it may be spelt otherwise.", remedies)
     short = len(market.times) < min(wanted, _A_DAILY_FILE)
-    if short and not checks.is_accepted(window, ev.EVERY_SYMBOL, eve.time):
+    if short and checks.unaccepted(window, [ev.EVERY_SYMBOL], eve.time):
         reason = (
             f"Entries are shown {wanted:,} bars up to {spelt(eve.time)} (the rule `warmup`), "
             f"and the data has only {len(market.times)}. None can be added later."
@@ -155,20 +151,15 @@ def forward_bars(
 def _halts(delivery: Delivery, market: Market, now: datetime) -> str | None:
     """Say which prices are missing. A host who hands the data in is asked about each."""
     window, halted = delivery.window, set[str]()
-    sessions = [session for session in window.sessions.values() if session.close <= now]
-    for session in sessions:
-        so_far = market.between(
-            0, int(np.searchsorted(market.times, tick_of(session.time), "right"))
-        )
+    for session in window.over_by(now):
+        so_far = market.between(0, np.count_nonzero(market.times <= tick_of(session.time)))
         if not len(so_far.times):
             raise delivery.lacking(session, patient=False)
         missing = delivery.require(so_far, session, now, halted)
-        doubted = [s for s in missing if not checks.is_accepted(window, s, session.time)]
+        doubted = checks.unaccepted(window, missing, session.time)
         if doubted and not delivery.unattended:
-            remedies = [
-                accepting(doubted, session.time),
-                {"change": "delist", "symbol": doubted[0]},
-            ]
+            delist = {"change": "delist", "symbol": doubted[0]}
+            remedies = [accepting(doubted, session.time), delist]
             reason = f"The data has no price for {listed(doubted)} on {spelt(session.time)}."
             raise Stall(f"{reason} If it never traded, --gaps REASON says why.", remedies)
         halted.update(checks.named(market, np.isnan(so_far.close[-1])))

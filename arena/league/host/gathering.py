@@ -47,7 +47,7 @@ def _is_whole(market: Market, window: Window, now: datetime) -> bool:
     """Say whether it prices every symbol on the last signed bar, and on each that is due."""
     assert window.terms.eve
     since = window.last_bar or window.terms.eve.time
-    due = (bar for bar, each in window.sessions.items() if since < bar and each.close <= now)
+    due = (each.time for each in window.over_by(now) if since < each.time)
     times = np.array([tick_of(bar) for bar in (since, *due)])
     wanted = 0 if window.history else window.track.history_bars(window.track_rules)
     priced = market.on(times, sorted(window.symbols)).close > 0

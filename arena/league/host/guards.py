@@ -42,7 +42,7 @@ class Guard:
         size, last, _ = self.read()
         if size == 0 or (size == log.size and last == log.last.hash):
             return
-        if size > log.size or next(iter(log.events(size - 1, size))).hash != last:
+        if size > log.size or log.event(size - 1).hash != last:
             raise ValueError(
                 f"{log.folder} is an older copy of its league: it lacks event {size - 1}, which "
                 "this machine has signed. Use the newest copy, since signing here would fork the "

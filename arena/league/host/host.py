@@ -56,6 +56,11 @@ def create_league(
     return Host(folder, clock)
 
 
+def stored_key(key: str) -> SigningKey:
+    """Return the host's signing key for a verifier key."""
+    return read_key(host_key_path(key))
+
+
 def check_apart_from_home(folder: Path) -> None:
     if home().resolve().is_relative_to(folder.resolve()):
         raise ValueError(f"{folder} would be public, and $ARENA_HOME is inside it: move one")
@@ -95,9 +100,8 @@ class Host(LeagueReader):
                 f"only the host of {folder} can do that, and its key is not in {home()}: "
                 "set ARENA_HOME as it was at `arena init`, or use the URL of the host's server"
             )
-        self.log = Ledger(self.folder, lambda key: read_key(host_key_path(key)))
-        (first,) = self.log.events(0, 1)
-        self.vault = Vault(private_folder("leagues", first.hash[:32]))
+        self.log = Ledger(self.folder, stored_key)
+        self.vault = Vault(private_folder("leagues", self.log.event(0).hash[:32]))
         self.plays: dict[str, Play] = {}  # by window: each season as of its last board
         self._clock, self._guard = clock or super().now, guards.Guard(self.vault.folder)
 

@@ -1,7 +1,6 @@
 """The host's side of commitments, reveals and live decisions."""
 
 import json
-import math
 
 from nacl.public import SealedBox
 from nacl.signing import VerifyKey
@@ -185,9 +184,8 @@ def check_posted(window: Window, weights: ev.Posted) -> None:
         raise ValueError("the weights name one symbol twice, under its old name and its new")
     if gone := sorted(filter(named.get, window.delisted)):
         raise ValueError(f"window {window.name} has delisted {listed(gone)}: post without that")
-    for symbol, value in weights.items():
-        if not all(map(math.isfinite, value if isinstance(value, tuple) else [value])):
-            raise ValueError(f"{symbol} lacks a number: give it one, or leave the symbol out")
+    if lacking := commitments.not_finite(weights):
+        raise ValueError(f"{lacking[0]} lacks a number: give it one, or leave the symbol out")
     window.track.admit_weights(weights, window.track_rules)
     # The event that opens them must fit in the log, or the window could never go on.
     if len(canonical_json(weights).encode()) > MAX_POST_BYTES:

@@ -14,20 +14,15 @@ from pathlib import Path
 
 from nacl.signing import SigningKey
 
-from arena.core.home import Vault, host_key_path, read_key, write_key
+from arena.core.home import Vault, host_key_path, write_key
 from arena.core.times import show
-from arena.league.host.host import Host
+from arena.league.host.host import Host, stored_key
 from arena.league.protocol.state import State
 from arena.league.readers.reader import LeagueReader
 from arena.ledger import files, verifier_key
 from arena.ledger.events import announced_key
 
 _VAULT, _ARCHIVES = "vault/", "archives/"
-
-
-def stored_key(key: str) -> SigningKey:
-    """Return the host's signing key for a verifier key."""
-    return read_key(host_key_path(key))
 
 
 def history(league: LeagueReader) -> list[str]:

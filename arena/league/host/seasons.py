@@ -3,6 +3,7 @@
 import pickle
 from collections.abc import Callable, Collection
 from contextlib import suppress
+from copy import copy
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cache, partial
@@ -55,7 +56,9 @@ class SeasonHost:
         finally:
             self._save()
         if not window.finished and window.rounds and not window.unsigned:
-            self._start(None, {}, as_signed(self._play().market.between(0, 0)), {})
+            # Its last bars were closed after all, so the final round has none.
+            empty = as_signed(self._play().market.between(0, 0))
+            self._start(window.rounds[-1].data.event.source, {}, empty, {})
         if turns.models_due(window, self.host.now()):
             turns.ask_models(self.host, window, self._play().season, self.runners)
 
@@ -94,11 +97,11 @@ class SeasonHost:
         while (session := window.unsigned) and session.close <= now:
             bar, facts = bars.next_bar(deliver(), self._play().market, session, now)
             named = self._play().arrivals.due(deliver().tables, shown_until(session), late)
-            self._start(deliver(), facts, as_signed(bar), named)
+            self._start(self._source(deliver()), facts, as_signed(bar), named)
             late = False
 
     def _start(
-        self, delivery: Delivery | None, facts: Json, data: pa.Table, named: dict[str, pa.Table]
+        self, source: ev.Source, facts: Json, data: pa.Table, named: dict[str, pa.Table]
     ) -> None:
         host, window = self.host, self.window
         interim = facts.get("bar", window.bars[-1]) != window.bars[-1]
@@ -106,10 +109,9 @@ class SeasonHost:
             intake.catch_up(host, batch, window)
             if "bar" in facts:
                 self._require_opened(facts["bar"])
-            fields = self._data(batch, self._source(delivery), data, named) | self._terms(interim)
-            batch.add(
-                ev.DataRevealed.parse(fields | {k: v for k, v in facts.items() if v}, "refused")
-            )
+            fields = self._data(batch, source, data, named) | self._terms(interim)
+            fields |= {key: fact for key, fact in facts.items() if fact}
+            batch.add(ev.DataRevealed.parse(fields, "refused"))
             for committed in window.field_in(window.rounds[-1]).values():
                 if committed.seq not in window.revealed:
                     intake.reveal_held(host, batch, window, committed.event)
@@ -135,7 +137,7 @@ class SeasonHost:
             batch.blobs = draft.blobs
             for event in events:
                 batch.add(event)
-        host.plays[window.name], host.records[window.name] = play, play.record.copy()
+        host.plays[window.name], host.records[window.name] = play, copy(play.record)
         self.scored = True
 
     def _require_opened(self, bar: datetime) -> None:
@@ -147,13 +149,13 @@ class SeasonHost:
                     f"restore $ARENA_HOME from a backup, or go on without it with --give-up {name}"
                 )
 
-    def _source(self, delivery: Delivery | None) -> ev.Source:
+    def _source(self, delivery: Delivery) -> ev.Source:
         """Once any bar is private or untradable, so is the season that they add up to."""
-        window = self.window
+        window, now = self.window, delivery.dataset
         last = window.rounds[-1].data if window.rounds else window.history
-        if not (last and delivery):
-            return source_of(delivery.dataset) if delivery else window.rounds[-1].data.event.source
-        before, now = last.event.source, delivery.dataset
+        if not last:
+            return source_of(now)
+        before = last.event.source
         origin = "fetched" if before.origin == "fetched" else now.origin
         return source_of(replace(now, origin=origin, tradable=before.tradable and now.tradable))
 
@@ -212,9 +214,5 @@ class SeasonHost:
 
     def _stamp(self, rounds: int) -> object:
         board = self.window.rounds[rounds - 1].board if rounds else None
-        last = (
-            [event.hash for event in self.host.log.events(board.seq, board.seq + 1)]
-            if board
-            else []
-        )
+        last = board and self.host.log.event(board.seq).hash
         return last, code_digest("league", "contest", "tracks", "sim", "scoring")

@@ -82,11 +82,7 @@ def _fetched(window: Window, source: str, folder: Path, now: datetime) -> Path:
     plan = window.plan
     collector, _, name = source.partition(":")
     names, every = (name,) if name else (*window.symbols, *window.first_names), duration(plan.every)
-    last = (
-        max((bar for bar in window.bars if bar <= now), default=now)
-        if window.season
-        else window.bars[-1]
-    )
+    last = max((bar for bar in window.bars if bar <= now or not window.season), default=now)
     start, end = fetched_from(window), last + every
     # The league cuts off what is not over, by the host's clock.
     request = Request(collector, names, start, end, plan.every, "prices")

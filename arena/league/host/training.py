@@ -4,10 +4,10 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from arena.contest.track import Setting, Track
 from arena.core.dataset import Dataset
+from arena.league.protocol.deliveries import is_market
 from arena.sim.market import Market
 from arena.sim.panel.timeline import closing_times, shown
 
@@ -18,7 +18,7 @@ def training_part(
     """Return what may be public of `offered`. `setting` is the window's, if it has data yet."""
     if offered.origin == "fetched":
         raise ValueError("fetched data is published as a hash only, so it cannot be --training")
-    if offered.table.column_names[:3] != ["time", "symbol", "close"]:
+    if not is_market(offered.table):
         raise ValueError("--training takes bars of prices, which this track does not trade")
     market = Market.from_table(offered.table)
     if setting and same_dates:
@@ -29,7 +29,7 @@ def training_part(
                 f"{offered.name} has no bars to train on before {end.astype('M8[D]')}, from when "
                 "the window's are secret: give earlier ones, or set a later `start` in the rules"
             )
-    table: pa.Table = market.to_table()
+    table = market.to_table()
     if setting and track.overlaps(setting.data, table, setting.rules):
         raise ValueError(f"{offered.name} repeats bars that the window scores: leave them out")
     tables = shown(offered.tables, market.symbols, closing_times(market))

@@ -19,7 +19,6 @@ from arena.contest.track import Conditions, Run, Season
 from arena.contest.workers import KeptProcesses, Workers
 from arena.core import tables
 from arena.core.models import Json
-from arena.core.tables import stacked
 from arena.entries.failures import EXPLANATIONS
 from arena.league.host import intake
 from arena.league.host.host import Batch, Host
@@ -165,20 +164,17 @@ def _record(
 ) -> None:
     accounts = window.accounts(window.rounds[-1])
     made = {accounts[name]: turn.run.trajectory for name, turn in turns.items()}
-    table = stacked({name: each for name, each in made.items() if each is not None})
+    table = tables.stacked({name: each for name, each in made.items() if each is not None})
     shared = None if table is None else host.store(batch, window, table)
     for name, (run, trusted, salt) in turns.items():
         if run.log:
             earlier = host.vault.get(key := intake.log_name(window, name)) or b""
             text = f"Before the bar {spelt(bar)}:\n{run.log.rstrip()}\n".encode(errors="replace")
             batch.secrets[key] = (earlier + text)[-KEPT_LOG_BYTES:]
-        fields: Json = {"failure": run.failure, "trusted": trusted} | (
-            {"salt": salt} if salt else {}
-        )
-        fields |= {"trajectory": None if run.trajectory is None else shared}
-        batch.add(
-            ev.TrajectoryRecorded.parse({"window": window.name, "name": name, **fields}, name)
-        )
+        fields: Json = {"window": window.name, "name": name, "trusted": trusted}
+        fields |= {"salt": salt} if salt else {}
+        own = None if run.trajectory is None else shared
+        batch.add(ev.TrajectoryRecorded(trajectory=own, failure=run.failure, **fields))
 
 
 def _packed(turn: Turn) -> bytes:

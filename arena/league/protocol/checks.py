@@ -32,7 +32,7 @@ def check_moves(market: Market, window: Window, new: int) -> None:
 def _splits(market: Market, window: Window, start: int) -> Iterator[tuple[datetime, Stall]]:
     for split in find_splits(market, start):
         symbol, bar, ratio = split.symbol, time_of(split.time), split.ratio
-        if not is_accepted(window, symbol, bar):
+        if unaccepted(window, [symbol], bar):
             like = f"a split ({ratio.numerator}-for-{ratio.denominator}) or a change of unit"
             move, where = split.after / split.before - 1, {"symbol": symbol, "date": spelt(bar)}
             remedies: list[Json] = [
@@ -53,18 +53,17 @@ def _repeats(market: Market, window: Window, start: int) -> Iterator[tuple[datet
     everything = (same == (now.close > 0)).all(axis=1) & (same.sum(axis=1) > 1)
     for row in np.flatnonzero(everything | traded.any(axis=1)):
         bar, which = time_of(now.times[row]), same[row] if everything[row] else traded[row]
-        doubted = [s for s in named(now, which) if not is_accepted(window, s, bar)]
+        doubted = unaccepted(window, named(now, which), bar)
         if doubted and bar in window.sessions:
             remedies = [{"change": "closed", "date": spelt(bar)}] * int(everything[row])
             reason = f"On {spelt(bar)} the data repeats the bar before, for {listed(doubted)}."
             yield bar, Stall(reason, [*remedies, accepting(doubted, bar)])
 
 
-def is_accepted(window: Window, symbol: str, bar: datetime) -> bool:
-    return any(
-        window.first_name(event.symbol) in (symbol, ev.EVERY_SYMBOL) and event.covers(bar)
-        for event in (each.logged.event for each in window.amended("accept"))
-    )
+def unaccepted(window: Window, symbols: Iterable[str], bar: datetime) -> list[str]:
+    events = (each.logged.event for each in window.amended("accept"))
+    accepted = {window.first_name(event.symbol) for event in events if event.covers(bar)}
+    return [] if ev.EVERY_SYMBOL in accepted else [s for s in symbols if s not in accepted]
 
 
 def unpriced(market: Market, window: Window) -> list[str]:

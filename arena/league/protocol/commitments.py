@@ -6,6 +6,7 @@ its payload without `signature`, one to a line.
 """
 
 import json
+import math
 from collections.abc import Mapping
 from datetime import datetime
 from typing import Any, TypeVar
@@ -50,6 +51,12 @@ def as_posted(weights: Mapping[str, Any]) -> Posted:
         symbol: tuple(map(float, value)) if isinstance(value, list | tuple) else float(value)
         for symbol, value in weights.items()
     }
+
+
+def not_finite(posted: Posted) -> list[str]:
+    """Name the symbols with a NaN or an infinity, which no JSON can hold."""
+    rows = {symbol: each if isinstance(each, tuple) else [each] for symbol, each in posted.items()}
+    return [symbol for symbol, row in rows.items() if not all(map(math.isfinite, row))]
 
 
 def public_key(key: SigningKey) -> str:

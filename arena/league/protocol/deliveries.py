@@ -19,9 +19,8 @@ _GAPS = 8  # the latest between bars, which show their frequency
 
 
 def is_market(table: pa.Table) -> bool:
-    return table.column_names[:3] == ["time", "symbol", "close"] and set(
-        table.column_names[2:]
-    ) <= {*FIELDS}
+    names = table.column_names
+    return bool(names[:3] == ["time", "symbol", "close"] and {*names[2:]} <= {*FIELDS})
 
 
 def as_amended(table: pa.Table, window: Window) -> pa.Table:
@@ -178,13 +177,12 @@ def chained(
     given = amended(given, window)
     with np.errstate(divide="ignore", invalid="ignore"):
         scale = level / given.close[last]
-    scale = np.where(
-        (scale > 0) & np.isfinite(scale) & ~np.isclose(scale, old, 1e-12, 0), scale, old
-    )
+    moved = (scale > 0) & np.isfinite(scale) & ~np.isclose(scale, old, 1e-12, 0)
+    scale = np.where(moved, scale, old)
     bar = scaled(given.between(-1, None), scale)
     for grid in bar.grids.values():
         grid[:, ended(known)] = np.nan
-    changed = {symbols[column]: float(scale[column]) for column in np.flatnonzero(scale != old)}
+    changed = {symbols[column]: float(scale[column]) for column in np.flatnonzero(moved)}
     return bar, changed
 
 

@@ -1,4 +1,4 @@
-"""The events of a league. `docs/protocol.md` describes each; `protocol.py` gives their order."""
+"""The events of a league. `docs/protocol.md` describes each; `order.py` gives their order."""
 
 import json
 import re
@@ -251,9 +251,9 @@ class WindowAmended(WindowEvent):
         free = {"window", "change", "reason", *(["price"] if self.change == "delist" else [])}
         if stated - free != set(self.NEEDS[self.change]):
             raise ValueError(f"{self.change} takes {', '.join(self.NEEDS[self.change])}, only")
-        if self.date is not None and self.date.startswith("+"):
-            raise ValueError("write the date in full, such as 2030-01-31")
         if self.date is not None:
+            if self.date.startswith("+"):
+                raise ValueError("write the date in full, such as 2030-01-31")
             instant(self.date)
         return self
 

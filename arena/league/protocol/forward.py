@@ -104,11 +104,10 @@ def _keys(table: pa.Table) -> Iterator[tuple[int, str]]:
 
 
 def _scheduled(window: Window, now: datetime, interim: bool) -> NDArray[np.int64]:
-    sessions = list(window.sessions.values())
-    needed = sessions[0 if interim else -1].close
+    needed = window.sessions[window.bars[0 if interim else -1]].close
     if needed > now:
         raise ValueError(f"the scheduled bars are not over until {show(needed)}: advance then")
-    return np.array([to_micros(each.time) for each in sessions if each.close <= now], np.int64)
+    return np.array([to_micros(each.time) for each in window.over_by(now)], np.int64)
 
 
 def _of_symbols(table: pa.Table, window: Window) -> pa.Table:

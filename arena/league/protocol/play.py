@@ -5,7 +5,6 @@ A round's table of decisions, and that of outcomes, is each account's rows in tu
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from copy import copy
 from typing import Any, Self
 
 import numpy as np
@@ -34,9 +33,6 @@ class Record:
     def __init__(self) -> None:
         self.rows: pa.Table | None = None
         self.rounds = 0
-
-    def copy(self) -> Self:
-        return copy(self)
 
     def read(self, rounds: Sequence[Round], fetch: Fetch) -> None:
         """Take in the tables that a season's first rounds logged, less those already taken."""

@@ -108,7 +108,7 @@ class State(Deferring):
         return {key: members for key, members in pools.items() if members}
 
     def apply(self, time: datetime, event: ev.LeagueEvent) -> None:
-        """Fold in the next event, which `protocol.objection` has let through."""
+        """Fold in the next event, which `order.objection` has let through."""
         logged: Logged[Any] = Logged(self.size, time, event)
         self.size += 1
         if isinstance(event, ev.CheckpointAttested):
@@ -222,8 +222,7 @@ def _start_round(window: Window, logged: Logged[ev.DataRevealed]) -> None:
     if isinstance(event, ev.DataCorrected):
         window.revised = set()
     if not window.season:
-        over = (bar for bar, each in window.sessions.items() if each.close <= logged.time)
-        window.last_bar = max(over, default=None)
+        window.last_bar = max((each.time for each in window.over_by(logged.time)), default=None)
         return
     window.scales.update(event.scales)
     window.delisted.update(event.delisted)

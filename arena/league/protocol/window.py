@@ -247,9 +247,11 @@ class Window(Deferring):
 
     def is_overdue(self, session: Session, now: datetime) -> bool:
         """Say whether what a delivery lacks of a bar can no longer be just late."""
-        return now >= session.close + (
-            duration(self.season.final_after) if self.season else MAY_BE_LATE
-        )
+        allowed = duration(self.season.final_after) if self.season else MAY_BE_LATE
+        return now >= session.close + allowed
+
+    def over_by(self, time: datetime) -> list[Session]:
+        return [session for session in self.sessions.values() if session.close <= time]
 
     def next_cutoff(self, now: datetime) -> Session | None:
         """Return the next bar that can still be decided."""
@@ -334,6 +336,10 @@ class Window(Deferring):
         }
         return next((stage for stage, reached in stages.items() if reached), "closed")
 
+    def salt_in(self, round_: Round) -> str | None:
+        """Return the salt, if it is public for a round."""
+        return self.retired.event.salt if self.retired else round_.data.event.salt
+
     def blob_of(self, artifact: ev.Artifact) -> str | None:
         """Return the name under which an artifact is public, if it is."""
         released = self.retired.event.released if self.retired else {}
@@ -344,10 +350,8 @@ def tie_of(committed: ev.EntryCommitted, revealed: ev.EntryRevealed | None) -> s
     """Say what ties an entrant's trajectory to the entry, since a replay cannot."""
     if committed.kind == "live":
         return "entrant-signed"
-    public = committed.kind == "builtin" or (
-        committed.kind == "code" and revealed and revealed.code
-    )
-    return "rerunnable" if public else "host-asserted"
+    published = committed.kind == "code" and revealed and revealed.code
+    return "rerunnable" if published or committed.kind == "builtin" else "host-asserted"
 
 
 def takes_live_entries(terms: ev.WindowOpened) -> bool:

@@ -128,18 +128,15 @@ def _footing(pool: Pool) -> Iterator[str]:
 
 def _left_out(state: State, group: Sequence[Member]) -> Iterator[str]:
     """Name the like windows that the host kept out of a pool, perhaps knowing how they went."""
-    latest, last_round = group[-1]
+    latest, pool = group[-1].window, group[-1].pool
     pooled = {window.name for window, _ in group}
     for window in state.windows.values():
         evidence = (window.final.data.event if window.final else window).evidence
-        alike = (window.rules.track, evidence) == (
-            latest.rules.track,
-            last_round.data.event.evidence,
-        )
+        alike = (window.rules.track, evidence) == pool
         if alike and window.name not in pooled and (why := _why_left_out(window, latest)):
             yield f"Window {window.name} is left out: {why}"
         opened_as = window.rules.track, window.terms.evidence
-        if opened_as == group[-1].pool and evidence == "backtest" and not alike and window.entries:
+        if opened_as == pool and evidence == "backtest" and not alike and window.entries:
             yield f"Window {window.name} is left out: the host revealed it as a backtest."
 
 

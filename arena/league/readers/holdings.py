@@ -35,9 +35,9 @@ def prices(league: LeagueReader, window: Window) -> pa.Table | None:
         adds = window.season and not isinstance(event, ev.DataCorrected)
         artifacts = [*artifacts, event.data] if adds else [event.data]
     parts = [table for each in artifacts if (table := league.table(window, each)) is not None]
-    return (
-        window.track.prices(pa.concat_tables(parts, promote_options="default")) if parts else None
-    )
+    if not parts:
+        return None
+    return window.track.prices(pa.concat_tables(parts, promote_options="default"))
 
 
 def holdings(
@@ -61,8 +61,7 @@ def _of_round(
     league: LeagueReader, window: Window, names: Container[str] | None, first_seed: bool
 ) -> Iterator[pa.Table]:
     round_ = window.published[-1]
-    event = round_.data.event
-    salt = window.retired.event.salt if window.retired else event.salt
+    event, salt = round_.data.event, window.salt_in(round_)
     named = {name: league.table(window, each) for name, each in event.tables.items()}
     material = judging.prepare(window, league.table(window, event.data), named, salt)
     trajectories = league.trajectories(window, round_, names)

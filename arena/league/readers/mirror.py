@@ -105,11 +105,8 @@ class Mirror(Reader):
         with path.open("wb") as file:
             for piece in pieces:
                 self._bytes += file.write(piece)
-                if (
-                    file.tell() > MAX_FILE_BYTES
-                    or self._bytes > MAX_BYTES
-                    or self._files > MAX_FILES
-                ):
+                too_much = self._bytes > MAX_BYTES or self._files > MAX_FILES
+                if too_much or file.tell() > MAX_FILE_BYTES:
                     raise OSError(
                         f"{self._url} is over the limits for a download ({MAX_FILES:,} files, "
                         f"{MAX_FILE_BYTES >> 20} MiB each and {MAX_BYTES >> 30} GiB in all): "

@@ -21,9 +21,8 @@ def subject(window: Window, round_: Round) -> str:
     """Say what a round was scored on: its data, or how far its season had come."""
     if not window.season:
         return f"on {round_.data.event.source.name}"
-    played = [
-        bar for bar, each in window.sessions.items() if round_.cutoff and each.open <= round_.cutoff
-    ]
+    assert round_.cutoff
+    played = [bar for bar, each in window.sessions.items() if each.open <= round_.cutoff]
     return f"after {spelt(played[-1])}, bar {len(played):,} of {len(window.bars):,}"
 
 

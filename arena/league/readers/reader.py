@@ -76,20 +76,21 @@ class LeagueReader:
         self._state = None
 
     def timeline(self) -> Iterator[Logged[ev.LeagueEvent]]:
-        return map(_typed, self.log.events(0, self.state.size))
+        return map(typed, self.log.events(0, self.state.size))
 
     def public_table(self, artifact: ev.Artifact) -> "pa.Table":
-        from arena.core.tables import from_parquet
-
         assert artifact.blob
-        return from_parquet(self.log.read_blob(artifact.blob))
+        return self._read(artifact.blob)
 
     def table(self, window: Window, artifact: ev.Artifact | None) -> "pa.Table | None":
         """Return a window's table, or None if it is not public."""
+        blob = window.blob_of(artifact) if artifact else None
+        return self._read(blob) if blob else None
+
+    def _read(self, blob: str) -> "pa.Table":
         from arena.core.tables import from_parquet
 
-        blob = window.blob_of(artifact) if artifact else None
-        return from_parquet(self.log.read_blob(blob)) if blob else None
+        return from_parquet(self.log.read_blob(blob))
 
     def outcomes(self, window: Window, round_: Round) -> "dict[str, pa.Table]":
         if window.season:
@@ -131,7 +132,7 @@ def follow(
 ) -> tuple[State, Logged[ev.LeagueEvent]]:
     """Fold one event into a state, or raise VerificationError if it may not come next."""
     try:
-        logged = _typed(event)
+        logged = typed(event)
     except NewerArenaError:
         by_entrant = issubclass(ev.KINDS.get(event.type, ev.LeagueEvent), ev.SignedByEntrant)
         if by_entrant and not (state and is_signed(state.id, event.type, event.payload)):
@@ -160,7 +161,7 @@ def _collecting_no_cycles() -> Iterator[None]:
             gc.enable()
 
 
-def _typed(event: Event) -> Logged[ev.LeagueEvent]:
+def typed(event: Event) -> Logged[ev.LeagueEvent]:
     try:
         return Logged(event.seq, from_micros(event.time), ev.parse_event(event.type, event.payload))
     except NewerArenaError:

@@ -5,7 +5,7 @@ import pytest
 
 from arena.league.host import keys
 from arena.league.host.advance import advance
-from arena.league.host.host import Host
+from arena.league.host.host import Host, stored_key
 from arena.league.host.windows import open_window
 from arena.ledger import Ledger
 from arena.verify import verify_league
@@ -24,7 +24,7 @@ def test_a_league_carries_on_after_a_rotation_and_either_key_pins_it(host):
 
 
 def test_a_writer_that_can_find_keys_outlives_a_rotation(host):
-    running = Ledger(host.folder, keys.stored_key)
+    running = Ledger(host.folder, stored_key)
     keys.rotate(host)
     running.append([("noted", {})])
     assert running.size == 3
@@ -92,7 +92,7 @@ def test_a_backup_is_never_public_misplaced_or_damaged_unseen(host, tmp_path):
     content = backup.read_bytes()
     for damaged in (
         content[:-30],
-        content.replace(bytes(keys.stored_key(host.log.key)), bytes(32)),
+        content.replace(bytes(stored_key(host.log.key)), bytes(32)),
     ):
         backup.write_bytes(damaged)
         assert "is damaged" in refusal("key", "restore", host.folder, backup)
