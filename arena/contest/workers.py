@@ -3,6 +3,7 @@
 import os
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from concurrent.futures import BrokenExecutor, Executor, ThreadPoolExecutor, as_completed
 from contextlib import ExitStack, contextmanager
@@ -26,6 +27,8 @@ REPLAY_BATCH = 64  # trajectories that are held at a time,
 REPLAY_BYTES = 64 << 20  # or as few as pass this size
 
 T = TypeVar("T")
+Tasks = Mapping[str, Callable[[], T]]
+Ended = Iterator[tuple[str, Callable[[], T]]]  # each gives its result, or raises its error
 
 
 @dataclass(frozen=True)
@@ -70,16 +73,7 @@ class Workers:
         left = {name: partial(play, name, *task) for name, task in entries.items()}
         faults: dict[str, Exception] = {}
         for _ in range(ATTEMPTS):
-            # Built-in agents are done sooner than a worker starts.
-            quick = {name: left[name] for name in left if entries[name][0].kind != "code"}
-            slow = {name: left[name] for name in left if name not in quick}
-            models = {
-                name: (entries[name][0].spec, quick.pop(name))
-                for name in left
-                if self.pool and entries[name][0].kind == "llm"
-            }
-            at_once = Workers(jobs=1)._attempt(quick)
-            for name, result in chain(at_once, _side_by_side(models), self._attempt(slow)):
+            for name, result in self._by_kind(left, entries):
                 try:
                     run = result()
                 except (OSError, BrokenExecutor) as fault:
@@ -94,6 +88,19 @@ class Workers:
                 f"could not run {', '.join(left)}, through no fault of the entry: "
                 f"{faults[next(iter(left))]}. Mend that, and repeat the command"
             )
+
+    def _by_kind(
+        self, tasks: Tasks[Run], entries: Mapping[str, tuple[Entry, Conditions]]
+    ) -> Ended[Run]:
+        """Only code goes to workers. Built-in agents are done here, while those start."""
+        kinds: dict[str, dict[str, Callable[[], Run]]] = defaultdict(dict)
+        for name, task in tasks.items():
+            kinds[entries[name][0].kind][name] = task
+        if self.pool:
+            yield from _side_by_side({n: (entries[n][0].spec, t) for n, t in kinds["llm"].items()})
+        else:
+            yield from kinds["llm"].items()
+        yield from self._attempt(kinds["code"], meanwhile=kinds["builtin"] | kinds["live"])
 
     def replay(
         self, track: Track[Any, Any], material: Any, trajectories: Iterator[tuple[str, pa.Table]]
@@ -113,14 +120,14 @@ class Workers:
             del batch, tasks, result  # before the next are read
         return outcomes
 
-    def _attempt(
-        self, tasks: Mapping[str, Callable[[], T]]
-    ) -> Iterator[tuple[str, Callable[[], T]]]:
+    def _attempt(self, tasks: Tasks[T], meanwhile: Tasks[T] | None = None) -> Ended[T]:
+        here = (meanwhile or {}).items()
         if not tasks or (not self.scheduler and (self.jobs == 1 or len(tasks) == 1)):
-            yield from tasks.items()
+            yield from chain(here, tasks.items())
             return
         with self._executor(len(tasks)) as executor:
             names = {executor.submit(task): name for name, task in tasks.items()}
+            yield from here
             for future in as_completed(names):
                 yield names.pop(future), future.result
 
@@ -177,9 +184,7 @@ def _close_all(kept: Mapping[str, Any]) -> None:
         process.close()
 
 
-def _side_by_side(
-    tasks: Mapping[str, tuple[str, Callable[[], T]]],
-) -> Iterator[tuple[str, Callable[[], T]]]:
+def _side_by_side(tasks: Mapping[str, tuple[str, Callable[[], T]]]) -> Ended[T]:
     """Ask different models at once, so that a slow one makes no other miss a cutoff.
 
     Entries of one model take turns: in its server's queue, they would be timed out for waiting.

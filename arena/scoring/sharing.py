@@ -29,11 +29,15 @@ def bars_to_compare(longer: ArrayLike) -> Floats:
     return np.maximum(np.minimum(np.divide(longer, 2), _ENOUGH_BARS), 3)
 
 
-def _chance_of(cosines: Floats, dimensions: Floats) -> Floats:
-    """Return how often two random directions have cosines of these sizes or more."""
-    from scipy.special import betainc
+def _are_rare(cosines: Floats, dimensions: Floats, chance: float) -> NDArray[np.bool_]:
+    """Say where two random directions have under this `chance` of so large a cosine."""
+    sines, half = 1 - cosines**2, np.maximum(dimensions - 1, 0) / 2
+    tail = sines**half  # an upper bound, which settles plain copies with no slow import
+    if (tail >= chance).any():
+        from scipy.special import betainc
 
-    return np.where(dimensions > 1.5, betainc((dimensions - 1) / 2, 0.5, 1 - cosines**2), 1.0)
+        tail = betainc(half, 0.5, sines)
+    return (dimensions > 1.5) & (tail < chance)
 
 
 @dataclass(frozen=True)
@@ -101,7 +105,7 @@ class Overlay:
                     self.present[alike] @ self.present[index] - center, self._moves(index)
                 )
                 free = np.minimum(bars, np.maximum(most[alike], most[index]))
-                alike = alike[pairs * _chance_of(cosines[alike], free) < FALSE_FLAGS]
+                alike = alike[_are_rare(cosines[alike], free, FALSE_FLAGS / pairs)]
             yield (int(alike[0]), float(cosines[alike[0]])) if len(alike) else None
 
     def _moves(self, index: int) -> float:

@@ -22,7 +22,7 @@ from arena.league.protocol import judging
 from arena.league.protocol.order import objection
 from arena.league.protocol.rules import Rules
 from arena.league.protocol.state import State
-from arena.league.protocol.window import Window
+from arena.league.protocol.window import Round, Window
 from arena.league.readers.reader import LeagueReader
 from arena.ledger import Ledger, blob_name, verifier_key
 
@@ -103,6 +103,7 @@ class Host(LeagueReader):
         self.log = Ledger(self.folder, stored_key)
         self.vault = Vault(private_folder("leagues", self.log.event(0).hash[:32]))
         self.plays: dict[str, Play] = {}  # by window: each season as of its last board
+        self.judged: dict[int, dict[str, pa.Table]] = {}  # the last round's outcomes, by its seq
         self._clock, self._guard = clock or super().now, guards.Guard(self.vault.folder)
 
     def now(self) -> datetime:
@@ -178,6 +179,9 @@ class Host(LeagueReader):
         named = {name: kept(commitment) for name, commitment in terms.table_commitments.items()}
         data = kept(terms.data_commitment)
         return Dataset(data, source.name, source.origin, source.tradable, tables=named)
+
+    def outcomes(self, window: Window, round_: Round) -> dict[str, pa.Table]:
+        return self.judged.get(round_.data.seq) or super().outcomes(window, round_)
 
     def stored_tables(self, window: Window, revealed: ev.DataRevealed) -> dict[str, pa.Table]:
         return {name: self.stored(window, table) for name, table in revealed.tables.items()}

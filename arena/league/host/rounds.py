@@ -81,7 +81,7 @@ def reveal_data(
 
 def finish_round(host: Host, window: Window, trust: Collection[str], workers: Workers) -> None:
     """Run whoever has not been run, recording each as it ends, and publish the board."""
-    round_ = window.rounds[-1]
+    round_, host.judged = window.rounds[-1], {}
     revealed = round_.data.event
     salt = None if revealed.interim else host.salt(window)
     named = host.stored_tables(window, revealed)
@@ -115,6 +115,8 @@ def finish_round(host: Host, window: Window, trust: Collection[str], workers: Wo
         batch.blobs, batch.secrets = draft.blobs, draft.secrets
         for event in events:
             batch.add(event)
+    if not window.withheld:
+        host.judged = {round_.data.seq: outcomes}  # for the standings and the board, which follow
     shutil.rmtree(scratch, ignore_errors=True)
 
 
