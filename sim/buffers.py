@@ -4,7 +4,7 @@ pyarrow's own conversions import pandas where it is installed, which would doubl
 command's start-up.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -35,6 +35,22 @@ def strings(texts: Sequence[str]) -> pa.Array:
     ends = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
     buffers = [None, pa.py_buffer(ends), pa.py_buffer(b"".join(encoded))]
     return pa.Array.from_buffers(pa.string(), len(encoded), buffers)
+
+
+def from_rows(rows: Iterable[Sequence[Any]], schema: pa.Schema) -> pa.Table:
+    """Return a table of texts, numbers and times in ticks. Among floats, None is null."""
+    columns = list(zip(*rows, strict=True)) or [()] * len(schema)
+    arrays = [
+        strings(cells) if kind == pa.string() else to_arrow(np.array(cells, _dtype(kind)), kind)
+        for cells, kind in zip(columns, schema.types, strict=True)
+    ]
+    return pa.Table.from_arrays(arrays, schema=schema)
+
+
+def to_rows(table: pa.Table) -> Iterator[tuple[Any, ...]]:
+    """Undo `from_rows`."""
+    plain = (c.cast(pa.int64()) if pa.types.is_timestamp(c.type) else c for c in table.columns)
+    return zip(*(column.to_pylist() for column in plain), strict=True)
 
 
 def in_arrows_memory(*parts: bytes) -> pa.Buffer:
@@ -70,6 +86,10 @@ def distinct_numbers(values: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDAr
     encoded = to_arrow(values).dictionary_encode()
     seen, ranks = np.unique(to_numpy(encoded.dictionary, np.int64), return_inverse=True)
     return seen, ranks[to_numpy(encoded.indices, np.int32)]
+
+
+def _dtype(kind: pa.DataType) -> str:
+    return f"{'f' if pa.types.is_floating(kind) else 'i'}{kind.byte_width}"
 
 
 def _bits(buffer: pa.Buffer) -> NDArray[np.bool_]:

@@ -24,6 +24,10 @@ class Provenance:
     skipped: dict[str, str]  # why, by name
     why_untradable: str | None
 
+    @property
+    def note(self) -> str:
+        return f"Fetched from {self.source} at {self.time}. Terms: {self.terms}"
+
 
 def write(path: Path, table: pa.Table, provenance: Provenance) -> None:
     from arena.core import tables
@@ -33,12 +37,6 @@ def write(path: Path, table: pa.Table, provenance: Provenance) -> None:
     checksum = tables.digest(table.replace_schema_metadata(stated))
     sealed = table.replace_schema_metadata(stated | {_CHECKSUM: checksum})
     write_file(path, tables.to_parquet(sealed))
-
-
-def provenance_of(path: Path) -> Provenance | None:
-    """Return where a file came from, or None if no collector wrote it."""
-    fetched = read(path)
-    return fetched[1] if fetched else None
 
 
 def read(path: Path) -> tuple[pa.Table, Provenance] | None:

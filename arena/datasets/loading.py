@@ -16,7 +16,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arena.core.dataset import Origin, Supplement
-from arena.datasets.frozen import Content, Provenance, provenance_of
+from arena.datasets import frozen
+from arena.datasets.frozen import Content, Provenance
 from arena.sim import calendar
 from arena.sim.market import Market
 from arena.sim.overlap import overlaps
@@ -81,17 +82,17 @@ def load_dataset(name_or_path: Source, options: ReadOptions = DEFAULTS) -> Loade
 
     A bundled name wins over a file of that name, which `./NAME` or a `Path` reaches.
     """
-    if not isinstance(name_or_path, str | Path):
+    if not isinstance(name_or_path, str | Path) or name_or_path == "-":
         return _load_file(name_or_path, options)
     catalogue = {info.name: info for info in bundled()}
     if isinstance(name_or_path, str) and name_or_path in catalogue:
         return _load_bundled(catalogue[name_or_path], options)
-    if name_or_path != "-" and not Path(name_or_path).exists():
+    if not Path(name_or_path).exists():
         raise ValueError(
             f"there is no file or bundled dataset {str(name_or_path)!r}: give the path of a file "
             f"of prices, or one of {', '.join(catalogue)}"
         )
-    if name_or_path != "-" and (fetched := _fetched(Path(name_or_path), "prices")):
+    if fetched := _fetched(Path(name_or_path), "prices"):
         return _load_fetched(Path(name_or_path), fetched, options)
     return _load_file(name_or_path, options)
 
@@ -159,13 +160,11 @@ def load_supplement(
     for name, sources, read in ((FEATURES, features, read_features), (NEWS, news, read_news)):
         parts, paths = [], []
         for source in sources:
-            if is_file := isinstance(source, str | Path) and Path(source).is_file():
+            if isinstance(source, str | Path) and Path(source).is_file():
                 paths.append(os.path.abspath(source))  # noqa: PTH100  a link may move on
-            if is_file and (origin := _fetched(Path(source), kinds[name])):
-                notes.append(
-                    f"Fetched from {origin.source} at {origin.time}. Terms: {origin.terms}"
-                )
-                fetched = True
+                if origin := _fetched(Path(source), kinds[name]):
+                    notes.append(origin.note)
+                    fetched = True
             table, said = read(source, options)
             parts.append(table)
             notes += [f"{name_of(source)}: {note}" for note in said]
@@ -226,7 +225,7 @@ def _read_bundled(path: Path, symbols: tuple[str, ...]) -> Market:
 
 
 def _fetched(path: Path, content: Content) -> Provenance | None:
-    fetched = provenance_of(path)
+    _, fetched = frozen.read(path) or (None, None)
     if fetched and fetched.content != content:
         raise ValueError(
             f"{path.name} holds {fetched.content}, not {content}: give it to the option for those"
@@ -239,9 +238,8 @@ def _load_fetched(path: Path, fetched: Provenance, options: ReadOptions) -> Load
     if not fetched.source.startswith("Kaggle"):  # which passes on anyone's files
         options = replace(options, adjusted=True)
     loaded = _load_file(path, replace(options, untradable=True) if why else options)
-    note = f"Fetched from {fetched.source} at {fetched.time}. Terms: {fetched.terms}"
-    why = why or loaded.why_untradable
-    return replace(loaded, origin="fetched", why_untradable=why, notes=(note, *loaded.notes))
+    why, notes = why or loaded.why_untradable, (fetched.note, *loaded.notes)
+    return replace(loaded, origin="fetched", why_untradable=why, notes=notes)
 
 
 def _load_file(source: Source, options: ReadOptions) -> LoadedMarket:

@@ -248,7 +248,7 @@ def generate(name: str, folder: Path, seed: str | None, ticks: int, as_json: boo
 )
 @click.option("--held-out", required=True, type=FILE, help="The prices file that is scored.")
 @click.option("--reference", required=True, type=PATH, help="The strategy that scores 80.")
-@click.option("--task", type=FILE, help="A task file, for other terms than Prosperity 3's.")
+@click.option("--task", type=FILE, help="A task file, for other terms than Prosperity's.")
 @_limit_option
 @sandbox_option(trusted=False)
 @json_option

@@ -107,14 +107,15 @@ def settle(exchange: Exchange, decisions: Decisions) -> Result:
     np.add.at(moves, (ticks, products), quantities)
     np.add.at(flows, (ticks, products), -quantities * prices.astype(float))
     abroad = Abroad()
+    if exchange.model == "queue" and terms.convertible in day.products:
+        column = day.products.index(terms.convertible)
+        abroad = _convert_and_store(exchange, moves[:, column], flows[:, column])
+    positions = moves.cumsum(axis=0)
     if exchange.model == "queue":
-        if terms.convertible in day.products:
-            column = day.products.index(terms.convertible)
-            abroad = _convert_and_store(exchange, moves[:, column], flows[:, column])
-        marks, positions = day.marks(), moves.cumsum(axis=0)
+        marks = day.marks()
         pnl = flows.cumsum(axis=0) + positions * np.nan_to_num(marks)
     else:  # prosperity3bt values each tick before it matches it
-        marks, positions = day.stated_marks(), moves.cumsum(axis=0)
+        marks = day.stated_marks()
         pnl = (flows.cumsum(axis=0) - flows) + (positions - moves) * marks
     refused = np.array(exchange.refused, np.int64).reshape(-1, 2)
     return Result(

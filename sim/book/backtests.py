@@ -4,14 +4,14 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from arena.sim.book.day import Day
-from arena.sim.book.files import prices_in, read_day
+from arena.sim.book.files import prices_among, read_day
 from arena.sim.book.session import MAIN, Session
 
 _REPORTS = (".html", ".log")  # what an earlier run left beside a strategy
 
 
 def read_days(
-    prices: Sequence[Path], trades: Sequence[Path] = (), observations: Sequence[Path] = ()
+    prices: Sequence[Path], trades: Sequence[Path], observations: Sequence[Path]
 ) -> Iterator[Day]:
     """Yield the days of prices files and folders. Other files go with them in order."""
     paths = expand(prices)
@@ -26,7 +26,13 @@ def read_days(
 
 
 def expand(prices: Sequence[Path]) -> list[Path]:
-    return [path for each in prices for path in (prices_in(each) if each.is_dir() else [each])]
+    return [path for each in prices for path in (_prices_in(each) if each.is_dir() else [each])]
+
+
+def _prices_in(folder: Path) -> list[Path]:
+    if names := prices_among(path.name for path in folder.iterdir()):
+        return [folder / name for name in names]
+    raise ValueError(f"{folder} has no file named like prices_round_1_day_0.csv")
 
 
 def files_read(strategies: Sequence[str], prices: Sequence[Path]) -> Iterator[Path]:

@@ -68,13 +68,10 @@ def _official(
         return None
     kinds = dict.fromkeys(numbers, pa.float64())
     kinds |= dict.fromkeys(texts, pa.dictionary(pa.int32(), pa.string()))
-    # An Arrow thread that lets go of Python's memory while Python is exiting aborts the process.
-    copy = pa.BufferOutputStream()
-    copy.write(file.content)
-    copy.write(b"" if file.content.endswith(b"\n") else b"\n")
+    ending = b"" if file.content.endswith(b"\n") else b"\n"
     try:
         table = pyarrow.csv.read_csv(
-            copy.getvalue(),
+            buffers.in_arrows_memory(file.content, ending),
             parse_options=pyarrow.csv.ParseOptions(
                 delimiter=";" if ";" in header else ",", ignore_empty_lines=False
             ),

@@ -6,8 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from arena.sim.arrays import Floats as Floats
-from arena.sim.arrays import Ints as Ints
+from arena.sim.arrays import Floats, Ints
 from arena.sim.book.strategy import Levels, Print
 
 BID, ASK = 0, 1

@@ -54,15 +54,10 @@ def read_file(path: Path) -> File:
     return File(path.name, path.read_bytes())
 
 
-def prices_in(folder: Path) -> list[Path]:
-    """Return a folder's prices files, by round and day."""
-    if paths := [path for path in folder.iterdir() if is_prices(path.name)]:
-        return sorted(paths, key=lambda path: (round_and_day(path.name) or (0, 0), path.name))
-    raise ValueError(f"{folder} has no file named like prices_round_1_day_0.csv")
-
-
-def is_prices(name: str) -> bool:
-    return name.lower().startswith("prices") and name.lower().endswith(".csv")
+def prices_among(names: Iterable[str]) -> list[str]:
+    """Return the names of prices files, by round and day."""
+    found = (n for n in names if n.lower().startswith("prices") and n.lower().endswith(".csv"))
+    return sorted(found, key=lambda name: (round_and_day(name) or (0, 0), name))
 
 
 def round_and_day(name: str) -> tuple[int, int] | None:
@@ -104,13 +99,11 @@ def parse_day(prices: File, trades: File | None = None, observations: File | Non
     rows.check(row_at[places] == np.arange(count), "this product and timestamp came before")
     levels = _levels(rows)[:, :, :, row_at]
     grids = np.moveaxis(levels, 3, 1).reshape(2, *shape, len(_SIDES), DEPTH)
-    numbers = round_and_day(prices.name) or (
-        0,
-        int(rows.integers("day", MAX_PRICE, 0, -MAX_PRICE)[0]),
-    )
-    prints, trade_notes = _trades(trades) if trades else ([], ())
-    quotes, quote_notes = _observations(observations) if observations else ({}, ())
-    warnings = _warnings(prices, trades, prints, timestamps, products)
+    named = round_and_day(prices.name)
+    numbers = named or (0, int(rows.integers("day", MAX_PRICE, 0, -MAX_PRICE)[0]))
+    notes = [*rows.notes]
+    prints = _trades(trades, notes) if trades else []
+    quotes = _observations(observations, notes) if observations else {}
     return Day(
         *numbers,
         timestamps,
@@ -120,7 +113,7 @@ def parse_day(prices: File, trades: File | None = None, observations: File | Non
         np.append(rows.floats("mid_price"), 0)[row_at].reshape(shape),
         prints,
         quotes,
-        (*warnings, *rows.notes, *trade_notes, *quote_notes),
+        (*_warnings(prices, trades, prints, timestamps, products), *notes),
     )
 
 
@@ -142,7 +135,7 @@ def _levels(rows: Columns) -> NDArray[np.int32]:
     return levels
 
 
-def _trades(file: File) -> tuple[list[Print], Sequence[str]]:
+def _trades(file: File, notes: list[str]) -> list[Print]:
     texts = ["symbol", "buyer", "seller"]
     rows = read_columns(file, _TRADES_HEADER, ["timestamp", "price", "quantity"], texts)
     symbols, buyers, sellers = (
@@ -150,18 +143,18 @@ def _trades(file: File) -> tuple[list[Print], Sequence[str]]:
     )
     prices, quantities = (rows.integers(name, MAX_PRICE).tolist() for name in ("price", "quantity"))
     timestamps = rows.integers("timestamp", _LATEST).tolist()
-    return list(
-        zip(symbols, prices, quantities, buyers, sellers, timestamps, strict=True)
-    ), rows.notes
+    notes += rows.notes
+    return list(zip(symbols, prices, quantities, buyers, sellers, timestamps, strict=True))
 
 
-def _observations(file: File) -> tuple[dict[int, tuple[float, ...]], Sequence[str]]:
+def _observations(file: File, notes: list[str]) -> dict[int, tuple[float, ...]]:
     names = _OBSERVATIONS_HEADER.split(",")
     if b"humidity" in file.content[:1000].lower():  # as in 2024
         names[-2:] = "sunlight", "humidity"
     rows = read_columns(file, _OBSERVATIONS_HEADER, names)
     quotes = zip(*(rows.floats(name).tolist() for name in names[1:]), strict=True)
-    return dict(zip(rows.integers("timestamp", _LATEST).tolist(), quotes, strict=True)), rows.notes
+    notes += rows.notes
+    return dict(zip(rows.integers("timestamp", _LATEST).tolist(), quotes, strict=True))
 
 
 def _warnings(

@@ -8,14 +8,14 @@ import math
 from bisect import bisect_left
 from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
 from arena.sim.arrays import Floats
-from arena.sim.buffers import strings, to_arrow, to_numpy, whole
+from arena.sim.buffers import from_rows, to_arrow, to_rows
 from arena.sim.calendar import DAY, Ticks
 from arena.sim.panel.timeline import KEYS, LAST_SECOND, TIME, Rows, table_of
 from arena.sim.reading import DEFAULTS, ReadOptions, Table, read_table
@@ -81,12 +81,12 @@ class Known:
         return figures
 
     def documents_before(
-        self, time: np.datetime64, symbols: Collection[str], most: int = 3, days: int = 120
+        self, time: np.datetime64, symbols: Collection[str], most: int = 3
     ) -> list[Document]:
-        """Return the latest documents of the `days` before `time`, on `symbols` or the market."""
+        """Return the latest documents of the 120 days before `time`, on `symbols` or the market."""
         start, stop = (
             bisect_left(self.documents, _tick(time) - back, key=lambda document: document.known)
-            for back in (days * DAY, 0)
+            for back in (120 * DAY, 0)
         )
         latest = (self.documents[index] for index in reversed(range(start, stop)))
         wanted = {"", *map(str.upper, symbols)}
@@ -100,7 +100,9 @@ class Known:
     def from_tables(cls, macro: pa.Table, documents: pa.Table) -> "Known":
         if macro.schema != _MACRO or documents.schema != _DOCUMENTS:
             raise ValueError("a table of macro series or of documents has the wrong columns")
-        return cls(map(Reading._make, _rows(macro)), map(Document._make, _rows(documents)))
+        if any(column.null_count for column in (*macro.columns, *documents.columns)):
+            raise ValueError("a table of macro series or of documents has an empty cell")
+        return cls(map(Reading._make, to_rows(macro)), map(Document._make, to_rows(documents)))
 
 
 _MACRO = pa.schema({"known": TIME, "series": pa.string(), "period": TIME, "value": pa.float64()})
@@ -108,11 +110,11 @@ _DOCUMENTS = pa.schema({"known": TIME, **dict.fromkeys(Document._fields[1:], pa.
 
 
 def macro_table(readings: Iterable[Reading]) -> pa.Table:
-    return _table(sorted(readings), _MACRO)
+    return from_rows(sorted(readings), _MACRO)
 
 
 def documents_table(documents: Iterable[Document]) -> pa.Table:
-    return _table(sorted(documents), _DOCUMENTS)
+    return from_rows(sorted(documents), _DOCUMENTS)
 
 
 def read_features(path: Source, options: ReadOptions = DEFAULTS) -> tuple[pa.Table, list[str]]:
@@ -311,28 +313,3 @@ def _headlines(readings: list[Reading], levels: bool = False) -> dict[str, list[
 
 def _tick(time: np.datetime64) -> int:
     return int(time.astype("M8[us]").astype(np.int64))
-
-
-def _table(rows: list[Reading] | list[Document], schema: pa.Schema) -> pa.Table:
-    columns = list(zip(*rows, strict=True)) or [()] * len(schema)
-    arrays = [
-        strings(cells) if kind == pa.string() else to_arrow(np.array(cells, _dtype(kind)), kind)
-        for cells, kind in zip(columns, schema.types, strict=True)
-    ]
-    return pa.Table.from_arrays(arrays, schema=schema)
-
-
-def _rows(table: pa.Table) -> Iterable[tuple[Any, ...]]:
-    if any(column.null_count for column in table.columns):
-        raise ValueError("a table of macro series or of documents has an empty cell")
-    columns = [
-        cells.to_pylist()
-        if cells.type == pa.string()
-        else to_numpy(whole(cells), _dtype(cells.type)).tolist()
-        for cells in table.columns
-    ]
-    return zip(*columns, strict=True)
-
-
-def _dtype(kind: pa.DataType) -> type:
-    return np.int64 if kind == TIME else np.float64

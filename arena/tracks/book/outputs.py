@@ -14,7 +14,7 @@ from arena.tracks.book.report import render_report
 def check_outputs(
     strategies: Sequence[str],
     prices: Sequence[Path],
-    others: list[Path],
+    others: Sequence[Path],
     task: Path | None,
     report: Path | None,
     log: Path | None,
@@ -23,10 +23,11 @@ def check_outputs(
     logs = visualiser.log_paths(list(named(strategies)), log).values() if log else ()
     if report and report.resolve() in map(Path.resolve, logs):
         raise ValueError(f"{report} cannot be both the report and the log: name two files")
+    inputs = [*files_read(strategies, prices), *others]
     if task:
-        others += [task / "task.toml", task / "held-out"] if task.is_dir() else [task]
+        inputs += [task / "task.toml", task / "held-out"] if task.is_dir() else [task]
     for target in filter(None, [report, *logs]):
-        check_output(target, [*files_read(strategies, prices), *others])
+        check_output(target, inputs)
 
 
 def write_outputs(

@@ -12,7 +12,7 @@ from arena.core.models import Json
 from arena.scoring import places
 from arena.scoring.field import Competitor, Field, Scores
 from arena.sim import buffers
-from arena.sim.book.day import Floats, Ints
+from arena.sim.arrays import Floats, Ints
 from arena.sim.book.score import REFERENCE_SCORE, Performance, normalised, resampled
 from arena.stats import ordered_mean
 from arena.stats.draws import derive_seed

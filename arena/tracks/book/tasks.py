@@ -23,7 +23,7 @@ from arena.ledger.files import new_folder
 from arena.sim import buffers
 from arena.sim.book.columns import File
 from arena.sim.book.day import Day
-from arena.sim.book.files import companion, is_prices, parse_day, read_file, round_and_day
+from arena.sim.book.files import companion, parse_day, prices_among, read_file
 from arena.sim.book.terms import MAX_LIMIT, PROSPERITY, Terms
 from arena.tools.canary import canary_in, make_canary
 
@@ -36,7 +36,7 @@ _FILE = re.compile(rf"{SHEET}|({TRAINING}|{HELD_OUT})/\w[\w.-]*", re.ASCII)
 
 
 class Sheet(Model):
-    """What task.toml holds. A product with no limit here has that of Prosperity 3."""
+    """What task.toml holds. A product with no limit here has Prosperity's own."""
 
     description: str = ""
     reference: str = ""  # says what the reference is
@@ -86,12 +86,8 @@ class Task:
 
     @classmethod
     def read(cls, folder: Path) -> Self:
-        paths = [
-            folder / SHEET,
-            *folder.glob(f"{TRAINING}/*.csv"),
-            *folder.glob(f"{HELD_OUT}/*.csv"),
-        ]
-        paths += folder.glob(REFERENCE)
+        patterns = (f"{TRAINING}/*.csv", f"{HELD_OUT}/*.csv", REFERENCE)
+        paths = [folder / SHEET, *(path for each in patterns for path in folder.glob(each))]
         files = {path.relative_to(folder).as_posix(): read_file(path).content for path in paths}
         return cls(folder.resolve().name, files)
 
@@ -124,7 +120,7 @@ class Task:
         """Yield the days of `TRAINING` or `HELD_OUT`, earliest first."""
         paths = {PurePosixPath(name): content for name, content in self.files.items()}
         files = {p.name: File(p.name, data) for p, data in paths.items() if p.parent.name == part}
-        for name in sorted(filter(is_prices, files), key=lambda n: (round_and_day(n) or (0, 0), n)):
+        for name in prices_among(files):
             others = (companion(name, kind, files) for kind in ("trades", "observations"))
             yield parse_day(files[name], *(files[other] if other else None for other in others))
 

@@ -17,7 +17,8 @@ from arena.entries import Entry
 from arena.entries.failures import EXPLANATIONS, EntryFailedError
 from arena.scoring import places
 from arena.scoring.field import Curves, Field, Scores
-from arena.sim.book.day import Day, Floats
+from arena.sim.arrays import Floats
+from arena.sim.book.day import Day
 from arena.sim.book.score import Performance
 from arena.sim.book.session import MAIN, Session, play_file, replay
 from arena.sim.book.summary import complaints

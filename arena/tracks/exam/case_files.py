@@ -29,8 +29,12 @@ def read_cases(path: Path) -> list[Case]:
 
 
 def write_cases(path: Path, cases: Sequence[Case]) -> None:
+    write_file(path, case_file(cases))
+
+
+def case_file(cases: Sequence[Case]) -> bytes:
     listed = [case.model_dump(mode="json", exclude_defaults=True) for case in cases]
-    write_file(path, to_yaml({"canary": canary_of(cases).line, "cases": listed}))
+    return to_yaml({"canary": canary_of(cases).line, "cases": listed})
 
 
 def canary_of(cases: Sequence[Case]) -> Canary:

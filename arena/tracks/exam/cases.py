@@ -3,16 +3,17 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
-from pydantic import ConfigDict, Field, JsonValue, model_validator
+from pydantic import Field, JsonValue, model_validator
 
-from arena.core.models import Model, unknown
+from arena.core.models import unknown
 from arena.llm.reading import visible
 from arena.llm.replies import Prompt, Status
 from arena.tracks.exam import portfolio_scorers, scorers, signals  # noqa: F401 (to register them)
 from arena.tracks.exam.json_checks import JsonSpec
 from arena.tracks.exam.marking import SCORERS, Marks, Scorer
+from arena.tracks.exam.yaml_files import Section
 
 GENERAL = "general"  # the dimension of a case that has none
 
@@ -26,9 +27,7 @@ class Grade:
     checks: Mapping[str, bool | float] | None = None
 
 
-class Case(Model):
-    model_config = ConfigDict(coerce_numbers_to_str=True)
-
+class Case(Section):
     id: str = Field(min_length=1)
     dimension: str = Field(GENERAL, min_length=1)
     prompt: str = Field(min_length=1)
@@ -39,13 +38,6 @@ class Case(Model):
     json_spec: JsonSpec | None = None
     metadata: dict[str, JsonValue] = Field(default_factory=dict)
     guesses: dict[str, str] = Field(default_factory=dict)  # trivial answers, beside the scorer's
-
-    @model_validator(mode="before")
-    @classmethod
-    def _drop_blanks(cls, values: Any) -> Any:
-        if not isinstance(values, Mapping):
-            return values
-        return {key: value for key, value in values.items() if value is not None}
 
     @model_validator(mode="after")
     def _key_suits_scorer(self) -> Self:

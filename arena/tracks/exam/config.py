@@ -3,38 +3,21 @@
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BeforeValidator, Field
 
-from arena.core.models import Json, Model
+from arena.core.models import Json
 from arena.llm.endpoints import Endpoint, Generation, Price
 from arena.llm.providers import SHIPPED, Api, Provider, prefix_of, shipped_at
 from arena.tracks.exam.case_files import dimension_named
 from arena.tracks.exam.questions.source import MAX_SEGMENTS
-from arena.tracks.exam.yaml_files import read_yaml
+from arena.tracks.exam.yaml_files import Section, listed, read_config
 
 DEFAULT_PROVIDER = "openrouter"
-
-
-def listed(value: Any) -> Any:
-    """Admit `a, b` for a list."""
-    return [part.strip() for part in value.split(",")] if isinstance(value, str) else value
 
 
 def _dimensions(value: Any) -> Any:
     names = listed(value)
     return [dimension_named(str(name)) for name in names] if isinstance(names, list) else names
-
-
-class Section(Model):
-    model_config = ConfigDict(coerce_numbers_to_str=True)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _drop_blanks(cls, values: Any) -> Any:
-        """A key with no value keeps its default. Only `temperature: null` means something."""
-        if not isinstance(values, dict):
-            return values
-        return {k: v for k, v in values.items() if v is not None or k == "temperature"}
 
 
 class ProviderSection(Section, Generation):
@@ -103,10 +86,7 @@ class Config(Section):
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        document = read_yaml(path)
-        if not isinstance(document, dict):
-            raise ValueError(f"{path} is no config: expected YAML with `provider:` and `models:`")
-        return cls.parse(document, str(path))
+        return cls.parse(read_config(path), str(path))
 
     def with_run(self, **changes: Any) -> Self:
         """Return this config with some keys of `run` replaced. None changes nothing."""

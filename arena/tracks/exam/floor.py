@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from arena.tracks.exam.cases import Case
+from arena.tracks.exam.results import grouped
 
 FLOOR = "trivial answers"
 
@@ -14,11 +15,8 @@ def trivial_answers(cases: Sequence[Case]) -> dict[str, str]:
     Cases of one dimension, scorer and task all get the same guess: whichever, with hindsight,
     scores best on them.
     """
-    groups: dict[tuple[str, ...], list[Case]] = defaultdict(list)
-    for case in cases:
-        groups[case.dimension, case.scoring_method, str(case.task)].append(case)
     answers: dict[str, str] = {}
-    for group in groups.values():
+    for group in grouped(cases, lambda c: (c.dimension, c.scoring_method, str(c.task))).values():
         guesses = {case.id: {**case.scorer.guesses(), **case.guesses} for case in group}
         totals: dict[str, float] = defaultdict(float)
         for case in group:

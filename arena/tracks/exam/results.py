@@ -11,6 +11,7 @@ from arena.tracks.exam.cases import Case
 from arena.tracks.exam.marking import mean
 
 T = TypeVar("T")
+K = TypeVar("K")
 
 
 class Mark(NamedTuple):
@@ -41,7 +42,7 @@ class CaseResult(NamedTuple):
     scores: list[float]  # of the rounds that were answered
 
 
-def grouped(items: Iterable[T], key: Callable[[T], str]) -> dict[str, list[T]]:
+def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
     groups = defaultdict(list)
     for item in items:
         groups[key(item)].append(item)

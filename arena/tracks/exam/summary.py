@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from operator import itemgetter
 
 from arena.core.models import Json
 from arena.llm.replies import Reply, Usage
@@ -71,14 +72,11 @@ def _breakdown(cases: Sequence[Case], sheets: Mapping[str, Sequence[Mark]]) -> J
     }
     tables: Json = {}
     for key in BREAKDOWNS:
-        having = [case for case in cases if key in case.metadata]
-        for value, group in grouped(having, lambda case: str(case.metadata[key])).items():  # noqa: B023
-            scores = {
-                name: [own[c.id] for c in group if c.id in own] for name, own in means.items()
-            }
-            tables.setdefault(key, {})[value] = {
-                n: mean(s) if s else None for n, s in scores.items()
-            }
+        having = [(str(case.metadata[key]), case.id) for case in cases if key in case.metadata]
+        for value, group in grouped(having, itemgetter(0)).items():
+            scores = ([own[case] for _, case in group if case in own] for own in means.values())
+            averages = (mean(each) if each else None for each in scores)
+            tables.setdefault(key, {})[value] = dict(zip(means, averages, strict=True))
     if tables.get("task") == tables.get("template"):  # as where all questions are on portfolios
         tables.pop("task", None)
     return tables

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal, get_args
+from typing import Literal, get_args
 
 import numpy as np
 import pyarrow as pa
@@ -19,7 +19,7 @@ from arena.llm.access import Access, raise_if_outage
 from arena.llm.calls import Call, answer_all
 from arena.llm.replies import Reply, Status
 from arena.scoring.field import Competitor, Field, Scores
-from arena.sim.buffers import strings, to_arrow
+from arena.sim.buffers import from_rows, to_rows
 from arena.sim.market import Market
 from arena.tracks.exam import ranking
 from arena.tracks.exam.cases import Case
@@ -35,7 +35,6 @@ Dimension = Literal[OnCandles, "portfolio"]
 TRIVIAL = Entry("builtin", "trivial")
 
 _STATUSES = ("ok", "truncated", "refused")
-_DTYPES = {pa.int32(): np.int32, pa.int64(): np.int64, pa.float64(): np.float64}
 _USAGE = [("tokens", pa.int64()), ("cost", pa.float64())]
 TRAJECTORY = pa.schema(
     [
@@ -93,10 +92,8 @@ class ExamTrack(Track[ExamRules, Paper]):
 
     def load(self, source: str, rules: ExamRules, secret: bytes) -> Dataset:
         dataset = _read(source, secret)
-        if DIMENSIONS.keys() & rules.dimensions:
-            Sampler(
-                Source(Market.from_table(dataset.table), secret)
-            )  # refuses data without candles
+        if DIMENSIONS.keys() & rules.dimensions:  # refuse data without candles now
+            Sampler(Source(Market.from_table(dataset.table), secret))
         return dataset
 
     def admit(self, entry: Entry, rules: ExamRules) -> None:
@@ -113,7 +110,7 @@ class ExamTrack(Track[ExamRules, Paper]):
         if entry == TRIVIAL:
             guesses = trivial_answers(material.cases)
             free = [(case.id, n, "ok", guesses[case.id], 0, 0.0) for case, n in material.questions]
-            return Run(_table(free, TRAJECTORY))
+            return Run(from_rows(free, TRAJECTORY))
         try:
             self.admit(entry, material.rules)
         except ValueError as error:
@@ -127,14 +124,14 @@ class ExamTrack(Track[ExamRules, Paper]):
             (case.id, n, _status(r), r.text, r.usage.tokens, r.usage.cost)
             for (case, n), r in zip(material.questions, replies, strict=True)
         ]
-        return Run(_table(rows, TRAJECTORY), log=log)
+        return Run(from_rows(rows, TRAJECTORY), log=log)
 
     def without_remarks(self, trajectory: pa.Table, kind: Kind, material: Paper) -> pa.Table:
         """An answer is free text, and a right one quotes the data. So only its marks are kept."""
         return trajectory if kind == "builtin" else self.replay([trajectory], material)[0]
 
     def replay(self, trajectories: Sequence[pa.Table], material: Paper) -> list[pa.Table]:
-        return [_table(list(_marks(each, material)), OUTCOME) for each in trajectories]
+        return [from_rows(_marks(each, material), OUTCOME) for each in trajectories]
 
     def score(self, field: Field, rules: ExamRules) -> Scores:
         (floor,) = (each for each in field.competitors if each.role != "entrant")
@@ -204,7 +201,7 @@ def _marks(trajectory: pa.Table, paper: Paper) -> Iterator[Mark]:
         raise ValueError(
             f"an exam's trajectory has {len(questions)} rows of {', '.join(TRAJECTORY.names)}"
         )
-    for (case, round_), row in zip(questions, _rows(trajectory), strict=True):
+    for (case, round_), row in zip(questions, to_rows(trajectory), strict=True):
         name, number, status, response, tokens, cost = row
         sound = None not in row[:-1] and status in _STATUSES and _is_usage(tokens, cost)
         if (name, number) != (case.id, round_) or not sound:
@@ -217,7 +214,7 @@ def _stated_marks(trajectory: pa.Table, paper: Paper) -> Iterator[Mark]:
     if trajectory.num_rows != len(paper.questions):
         raise ValueError(f"an exam's trajectory has {len(paper.questions)} rows")
     for (case, round_), each in zip(
-        paper.questions, map(Mark._make, _rows(trajectory)), strict=True
+        paper.questions, map(Mark._make, to_rows(trajectory)), strict=True
     ):
         shares = (each.score, each.json_compliance or 0)
         if not (
@@ -238,18 +235,6 @@ def _pooled(competitor: Competitor, floor: Competitor) -> Iterator[Mark]:
     """Yield the marks of all its windows. One that it skipped or failed earns zeros."""
     for window in competitor.windows:
         answered = window in competitor.outcomes
-        for each in map(Mark._make, _rows((competitor if answered else floor).outcomes[window])):
+        for each in map(Mark._make, to_rows((competitor if answered else floor).outcomes[window])):
             own = each._replace(case=f"{window}/{each.case}", unit=f"{window}/{each.unit}")
             yield own if answered else own._replace(score=0.0, json_compliance=None)
-
-
-def _table(rows: Sequence[Sequence[Any]], schema: pa.Schema) -> pa.Table:
-    columns = [
-        strings(values) if kind == pa.string() else to_arrow(np.array(values, _DTYPES[kind]))
-        for values, kind in zip(zip(*rows, strict=True), schema.types, strict=True)
-    ]
-    return pa.Table.from_arrays(columns, schema=schema)
-
-
-def _rows(table: pa.Table) -> Iterator[tuple[Any, ...]]:
-    return zip(*(column.to_pylist() for column in table.columns), strict=True)

@@ -1,10 +1,12 @@
-"""Read and write the YAML of case and config files."""
+"""The YAML of case and config files, and the base of the models that it is read into."""
 
 from pathlib import Path
 from typing import Any
 
 import yaml
+from pydantic import ConfigDict, model_validator
 
+from arena.core.models import Json, Model
 from arena.core.user_files import read_bytes
 
 MAX_BYTES = 128 << 20
@@ -12,6 +14,23 @@ MAX_DEPTH = 60
 MAX_EXPANSION = 100  # how many times larger aliases may make a file
 
 _Base: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+
+
+class Section(Model):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _drop_blanks(cls, values: Any) -> Any:
+        """A key with no value keeps its default. Only `temperature: null` means something."""
+        if not isinstance(values, dict):
+            return values
+        return {k: v for k, v in values.items() if v is not None or k == "temperature"}
+
+
+def listed(value: Any) -> Any:
+    """Admit `a, b` for a list."""
+    return [part.strip() for part in value.split(",")] if isinstance(value, str) else value
 
 
 class _Loader(_Base):  # type: ignore[misc]
@@ -39,6 +58,12 @@ _Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.valu
 
 def read_yaml(path: Path) -> Any:
     return parse_yaml(read_bytes(path, MAX_BYTES, "split it"), str(path))
+
+
+def read_config(path: Path) -> Json:
+    if not isinstance(document := read_yaml(path), dict):
+        raise ValueError(f"{path} is no config: expected YAML with keys such as `models:`")
+    return document
 
 
 def parse_yaml(content: bytes, where: str) -> Any:

@@ -10,8 +10,7 @@ from arena.datasets.loading import MULTIASSET
 from arena.llm.endpoints import Endpoint, Generation, Price
 from arena.sim.panel.classes import NORMAL_PERIOD, STRESS_WINDOWS, Period
 from arena.sim.reading import DEFAULTS, ReadOptions
-from arena.tracks.exam.config import Section, listed
-from arena.tracks.exam.yaml_files import read_yaml
+from arena.tracks.exam.yaml_files import Section, listed, read_config
 from arena.tracks.portfolio import portbench
 from arena.tracks.portfolio.builtin import BASELINES, BUILT_IN, check_built_in
 from arena.tracks.portfolio.rules import PROFILES, Day, Marking, ProfileName, Terms
@@ -117,9 +116,7 @@ class Config(Section, Terms, Marking):
     @classmethod
     def read(cls, path: Path) -> Self:
         """Read YAML or JSON. The files that it names are looked for beside it."""
-        document = read_yaml(path)
-        if not isinstance(document, dict):
-            raise ValueError(f"{path} is no config: expected YAML with keys such as `models:`")
+        document = read_config(path)
         try:
             document = portbench.restated(document)
         except ValueError as error:

@@ -104,11 +104,9 @@ class Material:
     def _news(self, bar: int, symbols: Sequence[str]) -> list[Document]:
         """Return what came since the rebalance before, or in the first lookback, newest first."""
         earlier = [each for each in self.rebalances if each < bar]
-        since, wanted = (
-            earlier[-1] if earlier else max(bar - self.rules.lookback, 0),
-            {"", *symbols},
-        )
+        since = earlier[-1] if earlier else max(bar - self.rules.lookback, 0)
         items = () if self.rules.mask else self.timeline.news.between(since, bar)
+        wanted = {"", *symbols}
         return [Document(*item) for item in reversed(items) if item.symbol in wanted]
 
     def simulator(self, runs: int = 1) -> Simulator:
@@ -141,10 +139,8 @@ def prepare(
     tables: Mapping[str, pa.Table] | None = None,
 ) -> Material:
     """Raise ValueError if the class map or the data does not suit the rules."""
-    classes = classes_of((CLASSES | rules.classes).items(), market.symbols)
-    market = trading_days(market, classes)
-    scored = scored_bars(market, rules, scored_from)
-    real = market.between(max(scored.start - HISTORY, 0), scored.stop)
+    classes, real = _classes(market, rules), used(market, rules, scored_from)
+    first = scored_bars(real, rules, scored_from).start
     traded, symbols = real, real.symbols
     if rules.mask:
         traded, symbols = anonymise(real, derive_seed(seed, "mask"))
@@ -155,7 +151,6 @@ def prepare(
     trend[priced] = np.column_stack([flagship[priced], *regimes.measures(flagship[priced])])
     flat = method == 1 or market.invented_dates
     cash_return = (np.full(len(flagship), RISK_FREE) if flat else cash_rates(real.times)) / YEAR
-    first = len(real.times) - len(scored)
     timeline = Timeline.of(tables or {}, real)
     disguised = disguise(traded) if rules.mask else traded
     material = Material(
@@ -186,7 +181,7 @@ def prepare(
 
 def used(market: Market, rules: PortfolioRules, scored_from: np.datetime64 | None = None) -> Market:
     """Return the days and fields that `prepare` takes."""
-    market = trading_days(market, classes_of((CLASSES | rules.classes).items(), market.symbols))
+    market = trading_days(market, _classes(market, rules))
     scored = scored_bars(market, rules, scored_from)
     return market.between(max(scored.start - HISTORY, 0), scored.stop)
 
@@ -226,27 +221,28 @@ def scored_bars(
     """Return the bars that count, or raise ValueError if the data does not cover them."""
     if rules.start and rules.end and rules.end < rules.start:
         raise ValueError(f"the end, {rules.end}, is before the start, {rules.start}: swap them")
-    days, first = market.times.astype("M8[D]"), rules.lookback + 1
+    days, first, stop = market.times.astype("M8[D]"), rules.lookback + 1, len(market.times)
     if starts := [time for time in (scored_from, rules.start) if time is not None]:
         first = int(np.searchsorted(market.times, np.array(starts, "M8[us]").max()))
-    stop = (
-        int(np.searchsorted(days, np.datetime64(rules.end) + np.timedelta64(1, "D")))
-        if rules.end
-        else len(days)
-    )
+    if rules.end:
+        stop = int(np.searchsorted(days, np.datetime64(rules.end), "right"))
     if MIN_RETURNS < first < stop:
-        start = np.datetime64(rules.start or days[first]) if scored_from is None else days[first]
-        end = np.datetime64(rules.end or days[-1]) if scored_from is None else days[stop - 1]
+        start, end = days[first], days[stop - 1]
+        if scored_from is None:
+            start, end = np.datetime64(rules.start or start), np.datetime64(rules.end or end)
         reaches = max(days[first] - start, end - days[stop - 1]) <= _LONGEST_CLOSURE
-        if reaches and stop - first >= _LEAST_COVERAGE * np.busday_count(
-            start, end + np.timedelta64(1, "D")
-        ):
+        weekdays = np.busday_count(start, end + np.timedelta64(1, "D"))
+        if reaches and stop - first >= _LEAST_COVERAGE * weekdays:
             return range(first, stop)
     raise ValueError(
         f"the data ({days[0]} to {days[-1]}, {len(days):,} trading days) does not cover "
         f"{rules.start or 'a lookback and a period'}{f' to {rules.end}' if rules.end else ''} with "
         f"{MIN_RETURNS + 1} days of history before: give longer data, or choose other dates"
     )
+
+
+def _classes(market: Market, rules: PortfolioRules) -> dict[str, str]:
+    return classes_of((CLASSES | rules.classes).items(), market.symbols)
 
 
 def _riskless(tape: Tape, symbols: Sequence[str], cash: str | None, otherwise: Floats) -> Floats:

@@ -61,7 +61,8 @@ def _system(snapshot: Snapshot) -> str:
 def _interpret(turn: Turn) -> Iterator[str]:
     snapshot = turn.snapshot
     yield _closes(snapshot)
-    labels = "price", f"{regimes.LONG}-day high", *(f"{n}-day average" for n in _AVERAGES)
+    averages = (f"{days}-day average" for days in (regimes.SHORT, regimes.LONG))
+    labels = "price", f"{regimes.LONG}-day high", *averages
     yield "The benchmark: " + _pairs(zip(labels, snapshot.trend.tolist(), strict=True))
     if snapshot.macro:
         yield f"Macro series: {_pairs(snapshot.macro.items())}"
@@ -143,7 +144,6 @@ def _pairs(pairs: Iterable[tuple[str, float]]) -> str:
     return ", ".join(f"{name} {'unknown' if math.isnan(v) else f'{v:.6g}'}" for name, v in pairs)
 
 
-_AVERAGES = regimes.SHORT, regimes.LONG
 _QUESTIONS: Mapping[str, Callable[[Turn], Iterator[str]]] = dict(
     zip(STAGES, (_interpret, _signal, _weigh, _execute, _monitor), strict=True)
 )

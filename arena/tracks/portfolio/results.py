@@ -15,6 +15,7 @@ from arena.scoring import places
 from arena.scoring.field import Competitor, Field
 from arena.scoring.headline import headline, unjudged_gates
 from arena.sim.buffers import to_arrow, to_numpy, whole
+from arena.tracks.exam.results import grouped
 from arena.tracks.portfolio import scoring
 from arena.tracks.portfolio.marking import MARKS
 from arena.tracks.portfolio.pipeline import Replay
@@ -166,15 +167,12 @@ def _pool(plan: Plan, cells: Mapping[Cell, Judged]) -> Field:
 
 def _ranking(profile: str, cells: Mapping[Cell, Judged], figures: Mapping[str, Json]) -> list[Json]:
     """Risk comes first: only those within the limit in every period get a place."""
-    by_name: dict[str, list[Json]] = {}
-    for judged in cells.values():
-        for row in judged.rows:
-            by_name.setdefault(row["name"], []).append(row)
+    everyone = (row for judged in cells.values() for row in judged.rows)
     rows: list[Json] = [
         {"name": name, "profile": profile, **scoring.blank(), **figures.get(name, {})}
         | _stress(own)
         | {"certified": [row["period"] for row in own if row["eligible"]]}
-        for name, own in by_name.items()
+        for name, own in grouped(everyone, lambda row: row["name"]).items()
     ]
     rows.sort(key=lambda r: (not r["passed"], r["sharpe_gap"] is None, -(r["sharpe_gap"] or 0)))
     return [row | {"place": n if row["passed"] else None} for n, row in enumerate(rows, 1)]

@@ -43,14 +43,6 @@ class Snapshot:
         return self.shown.grids.get(field, absent)[:, self.columns]
 
     @cached_property
-    def closes(self) -> Floats:
-        return self.grid("close")
-
-    @cached_property
-    def volumes(self) -> Floats:
-        return self.grid("volume")
-
-    @cached_property
     def growth(self) -> Floats:
         """What 1 grew to over the lookback, from before its first return to after its last."""
         return np.vstack([np.ones(len(self.symbols)), 1 + self.returns]).cumprod(0)

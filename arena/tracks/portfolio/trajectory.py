@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from arena.contest.holdings import Statement
 from arena.core.models import Json
-from arena.sim.buffers import strings, to_arrow, to_numpy, whole
+from arena.sim.buffers import from_rows, to_arrow, to_numpy, to_rows, whole
 from arena.tracks.portfolio.material import Material
 from arena.tracks.portfolio.stages import STAGES, Answer, Status
 
@@ -32,20 +32,14 @@ TRAJECTORY = pa.schema(
 
 
 def to_table(answers: Answers, material: Material) -> pa.Table:
-    rows = [
-        (bar, stage, *row)
+    ticks = material.times.view(np.int64)
+    rows = (
+        (ticks[bar], stage, *row)
         for bar, stages in answers.items()
         for stage, answer in stages.items()
         for row in _rows(answer)
-    ]
-    bars, stages, fields, symbols, numbers, texts = list(zip(*rows, strict=True)) or [()] * 6
-    columns = [
-        to_arrow(material.times.view(np.int64)[list(bars)], TIME),
-        *map(strings, (stages, fields, symbols)),
-        to_arrow(np.array(numbers, np.float64)),
-        strings(texts),
-    ]
-    return pa.Table.from_arrays(columns, schema=TRAJECTORY)
+    )
+    return from_rows(rows, TRAJECTORY)
 
 
 def from_table(table: pa.Table, material: Material) -> Answers:
@@ -54,9 +48,7 @@ def from_table(table: pa.Table, material: Material) -> Answers:
         raise ValueError(f"a portfolio's trajectory has the columns {', '.join(TRAJECTORY.names)}")
     bars = {int(material.times.view(np.int64)[bar]): bar for bar in material.rebalances}
     stated: dict[tuple[int, str], dict[tuple[str, str], tuple[Any, str]]] = {}
-    ticks = to_numpy(whole(table["time"]), np.int64).tolist()
-    rest = (column.to_pylist() for column in table.columns[1:])
-    for tick, stage, field, symbol, number, text in zip(ticks, *rest, strict=True):
+    for tick, stage, field, symbol, number, text in to_rows(table):
         values = stated.setdefault((tick, stage), {})
         known = tick in bars and stage in STAGES and field in ("status", *STAGES[stage])
         if not known or (field, symbol) in values or None in (symbol, text):

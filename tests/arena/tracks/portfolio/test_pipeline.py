@@ -62,7 +62,7 @@ def test_nothing_on_or_after_a_decision_date_changes_what_is_asked(month, seed, 
         weights = [
             each(snapshot.covariance, snapshot.classes).tolist() for each in BASELINES.values()
         ]
-        return prompts, weights, material.regimes[snapshot.bar - 1], snapshot.closes.tolist()
+        return prompts, weights, material.regimes[snapshot.bar - 1], snapshot.grid("close").tolist()
 
     before = asked(False)
     assert before == asked(True)

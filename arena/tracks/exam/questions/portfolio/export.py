@@ -6,13 +6,13 @@ from collections.abc import Sequence
 
 from arena.core.models import Json
 from arena.sim.panel.preparation import splits
+from arena.tracks.exam.case_files import case_file
 from arena.tracks.exam.cases import Case
 from arena.tracks.exam.floor import trivial_answers
 from arena.tracks.exam.marking import mean
 from arena.tracks.exam.questions.portfolio.sampling import Question, chosen, require_history, sample
 from arena.tracks.exam.questions.portfolio.scene import Panel
 from arena.tracks.exam.results import grouped
-from arena.tracks.exam.yaml_files import to_yaml
 
 PAPER = "exam.yaml"
 
@@ -47,10 +47,9 @@ def export(
         "splits": {split: _counts(questions) for split, questions in sampled.items()},
         "exam": {"questions": len(paper), "constant_answer_scores": _floors(paper)},
     }
-    cases = [case.model_dump(mode="json", exclude_defaults=True) for case in paper]
     return stats, {
         **{f"{split}.jsonl": _lines(questions, split) for split, questions in sampled.items()},
-        PAPER: to_yaml({"cases": cases}).decode(),
+        PAPER: case_file(paper).decode(),
         "stats.json": json.dumps(stats, indent=2),
     }
 

@@ -85,7 +85,7 @@ def sample(panel: Panel, template: str, days: range, count: int, seed: bytes) ->
     _, _, kind, horizon = template_of(template, panel.method)
     usable = range(max(days.start, LOOKBACK + 1), days.stop + 1 - horizon)
     scenes = sorted((scene_of(panel, template, day, seed) for day in usable), key=lambda s: s.seed)
-    piles = [_asked(template, pile) for pile in grouped(scenes, lambda s: str(kind(s))).values()]
+    piles = [_asked(template, pile) for pile in grouped(scenes, kind).values()]
     in_turn: Iterator[Question] = filter(None, chain.from_iterable(zip_longest(*piles)))
     if count <= _FEW:
         in_turn = _apart_first(islice(in_turn, _FEW * _TRIES))
