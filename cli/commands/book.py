@@ -128,6 +128,8 @@ def run(
             _print_run(runs[-1])
         for warning in runs[-1]["warnings"]:
             say(f"Warning: {warning}", fg="yellow", err=True)
+    for product in sorted(limits.keys() - {product for each in runs for product in each["pnl"]}):
+        say(f"Warning: no day lists {product}, so its --limit did nothing.", fg="yellow", err=True)
     written, overall = write_outputs(kept, report, log) if kept else [], totals(runs)
     if as_json:
         return print_json({**overall[0], "strategies": overall, "runs": runs, "written": written})

@@ -113,9 +113,9 @@ def _table_pairs(path: str | Path, options: ReadOptions) -> list[tuple[str, str]
 
 def _json_pairs(path: Path) -> list[tuple[str, str]]:
     try:
-        stated = json.loads(path.read_bytes())
+        pairs = json.loads(path.read_bytes(), object_pairs_hook=tuple)  # a symbol may come twice
     except (ValueError, RecursionError):
-        stated = None
-    if not isinstance(stated, dict) or not all(isinstance(name, str) for name in stated.values()):
+        pairs = None
+    if not isinstance(pairs, tuple) or not all(isinstance(name, str) for _, name in pairs):
         raise ValueError(f'{path.name} is not a class map: write it like {{"SPY": "equities"}}')
-    return list(stated.items())
+    return list(pairs)

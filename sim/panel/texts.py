@@ -21,6 +21,8 @@ def excerpt(text: str, kind: str, *, crypto: bool = False) -> str:
 
 
 def _plain(markup: str) -> str:
+    # Feeds wrap their text in CDATA, which the parser drops. It fails on other marked sections.
+    markup = re.sub(r"<!\[CDATA\[|\]\]>", "", markup).replace("<![", "<! [")
     reader = _Reader()
     reader.feed(markup + " ")  # or the parser holds back an ending such as "AT&T"
     reader.close()
@@ -36,6 +38,8 @@ class _Reader(HTMLParser):
     def handle_starttag(self, tag: str, attrs: object) -> None:
         if tag in _UNSEEN and not self._inside:
             self._inside = tag
+        elif (self._inside, tag) == ("head", "body"):  # a head need not be closed
+            self._inside = None
         self._break_at(tag)
 
     def handle_endtag(self, tag: str) -> None:
