@@ -1,3 +1,6 @@
+import re
+from pkgutil import resolve_name
+
 from tests.support import ROOT, run_page
 
 
@@ -14,3 +17,11 @@ def test_the_page_on_the_tools(folder, monkeypatch):
     for finding in "A near copy of carry", "No leak found", "Balanced.", "Opened window w1":
         assert finding in shown
     assert (folder / "opened.csv").read_bytes() == (folder / "library.csv").read_bytes()
+
+
+def test_every_function_in_its_table_can_be_imported():
+    table = (ROOT / "docs/tools.md").read_text().split("\n\n")[2]
+    names = re.findall(r"`(\w+\.[\w.]+)`", table)
+    assert len(names) > 12
+    for name in names:
+        assert callable(resolve_name(name if name.startswith("arena.") else f"arena.tools.{name}"))
