@@ -77,6 +77,6 @@ def _as_floats(values: ArrayLike, name: str) -> Floats:
         place = np.argwhere(~np.atleast_1d(usable))[0].tolist()
         raise ValueError(
             f"{name} has {array[~usable][0]} at position {', '.join(map(str, place))}: "
-            "remove or fill missing and infinite values"
+            f"remove or fill values that are missing, or beyond {LARGEST:g}"
         )
     return array

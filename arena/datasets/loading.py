@@ -24,6 +24,7 @@ from arena.sim.overlap import overlaps
 from arena.sim.panel import multiasset
 from arena.sim.panel.classes import classes_of, read_classes
 from arena.sim.panel.known import Known, read_documents, read_features, read_macro, read_news
+from arena.sim.panel.preparation import check_moves
 from arena.sim.panel.timeline import FEATURES, NEWS, merged
 from arena.sim.reading import DEFAULTS, ReadOptions, read_prices
 from arena.sim.reading.prices import NotPositive
@@ -100,7 +101,9 @@ def load_dataset(name_or_path: Source, options: ReadOptions = DEFAULTS) -> Loade
 def load_panel(source: str | Path, seed: bytes, options: ReadOptions = DEFAULTS) -> LoadedMarket:
     """Like `load_dataset`, but the name `MULTIASSET` generates six asset classes from `seed`."""
     if source != MULTIASSET:
-        return load_dataset(source, options)
+        loaded = load_dataset(source, options)
+        check_moves(loaded.market)
+        return loaded
     market = replace(multiasset.multiasset_market(seed), invented_dates=True)
     return LoadedMarket(market, MULTIASSET, "generated", None, (MULTIASSET_NOTE,))
 

@@ -12,6 +12,7 @@ from arena.stats.arrays import as_series
 from arena.tools import columns
 
 ANOMALOUS_RATIO = 0.5
+_LARGEST = 1e15
 
 
 @dataclass(frozen=True)
@@ -25,8 +26,8 @@ class Crowding:
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
-            if not math.isfinite(value) or (value < 0 and name != "adoption"):
-                raise ValueError(f"{name} must be a number, 0 or more, not {value}")
+            if not abs(value) <= _LARGEST or (value < 0 and name != "adoption"):
+                raise ValueError(f"{name} must be a number from 0 to {_LARGEST:g}, not {value}")
 
     def half_life(self) -> float | None:
         rate = self.theta + self.delta_max * math.pow(min(max(self.adoption, 0), 1), self.curvature)

@@ -53,7 +53,8 @@ def assess_realism(series: Iterable[ArrayLike]) -> Realism:
     if not shape.deviation:
         raise ValueError("the returns are constant, so they have no shape: give some that vary")
     sums = returns[: len(returns) // _SUMMED_BARS * _SUMMED_BARS].reshape(-1, _SUMMED_BARS).sum(1)
-    level, size, square = map(_unit, (returns, np.abs(returns), returns * returns))
+    scaled = returns / np.abs(returns).max()  # so that no square is out of range
+    level, size, square = map(_unit, (scaled, np.abs(scaled), scaled * scaled))
     facts = {
         "excess_kurtosis": shape.kurtosis - 3,
         "abs_return_autocorr": _lead(size, size, 1),

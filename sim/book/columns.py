@@ -34,9 +34,10 @@ class Columns:
     labels: Mapping[str, Labels]
     notes: Sequence[str] = ()
 
-    def floats(self, name: str) -> Floats:
-        self.check(np.isfinite(self.numbers[name]), f"{name} must be a number")
-        return self.numbers[name]
+    def floats(self, name: str, most: int) -> Floats:
+        values = self.numbers[name]
+        self.check(np.abs(values) <= most, f"{name} must be a number from {-most:,} to {most:,}")
+        return values
 
     def integers(self, name: str, most: int, empty: int | None = None, least: int = 0) -> Ints:
         """Return a column of whole numbers, in which an empty cell is `empty` if that is given."""

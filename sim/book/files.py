@@ -110,7 +110,7 @@ def parse_day(prices: File, trades: File | None = None, observations: File | Non
         tuple(products),
         grids[0],
         grids[1],
-        np.append(rows.floats("mid_price"), 0)[row_at].reshape(shape),
+        np.append(rows.floats("mid_price", MAX_PRICE), 0)[row_at].reshape(shape),
         prints,
         quotes,
         (*_warnings(prices, trades, prints, timestamps, products), *notes),
@@ -152,7 +152,7 @@ def _observations(file: File, notes: list[str]) -> dict[int, tuple[float, ...]]:
     if b"humidity" in file.content[:1000].lower():  # as in 2024
         names[-2:] = "sunlight", "humidity"
     rows = read_columns(file, _OBSERVATIONS_HEADER, names)
-    quotes = zip(*(rows.floats(name).tolist() for name in names[1:]), strict=True)
+    quotes = zip(*(rows.floats(name, MAX_PRICE).tolist() for name in names[1:]), strict=True)
     notes += rows.notes
     return dict(zip(rows.integers("timestamp", _LATEST).tolist(), quotes, strict=True))
 

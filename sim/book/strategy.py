@@ -11,7 +11,7 @@ import os
 import sys
 import traceback
 from collections.abc import Iterator, MutableMapping, Sequence
-from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
 from itertools import starmap
 from pathlib import Path
 from types import ModuleType
@@ -168,7 +168,7 @@ class Strategy:
         elif order.symbol != key:
             cause = f"is listed under {_show(key)}"
         elif price is None or quantity is None:
-            cause = "needs whole numbers for its price and quantity"
+            cause = "needs whole numbers, of 64 bits at most, for its price and quantity"
         elif price < 0 and self._brief.strict:
             cause = "has a negative price"
         else:
@@ -291,8 +291,10 @@ def _whole(value: Any) -> int | None:
 
 def _size(quantity: Any) -> int:
     """Return the units that an invalid order counts for: rounded up, or 1 if not a number."""
-    if isinstance(quantity, numbers.Real) and abs(quantity) < _HUGE - 1:  # type: ignore[operator]
-        return math.ceil(abs(float(quantity)))
+    if isinstance(quantity, numbers.Real):
+        with suppress(OverflowError):
+            if (size := abs(float(quantity))) < _HUGE:
+                return math.ceil(size)
     return 1
 
 

@@ -19,6 +19,7 @@ from arena.sim.buffers import from_rows, to_arrow, to_rows
 from arena.sim.calendar import DAY, Ticks
 from arena.sim.panel.timeline import KEYS, LAST_SECOND, TIME, Rows, table_of
 from arena.sim.reading import DEFAULTS, ReadOptions, Table, read_table
+from arena.sim.reading.numbers import LARGEST
 from arena.sim.reading.source import Source
 from arena.sim.reading.times import DATE
 from arena.sim.reading.vocabulary import key, rank, role
@@ -184,12 +185,14 @@ def _wide(table: Table, keys: Collection[str | None]) -> Iterator[tuple[str, int
 
 def _long(table: Table, series: str) -> Iterator[tuple[str, str, Floats]]:
     (names, of_row), values = table.labels(series), table.amounts("value").values
+    spellings: dict[str, str] = {}
     for index, name in enumerate(names):
+        rows, other = of_row == index, spellings.setdefault(name.casefold(), name)
         if not name:
-            raise table.error(
-                series, int((of_row == index).argmax()), "names no series: fill it in"
-            )
-        yield name, "value", np.where(of_row == index, values, np.nan)
+            raise table.error(series, int(rows.argmax()), "names no series: fill it in")
+        if other != name:
+            raise table.error(series, int(rows.argmax()), f"is also spelt {other!r}: choose one")
+        yield name, "value", np.where(rows, values, np.nan)
 
 
 def _joined(
@@ -303,7 +306,7 @@ def _headlines(readings: list[Reading], levels: bool = False) -> dict[str, list[
         if series in _CHANGES:  # within one vintage, since a level is rebased now and then
             months, word = _CHANGES[series]
             earlier = np.datetime64(periods[-1], "us").astype("M8[M]") - np.timedelta64(months, "M")
-            if base := vintage.get(_tick(earlier)):
+            if abs(base := vintage.get(_tick(earlier), 0)) > 1 / LARGEST:
                 figures[f"{series} {word} change (%)"] = 100 * (level / base - 1)
         stale_after = known + 2 * (periods[-1] - periods[0] or 366 * DAY) + _GRACE
         for name, figure in figures.items():

@@ -6,10 +6,12 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from arena.sim.calendar import iso
 from arena.sim.market import Grid, Market
 from arena.sim.panel.classes import YEAR
 
 LONGEST_FILL = 3  # business days
+LARGEST_MOVE = 1e9  # from one close to the next, as a factor
 WINDOW, FEWEST = 252, 20  # returns behind a feature, and the least that will do
 TAIL = 0.01
 SPLITS = ("train", "val", "test")
@@ -25,6 +27,18 @@ class Features(NamedTuple):
     log_return: Grid
     winsorised: Grid
     z_score: Grid
+
+
+def check_moves(market: Market) -> None:
+    """Refuse a move that no market makes, and whose square or logarithm would overflow."""
+    closes = np.where(market.close > 0, market.close, np.nan)
+    ratios = closes[1:] / np.take_along_axis(closes, _latest_rows(closes), 0)[:-1]
+    if (absurd := (ratios > LARGEST_MOVE) | (ratios < 1 / LARGEST_MOVE)).any():
+        bar, column = np.argwhere(absurd)[0]
+        raise ValueError(
+            f"the close of {market.symbols[column]} on {iso(market.times)[bar + 1]} is "
+            f"{ratios[bar, column]:.2g} times the one before: correct the data"
+        )
 
 
 def on_business_days(market: Market) -> Market:

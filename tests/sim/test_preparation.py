@@ -11,6 +11,7 @@ from arena.sim.panel.classes import benchmark, read_classes
 from arena.sim.panel.known import Document, Known, Reading, end_of_day, read_documents, read_macro
 from arena.sim.panel.regimes import regimes
 from arena.sim.panel.texts import excerpt
+from arena.sim.panel.timeline import LAST_SECOND
 
 NAN = np.nan
 
@@ -116,6 +117,18 @@ def test_a_wrong_class_is_named(tmp_path, rows, words):
         read_classes(path, ["A"])
 
 
+def test_a_symbol_that_json_puts_in_two_classes_is_refused(tmp_path):
+    (path := tmp_path / "c.json").write_text('{"A": "bonds", "A": "cash"}')
+    with pytest.raises(ValueError, match="both bonds and cash"):
+        read_classes(path, ["A"])
+
+
+def test_no_change_is_taken_from_a_level_of_next_to_nothing():
+    day = [end_of_day(f"2020-{month}-01") - LAST_SECOND for month in ("01", "04", "07")]
+    known = Known([Reading(day[1], "GDPC1", day[0], 1e-308), Reading(day[2], "GDPC1", day[1], 9)])
+    assert known.macro_before(np.datetime64("2020-07-02")) == {}
+
+
 def test_macro_figures_are_those_of_the_day(tmp_path):
     (path := tmp_path / "macro.csv").write_text(
         "series,date,value,known\n"
@@ -159,3 +172,15 @@ def test_excerpts_are_plain_and_short():
     assert [len(excerpt("x" * 9999, "news", crypto=coin)) for coin in (False, True)] == [3000, 2000]
     once = excerpt("a" * 6000 + "b" * 5000 + "c" * 3000, "10-K")
     assert once == excerpt(once, "10-K") == "a" * 6000 + "…" + "c" * 3000
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        "<description><![CDATA[Profit <b>rose</b>]]></description>",
+        "<![foo]>Profit <![ ]>rose",
+        "<head><title>News</title><body>Profit rose",
+    ],
+)
+def test_no_markup_loses_the_text(markup):
+    assert excerpt(markup, "news") == "Profit rose"

@@ -91,7 +91,7 @@ class Binary(Scorer):
 
 
 class Extreme(Model):
-    row: int
+    row: int = Field(ge=0, le=10**9)
     price: float
     timestamp: str | None = None
 

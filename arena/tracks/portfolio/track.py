@@ -19,6 +19,7 @@ from arena.scoring.field import Field, Scores
 from arena.sim.market import Market
 from arena.sim.overlap import overlaps
 from arena.sim.panel.multiasset import CRISES, multiasset_market
+from arena.sim.panel.preparation import check_moves
 from arena.sim.panel.timeline import TABLES
 from arena.stats.draws import derive_seed
 from arena.tracks.bars.track import read_dataset
@@ -56,7 +57,9 @@ class PortfolioTrack(TradingTrack[PortfolioRules, Material]):
 
     def load(self, source: str, rules: PortfolioRules, secret: bytes) -> Dataset:
         if source != MULTIASSET:
-            return self.adopt(read_dataset(source))
+            dataset = read_dataset(source)
+            check_moves(Market.from_table(dataset.table))
+            return self.adopt(dataset)
         market = multiasset_market(derive_seed(secret, source))
         table = replace(market, invented_dates=self.method > 1).to_table()
         start, end = str(rules.start or "0000"), str(rules.end or "9999")

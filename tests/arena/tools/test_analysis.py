@@ -142,6 +142,7 @@ def test_decay_by_hand(folder):
     assert compare_decay(halving[::-1], Crowding(1, 1, 1)).ratio is None
     assert compare_decay(halving, Crowding(0, 0, 1)).anomalous
     assert "adoption" in refusal(*command, "--adoption", "nan")
+    assert "theta must be" in refusal(*command, "--adoption", 1, "--theta", 1e308)
 
 
 @cases("score_allocation")

@@ -74,3 +74,9 @@ def test_the_facts_against_plain_loops():
 def test_too_little_to_judge(folder):
     assert "40 returns or more" in refusal("realism", table(folder / "r.csv", ret=noise(0, 39)))
     assert "constant" in refusal("realism", table(folder / "r.csv", ret=[0.01] * 50))
+
+
+def test_the_facts_do_not_depend_on_the_scale():
+    returns = np.random.default_rng(0).standard_t(4, 200)
+    small, vast = (assess_realism([returns * scale]) for scale in (0.01, 1e29))
+    assert vast.vol_clustering_acf == pytest.approx(small.vol_clustering_acf)

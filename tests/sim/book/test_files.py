@@ -6,7 +6,7 @@ import pytest
 from arena.sim.book.columns import File
 from arena.sim.book.files import day_files, parse_day, read_day
 from arena.sim.book.markets import generate
-from tests.sim.book.days import BOOK, TRADES_HEADER, prices_text
+from tests.sim.book.days import BOOK, TRADES_HEADER, make_day, prices_text
 
 TEXT = prices_text([BOOK, ({100: 5, 98: 0}, {}), BOOK, BOOK])
 
@@ -57,6 +57,7 @@ def test_a_file_as_people_save_it_reads_the_same(text):
         ("0;100;KELP;100;5;;;;;103;5;;;;;101.5;0", "came before"),
         ("0;200;;100;5;;;;;103;5;;;;;101.5;0", "product is missing"),
         (";;KELP;100;5;;;;;103;5;;;;;101.5;0", "timestamp"),
+        ("0;200;KELP;100;5;;;;;103;5;;;;;1e308;0", "mid_price"),
         ("0;200;KELP;100;5", "fewer cells"),
     ],
 )
@@ -72,3 +73,8 @@ def test_missing_and_stray_trades_are_reported():
     assert "NO TRADES FILE" in parse(TEXT).notes[0]
     stray = File("trades.csv", f"{TRADES_HEADER}\n50;;;KELP;X;100.0;1".encode())
     assert "have no book" in parse_day(File("prices.csv", TEXT.encode()), stray).notes[0]
+
+
+def test_a_vast_quote_abroad_is_refused():
+    with pytest.raises(ValueError, match="line 2: bidPrice must be a number from"):
+        make_day([BOOK], quote=(1e308, 1, 1, 1, 1, 1, 1))

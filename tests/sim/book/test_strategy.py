@@ -61,6 +61,13 @@ def test_any_whole_number_is_taken_and_other_orders_are_rejected(run):
     assert "(KELP, 102.5, 2) needs whole numbers" in summary["warnings"][0]
 
 
+@pytest.mark.parametrize("size", ["1e308", "10**400", "np.int64(-2**63)", "Fraction(2**64 - 5, 2)"])
+def test_an_order_of_a_vast_size_is_rejected_as_one_unit(run, size):
+    top = "import numpy as np\nfrom fractions import Fraction"
+    units = summarise(run(f'return {{"KELP": [Order("KELP", 103, {size})]}}', top))["units"]
+    assert units["submitted"] == units["rejected"] == 3
+
+
 def test_an_exception_loses_one_tick_and_keeps_the_trader_data(run):
     session = run(f"""
         print(state.traderData, end="")

@@ -134,6 +134,8 @@ def sound_bars(market: Market) -> list[NDArray[np.intp]]:
         raise ValueError("questions need open, high, low and close: give a file that has all four")
     sound = (market.open > 0) & (market.high > 0) & (market.low > 0)
     sound &= (market.close > market.open / 3) & (market.close < market.open * 1.5)
+    if (market.low[sound] < 1 / 10**_MOST_DECIMALS).any():
+        raise ValueError(f"a question cannot show a price below 1e-{_MOST_DECIMALS}: scale them up")
     return [np.flatnonzero(column) for column in sound.T]
 
 

@@ -128,3 +128,14 @@ def test_the_docs_page(tmp_path, monkeypatch):
     assert any("withheld" in output for output in outputs)
     assert "of a budget of 6 h" in outputs[-3] and "of a budget of 2 h" in outputs[-1]
     assert (tmp_path / "day.html").exists()
+
+
+def test_a_limit_for_no_product_is_named(days):
+    told = arena("book", "run", MAKER, "--prices", days[0], "--limit", "kelp=80").stderr
+    assert "no day lists kelp" in told
+
+
+@pytest.mark.parametrize("rule", ["research_hours = 1e308", "task_hours = {steady = 1e308}"])
+def test_endless_research_is_refused(tmp_path, rule):
+    (rules := tmp_path / "rules.toml").write_text(f'track = "book"\n{rule}')
+    assert "hours" in refusal("init", tmp_path / "league", "--rules", rules)

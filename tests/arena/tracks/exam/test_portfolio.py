@@ -207,6 +207,7 @@ def test_export_keeps_horizons_inside_their_splits(tmp_path):
     assert Counter(each["template"] for each in val) == stats["splits"]["val"]["templates"]
     last = max(each["decision_date"] for each in train if each["template"] == "T1")
     assert np.busday_count(last, min(each["decision_date"] for each in val)) >= 21
+    assert "DO NOT TRAIN" in (tmp_path / "exam.yaml").read_text()
     assert "unknown template" in refusal("data", "questions", tmp_path, "--templates", "T9")
     write_prices(tmp_path / "p.csv", days=50)
     assert "61 trading days" in refusal("data", "questions", tmp_path, "--data", prices)

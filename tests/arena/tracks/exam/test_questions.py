@@ -214,7 +214,11 @@ def test_flat_prices_and_no_volume_still_give_fair_questions():
 
 @pytest.mark.parametrize(
     ("market", "message"),
-    [(hourly(1, bars=49), "the data has 49"), (replace(hourly(1), high=None), "need open, high")],
+    [
+        (hourly(1, bars=49), "the data has 49"),
+        (replace(hourly(1), high=None), "need open, high"),
+        (replace(hourly(1), low=hourly(1).low * 1e-25), "below 1e-15"),
+    ],
 )
 def test_unfit_data_is_refused(market, message):
     with pytest.raises(ValueError, match=message):

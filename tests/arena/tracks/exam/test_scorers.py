@@ -144,6 +144,7 @@ def test_an_optional_field_is_checked_only_when_present():
         ("binary", "maybe", {"choices": ["yes", "no"]}, "not among the choices"),
         ("anomaly_f1", [{"row": 1}], {}, "needs 'row' and 'type'"),
         ("smc_f1", [{"timestamp": 1, "top": "high"}], {}, "not a number"),
+        ("highlow_match", {"row": 10**400, "price": 1}, {}, "row: Input should be less"),
         ("checklist", [], {}, "at least 1 item"),
         (
             "rule_signal",

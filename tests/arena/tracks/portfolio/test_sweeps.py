@@ -21,6 +21,7 @@ from tests.model_server import completion, failure
 from tests.support import ROOT, arena, arena_json, need, refusal, run_page
 
 RUN = Path("results/portfolio_run1")
+VAST = {"input": 1e308, "output": 1}
 
 
 def rows(*arguments):
@@ -70,6 +71,24 @@ def test_bad_json_is_asked_for_twice_more_and_a_refusal_keeps_the_holdings(serve
     assert shy["raw_return"] == found["buy_and_hold"]["raw_return"]
     assert (shy["unusable"], found["buy_and_hold"]["unusable"]) == (4, 0)
     assert "4 of its 10 answers could not be used" in (RUN / "report.html").read_text()
+
+
+def test_unusable_answers_are_counted_over_repeats_periods_and_investors(server):
+    def script(request):
+        mute = request.model == "mute" and request.body["messages"][1]["content"][6] in "24"
+        return completion(None, refusal="No.") if mute else diligent(request)
+
+    server.script = script
+    months = [{"start": f"2024-0{month}-01", "end": f"2024-0{month}-28"} for month in (2, 3)]
+    keys = {"profiles": "balanced, aggressive", "normal_periods": months, "repeats": 2}
+    shown = arena(*config(models="local/mute, local/good", **keys)).output
+    assert re.findall(r"(\S+): (\d+) of (\d+) answers", shown) == [("local/mute", "16", "40")]
+    assert "Unusable" in shown
+    assert re.findall(r"(\d+) of its (\d+)", (RUN / "report.html").read_text()) == [("16", "40")]
+    summary = json.loads((RUN / "summary.json").read_text())
+    for part, count in (("rows", 4), ("ranking", 8)):
+        counts = {(row["name"], row["unusable"]) for row in summary[part]}
+        assert counts == {("local/mute", count), ("local/good", 0)}
 
 
 def test_a_failure_is_isolated_and_resuming_and_rescoring_repeat_no_call(server):
@@ -285,6 +304,7 @@ def test_the_report_and_its_images_keep_a_name_as_text():
         ({"data_provider": "yahoo"}, "choose from processed, mock"),
         ({"data_provider": "mock", "data": "prices.csv"}, "given twice"),
         ({"data_dir": "."}, "is no prepared folder"),
+        ({"models": [{"provider": "local", "model": "m", "price": VAST}]}, "price.input"),
         ({"data": "flat.csv"}, "singular: the returns of SYN_BOND1 do not vary"),
     ],
 )
@@ -296,3 +316,13 @@ def test_bad_input_is_named_and_nothing_is_written(keys, message):
     Path("classes.csv").write_text("symbol,class\nSYN_BOND1,bonds\n")
     assert message in refusal(*config(**keys))
     assert not RUN.parent.exists()
+
+
+@pytest.mark.parametrize("factor", [1e20, 1e-20])
+def test_a_move_that_would_overflow_is_refused_wherever_prices_come_in(factor):
+    market = Market(MARKET.times[2250:2400], MARKET.symbols[:2], MARKET.close[2250:2400, :2].copy())
+    market.close[79, 1], market.close[80:, 1] = np.nan, factor * market.close[80:, 1]
+    write_prices("p.csv", market)
+    arena("init", "league", "--template", "portfolio")
+    for command in (config(), ("data", "prepare", "folder"), ("open", "league")):
+        assert "close of SYN_BOND2 on 2023-12-07 is" in refusal(*command, "--data", "p.csv")
