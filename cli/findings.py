@@ -15,8 +15,8 @@ def conclude(result: T, passed: bool, as_json: bool, show: Callable[[T], None]) 
         raise SystemExit(1)
 
 
-def figure(value: float | None) -> str:
-    return "-" if value is None else f"{value:.4g}"
+def figure(value: float | None, spec: str = ".4g") -> str:
+    return "-" if value is None else format(value, spec)
 
 
 def print_finding(text: str, good: bool) -> None:

@@ -48,11 +48,10 @@ class Arena(click.Group):
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, names in SECTIONS.items():
-            present = [name for name in names.split() if name in self.commands]
-            rows = [(f"{name:17}", self.commands[name].get_short_help_str(58)) for name in present]
-            if rows:
-                with formatter.section(title):
-                    formatter.write_dl(rows)
+            with formatter.section(title):
+                formatter.write_dl(
+                    [(f"{n:17}", self.commands[n].get_short_help_str(58)) for n in names.split()]
+                )
 
 
 def _describe(error: Exception) -> str:

@@ -82,10 +82,6 @@ max_cost_option = value_option("--max-cost", "DOLLARS", "Stop before spending mo
 task_seed_option = click.option(
     "--seed", help="Picks the generated instance.  [default: a fresh one]"
 )
-worker_options = together(
-    count_option("--jobs", "Entries to run at once.  [default: all cores]", 1),
-    value_option("--scheduler", "ADDRESS", "Run on this Dask cluster."),
-)
 hurdle_options = together(
     click.option(
         "--risk-free",

@@ -4,6 +4,7 @@ import csv
 import dataclasses
 import json
 import math
+import shlex
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -11,7 +12,8 @@ from typing import Any
 
 import click
 
-from arena.core.text import Line, item, plain, table
+from arena.core.columns import Column
+from arena.core.text import Line, plain, table
 from arena.sim.wording import inert
 
 _STYLES: dict[str, dict[str, Any]] = {"": {}, "heading": {"bold": True}, "caveat": {"fg": "yellow"}}
@@ -51,21 +53,29 @@ def say_wrapped(text: str, first: str = "", rest: str = "", **style: Any) -> Non
     say(click.wrap_text(text, 100, first, rest), **style)
 
 
-def say_item(text: str) -> None:
-    say(item(text))
-
-
-def say_lines(lines: Iterable[Line]) -> None:
+def say_lines(lines: Iterable[Line], **style: Any) -> None:
     for text, tone in lines:
-        say(text, **_STYLES[tone])
+        say(text, **_STYLES[tone] | style)
 
 
 def say_next(step: str) -> None:
     say(f"\nNext: {step}", fg="cyan")
 
 
+def quoted(word: object) -> str:
+    """Return a path or a name as one word of a command that the user may paste."""
+    return shlex.quote(str(word))
+
+
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[str]], left: int = 1) -> None:
     say_lines(table(headers, rows, left))
+
+
+def print_columns(
+    columns: Sequence[Column], rows: Iterable[Mapping[str, Any]], left: int = 1
+) -> None:
+    cells = ([column.show(row) for column in columns] for row in rows)
+    print_table([column.title for column in columns], cells, left)
 
 
 def print_csv(headers: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from arena.cli.output import print_json, say, say_item
+from arena.cli.output import print_json, say
+from arena.core.text import item
 
 if TYPE_CHECKING:
     from arena.verify import Report
@@ -46,11 +47,11 @@ def _print_verdicts(report: "Report") -> None:
         windows = alike.setdefault(f"{word}: {verdict.finding}", [])
         windows.append(f"{verdict.window} ({verdict.evidence})")
     for finding, windows in alike.items():
-        say_item(f"{', '.join(windows)}, {finding}.")
+        say(item(f"{', '.join(windows)}, {finding}."))
 
 
 def print_unchecked(limits: Sequence[str]) -> None:
     if limits:
         say("\nNot checked:", bold=True)
     for limit in limits:
-        say_item(limit)
+        say(item(limit))

@@ -1,10 +1,9 @@
 """Showing where a league stands, and what comes next."""
 
-import shlex
 from collections.abc import Mapping
 from typing import Any
 
-from arena.cli.output import print_table, say
+from arena.cli.output import print_table, quoted, say
 
 _SHOWN_WINDOWS = 20
 
@@ -46,7 +45,7 @@ def next_step(status: Mapping[str, Any], folder: str) -> str:
     """Return the command that moves the oldest unfinished window on."""
     from arena.core.http import is_url
 
-    league = shlex.quote(folder)
+    league = quoted(folder)
     if is_url(folder):  # The host's commands are of no use to whoever looks from there.
         if any(each["stage"] == "open" for each in status["windows"]):
             return f"arena commit {league} ENTRY --name NAME"

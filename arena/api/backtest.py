@@ -1,7 +1,7 @@
 """Entries beside the house agents, with no league."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
@@ -15,21 +15,16 @@ from arena.contest.playing import run_contest
 from arena.contest.track import Run
 from arena.contest.workers import Workers
 from arena.core.dataset import NO_SUPPLEMENT, Dataset, Supplement
-from arena.core.models import Json, unknown
+from arena.core.models import Json
 from arena.entries import Entry
 from arena.llm.providers import SHIPPED
-from arena.sim.market import Market
 from arena.sim.reading import DEFAULTS, ReadOptions
-from arena.sim.stress import SCENARIOS, shocked
 from arena.stats.draws import derive_seed
 from arena.tracks.bars import TRACK
-from arena.tracks.bars.material import Material, scored_bars
+from arena.tracks.bars.material import Material
 from arena.tracks.bars.rules import BarsRules
 from arena.tracks.bars.running import run_agent
 from arena.tracks.bars.track import BarsTrack
-
-STRESS_RULES: Json = {"synthetic": {"symbols": 6, "bars": 180}, "warmup": 20, "mask": True}
-"""A market short enough for one shock to show."""
 
 
 def read_rules(rules: RulesLike | None = None, sandbox: bool = False, **changes: Any) -> BarsRules:
@@ -55,6 +50,7 @@ class Entrants:
     command: str | None = None
     address: str | None = None
     trusted: bool = True
+    params: Mapping[str, Json] = field(default_factory=dict)  # by name, for a journal
 
     @classmethod
     def load(
@@ -66,7 +62,7 @@ class Entrants:
     ) -> Self:
         """Name each entry after its file, or by its whole path where that would be ambiguous."""
         entries = {reference: Entry.load(reference) for reference in references}
-        short = {reference: _short_name(reference, entry) for reference, entry in entries.items()}
+        short = {reference: short_name(reference, entry) for reference, entry in entries.items()}
         taken = [*short.values(), *cls(command=command, address=address).runs]
         names = {ref: name if taken.count(name) == 1 else ref for ref, name in short.items()}
         return cls({names[ref]: entry for ref, entry in entries.items()}, command, address, trusted)
@@ -138,48 +134,8 @@ class Backtest:
             self.track, self.rules, self.dataset, {}, seed=seed, trials=self.trials, runs=runs
         )
 
-    def stress(
-        self, entrants: Entrants, scenarios: Sequence[str], workers: Workers | None = None
-    ) -> dict[str, Board]:
-        """Return a board for each scenario, laid over the scored bars of the same market."""
-        for scenario in scenarios:
-            if scenario not in SCENARIOS:
-                raise ValueError(unknown("scenario", scenario, list(SCENARIOS)))
-        if entrants.address and len(scenarios) > 1:
-            raise ValueError(
-                "a server could remember one scenario's prices in the next: "
-                "name one with --scenario"
-            )
-        market = Market.from_table(self.dataset.table)
-        bars, boards = scored_bars(market, self.rules), {}
-        for scenario in scenarios:
-            table = shocked(market, scenario, bars, contest_seed(self.seed)).to_table()
-            backtest = replace(self, dataset=replace(self.dataset, table=table))
-            boards[scenario] = backtest.run(entrants, workers)
-        return boards
 
-
-def stress_rows(boards: Mapping[str, Board]) -> list[Json]:
-    """Return how each entrant and reference fared. Made-up shocks rank and certify nobody."""
-    rows = [
-        {
-            "name": row["name"],
-            "role": row["role"],
-            "scenario": scenario,
-            "raw_return": row["raw_return"],
-            "max_drawdown": row["max_drawdown"],
-            "within_mandate": row["max_drawdown"] is not None
-            and "mandate" not in row["failed_gates"],
-            "faults": row["faults"],
-        }
-        for scenario, board in boards.items()
-        for row in board.rows
-        if row["role"] != "luck"
-    ]
-    return sorted(rows, key=lambda row: (row["role"] != "entrant", row["name"]))
-
-
-def _short_name(reference: str, entry: Entry) -> str:
+def short_name(reference: str, entry: Entry) -> str:
     if entry.kind != "code":
         return Path(reference).stem if entry.files else entry.spec
     return Path(entry.spec).stem if entry.spec else Path(reference).resolve().name

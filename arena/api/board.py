@@ -5,7 +5,7 @@ from typing import Any
 
 from arena.core.columns import Column
 from arena.core.models import Json
-from arena.core.text import LOG_LINES, Line
+from arena.core.text import Line, log_lines
 from arena.scoring.display import Displayed, Row, evidence_line
 
 
@@ -41,5 +41,4 @@ class Board(Displayed):
     def footnotes(self) -> Iterator[Line]:
         yield from super().footnotes()
         for name, log in self.logs.items():
-            yield Line(f"\nThe log of {name}:", "heading")
-            yield from map(Line, log.splitlines()[-LOG_LINES:])
+            yield from log_lines(f"The log of {name}", log)

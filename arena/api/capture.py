@@ -13,7 +13,7 @@ from typing import Literal
 import pyarrow as pa
 from pydantic import Field
 
-from arena.api.backtest import Backtest
+from arena.api.backtest import Backtest, Entrants
 from arena.contest.boards import Board
 from arena.contest.methods import NEWEST_METHOD
 from arena.core import tables
@@ -46,8 +46,11 @@ class Claim(Model):
     row: Json
 
 
-def check_destination(path: Path, inputs: Iterable[Source | None]) -> None:
-    """Raise ValueError unless a capture can go to `path`, replacing at most an earlier one."""
+def destination(entrants: Entrants, path: Path | None, inputs: Iterable[Source | None]) -> Path:
+    """Return where the one entrant's capture goes. It replaces at most an earlier capture."""
+    if len(entrants.names) != 1:
+        raise ValueError("name exactly one entry: a file, a folder, --cmd or --http")
+    path = path or Path(entrants.names[0].replace("/", "-") + ".trajectory.parquet")
     if not path.parent.is_dir():
         raise ValueError(f"there is no folder {path.parent}: make it, or choose another --out")
     check_output(path, inputs)
@@ -56,10 +59,12 @@ def check_destination(path: Path, inputs: Iterable[Source | None]) -> None:
             _read(path)
         except ValueError:
             raise ValueError(f"{path} exists and is no capture: choose another --out") from None
+    return path
 
 
-def save(path: Path, backtest: Backtest, board: Board, name: str) -> Claim:
-    """Write the trajectory of the entrant `name`. A file is replaced whole, or not at all."""
+def save(path: Path, backtest: Backtest, board: Board) -> Claim:
+    """Write the trajectory of the one entrant. A file is replaced whole, or not at all."""
+    (name,) = (row["name"] for row in board.rows if row["role"] == "entrant")
     trajectory = board.runs[name].trajectory
     if trajectory is None:
         raise ValueError(f"{name} failed, so there is nothing to capture: mend it first")

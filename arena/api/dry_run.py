@@ -77,6 +77,8 @@ def dry_run(
     Without `window`, they are those of the latest window that is open, or else of the latest.
     `run_seconds` lowers that limit of theirs.
     """
+    if window and not league:
+        raise ValueError("--window names a league's window: give the league too")
     terms = _terms(league, window, train=not data) if league else _Terms(_default_rules(entry))
     rules, method, briefing = terms.rules, terms.method, terms.briefing
     if rules.packages and not (rules.pins or trusted):  # no window has opened
@@ -124,7 +126,7 @@ def dry_run(
         violations=violations,
         deterministic=None if run.failure else not difference,
         difference=difference,
-        usage=_measures(usages, getattr(played, "limits", Limits())) if usages else [],
+        usage=_measures(usages, played.limits) if usages else [],
         log=run.log,
     )
 

@@ -1,9 +1,8 @@
 """A backtest in a project with a journal: it stops before the hold-out, and is logged."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from datetime import date, timedelta
-from typing import Any
 
 from blake3 import blake3
 
@@ -16,7 +15,7 @@ from arena.journal import folders
 from arena.journal.events import Record, Run
 from arena.journal.records import record_of
 from arena.journal.runs import Runs
-from arena.journal.store import Store, store_at
+from arena.journal.store import store_at
 from arena.journal.writing import plain_params
 from arena.scoring import pooling
 from arena.scoring.records import Performance
@@ -26,19 +25,40 @@ from arena.tracks.bars.rules import BarsRules
 _HURDLE = Hurdle("beta times the market, and interest on cash", has_interest=True)
 
 
-def journalled(backtest: Backtest, params: Mapping[str, Json] | None = None) -> Backtest:
-    """Return the backtest as the working folder's journal has it, or unchanged if there is none.
-
-    `params` are the entrants' own, by name.
-    """
+def journalled(backtest: Backtest) -> Backtest:
+    """Give a backtest the hold-out and the trials of the working folder's journal, if any."""
     if not (folder := folders.find()):
         return backtest
     store = store_at(folder)
     if held := store.held_from():
         backtest = _ending_before(held, backtest)
-    counted = replace(backtest, trials=max(backtest.trials, Runs(store).trials()))
-    plain = {name: plain_params(own) for name, own in (params or {}).items()}
-    return _Logged(**vars(counted), store=store, own_params=plain)
+    return replace(backtest, trials=max(backtest.trials, Runs(store).trials()))
+
+
+def run_logged(backtest: Backtest, entrants: Entrants, workers: Workers | None) -> Board:
+    """Run a backtest, and log each entrant's run in that journal."""
+    if not (entrants.names and (folder := folders.find())):
+        return backtest.run(entrants, workers)
+    own_params = {name: plain_params(own) for name, own in entrants.params.items()}
+    board = backtest.run(entrants, workers)
+    assert board.field
+    runs, blobs = [], dict[str, bytes]()
+    for who, parts in pooling.record_parts(board.field):
+        if who.role == "entrant":
+            scored = pooling.record_of(who, parts, board.field)
+            run = Run(
+                name=who.name,
+                source="run",
+                params=own_params.get(who.name, {}) | _params(backtest),
+                code=_code(who.name, entrants),
+                record=scored.performance and _record(scored.performance, parts, blobs),
+                faults=tuple(sorted(scored.faults)),
+                generated=backtest.dataset.origin == "generated",
+            )
+            runs.append(run)
+    store_at(folder).append(runs, blobs)
+    note = "It is logged: `arena journal show` judges the best of all the project's runs."
+    return replace(board, caveats=(*board.caveats, note))
 
 
 def _ending_before(held: date, backtest: Backtest) -> Backtest:
@@ -61,43 +81,12 @@ def _ending_before(held: date, backtest: Backtest) -> Backtest:
     )
 
 
-@dataclass(frozen=True)
-class _Logged(Backtest):
-    store: Store | None = None
-    own_params: Mapping[str, Json] = field(default_factory=dict)
-
-    def run(self, entrants: Entrants, workers: Workers | None = None) -> Board:
-        board = super().run(entrants, workers)
-        if not (self.store and entrants.names):
-            return board
-        assert board.field
-        runs, blobs = [], dict[str, bytes]()
-        for who, parts in pooling.record_parts(board.field):
-            if who.role == "entrant":
-                scored = pooling.record_of(who, parts, board.field)
-                run = Run(
-                    name=who.name,
-                    source="run",
-                    params=self.own_params.get(who.name, {}) | self._params(),
-                    code=_code(who.name, entrants),
-                    record=scored.performance and _record(scored.performance, parts, blobs),
-                    faults=tuple(sorted(scored.faults)),
-                    generated=self.dataset.origin == "generated",
-                )
-                runs.append(run)
-        self.store.append(runs, blobs)
-        note = "It is logged: `arena journal show` judges the best of all the project's runs."
-        return replace(board, caveats=(*board.caveats, note))
-
-    def stress(self, *arguments: Any, **options: Any) -> dict[str, Board]:
-        """Made-up shocks are no trials."""
-        return Backtest.stress(replace(self, store=None), *arguments, **options)
-
-    def _params(self) -> Json:
-        usual, own = (rules.model_dump(mode="json") for rules in (BarsRules(), self.rules))
-        changed = {key: value for key, value in own.items() if value != usual[key]}
-        others = {"data": self.dataset.name, "seed": self.seed, "tables": [*self.dataset.tables]}
-        return {key: value for key, value in others.items() if value} | changed
+def _params(backtest: Backtest) -> Json:
+    usual, own = (rules.model_dump(mode="json") for rules in (BarsRules(), backtest.rules))
+    changed = {key: value for key, value in own.items() if value != usual[key]}
+    dataset = backtest.dataset
+    others = {"data": dataset.name, "seed": backtest.seed, "tables": [*dataset.tables]}
+    return {key: value for key, value in others.items() if value} | changed
 
 
 def _code(name: str, entrants: Entrants) -> str:

@@ -8,17 +8,17 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
 
-import cloudpickle
-
-from arena.api.backtest import Backtest, Entrants, read_rules
+from arena.api.backtest import Backtest, Entrants, read_rules, short_name
 from arena.api.board import Board
 from arena.api.inputs import Data, RulesLike, Tables, as_supplement
-from arena.api.journalled import journalled
+from arena.api.journalled import journalled, run_logged
 from arena.contest.workers import Workers
+from arena.core.models import Json
 from arena.entries import Entry
 from arena.sim.reading import DEFAULTS, ReadOptions
 
 Runnable = Callable[[Any], Any] | str | PathLike[str]
+Runnables = Runnable | Mapping[str, Runnable] | list[Runnable]
 
 _LOADER = """\
 import pathlib, pickle, sys
@@ -28,7 +28,7 @@ decide = pickle.loads(pathlib.Path(__file__).with_name("decide.pickle").read_byt
 
 
 def run(
-    entries: Runnable | Mapping[str, Runnable] | list[Runnable],
+    entries: Runnables,
     data: Data = "stocks",
     *,
     features: Tables = None,
@@ -55,27 +55,51 @@ def run(
         sandbox: Run files as a league would.
         **changes: Single rules, such as `costs="stressed"` or `seeds=1`.
     """
+    entrants = _entrants(entries, trusted=not sandbox)
+    given: Json = {"features": features, "news": news, "rules": rules, "options": options}
+    backtest = plan(entrants, data, trials=trials, seed=seed, **given, **changes)
+    board = run_logged(backtest, entrants, workers)
+    return Board(board.to_json(), {name: run.log for name, run in board.runs.items() if run.log})
+
+
+def plan(
+    entrants: Entrants,
+    data: Data,
+    *,
+    features: Tables,
+    news: Tables,
+    rules: RulesLike | None,
+    seed: int,
+    options: ReadOptions,
+    trials: int = 1,
+    **changes: Any,
+) -> Backtest:
+    """Return the backtest that `run` gives these entrants."""
     if trials < 1:
         raise ValueError(f"trials counts this variant too, so give 1 or more: not {trials}")
-    if not isinstance(entries, Mapping):
-        several = entries if isinstance(entries, list | tuple) else [entries]
-        entries = dict(zip(_names(several), several, strict=True))
-    if sandbox and any(map(callable, entries.values())):
-        raise ValueError("the sandbox runs an entry's source: save the function in a file")
-    entrants = Entrants({name: _entry(each) for name, each in entries.items()}, trusted=not sandbox)
-    chosen = read_rules(rules, sandbox, **changes)
+    if entrants.address:  # a server cannot tell runs apart
+        changes["seeds"] = 1
+    chosen = read_rules(rules, not entrants.trusted, **changes)
     supplement = as_supplement(features, news, options)
-    backtest = Backtest.on(data, chosen, seed, trials, options, supplement=supplement)
-    params = {name: each.keywords for name, each in entries.items() if isinstance(each, partial)}
-    board = journalled(backtest, params).run(entrants, workers)
-    return Board(board.to_json(), {name: run.log for name, run in board.runs.items() if run.log})
+    return journalled(Backtest.on(data, chosen, seed, trials, options, supplement=supplement))
+
+
+def _entrants(given: Runnables, trusted: bool) -> Entrants:
+    if not isinstance(given, Mapping):
+        several = given if isinstance(given, list | tuple) else [given]
+        given = dict(zip(_names(several), several, strict=True))
+    if not trusted and any(map(callable, given.values())):
+        raise ValueError("the sandbox runs an entry's source: save the function in a file")
+    entries = {name: _entry(each) for name, each in given.items()}
+    params = {name: each.keywords for name, each in given.items() if isinstance(each, partial)}
+    return Entrants(entries, trusted=trusted, params=params)
 
 
 def _names(entries: list[Runnable]) -> list[str]:
     names = [
         getattr(each, "__name__", "entry").strip("<>")
         if callable(each)
-        else Entrants.load([fspath(each) if isinstance(each, PathLike) else each]).names[0]
+        else short_name(fspath(each), Entry.load(each))
         for each in entries
     ]
     return [f"{name}-{at}" if names.count(name) > 1 else name for at, name in enumerate(names, 1)]
@@ -85,6 +109,8 @@ def _entry(runnable: Runnable) -> Entry:
     """A function runs as a file would: elsewhere, and with its own memory for each seed."""
     if not callable(runnable):
         return Entry.load(runnable)
+    import cloudpickle
+
     written = runnable.func if isinstance(runnable, partial) else runnable
     module = sys.modules.get(getattr(written, "__module__", ""), sys.modules["__main__"])
     cloudpickle.register_pickle_by_value(module)

@@ -47,9 +47,8 @@ class Supplement:
     tables: "Mapping[str, pa.Table]" = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     fetched: bool = False  # so its terms may forbid publishing it
-    files: Mapping[str, tuple[str, ...]] = field(
-        default_factory=dict
-    )  # of tables made of files only
+    # The files of each table that was made of files only.
+    files: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     options: "ReadOptions | None" = None
 
     def added_to(self, dataset: Dataset) -> Dataset:

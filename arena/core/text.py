@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
-LOG_LINES = 40  # that are shown, from the end of an entry's log
+_LOG_LINES = 40
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
@@ -29,6 +29,14 @@ def item(text: str) -> str:
         break_on_hyphens=False,
         break_long_words=False,
     )
+
+
+def log_lines(heading: str, log: str) -> Iterator[Line]:
+    """Yield the end of what an entry printed, if it printed anything."""
+    if lines := log.splitlines():
+        cut = f", of which the last {_LOG_LINES} lines" * (len(lines) > _LOG_LINES)
+        yield Line(f"\n{heading}{cut}:", "heading")
+        yield from (Line(f"  {line}") for line in lines[-_LOG_LINES:])
 
 
 def table(headers: Sequence[str], rows: Iterable[Sequence[str]], left: int = 1) -> Iterator[Line]:

@@ -25,12 +25,12 @@ class Alerts:
                 self._told[name] = reason
 
     def _post(self, message: Json) -> None:
-        import httpx
-
         try:
-            with http.client(timeout=20) as client:
-                reply = client.post(self._url, json=message)
-        except (httpx.RequestError, httpx.InvalidURL) as error:  # whose words hold the secret URL
-            raise OSError(f"the webhook gave no answer ({type(error).__name__})") from None
-        if not reply.is_success:
-            raise OSError(f"the webhook answered {reply.status_code}")
+            with (
+                http.client(timeout=20) as client,
+                http.stream(client, "POST", self._url, json=message) as reply,
+            ):
+                if not reply.is_success:
+                    raise OSError(f"the webhook answered {reply.status_code}")
+        except http.Busy as busy:
+            raise OSError(f"the webhook {busy}") from None

@@ -1,14 +1,17 @@
 """`arena audit`: attack the scorer, or measure its error rates."""
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 import click
 
+from arena.cli.findings import conclude
 from arena.cli.options import count_option
-from arena.cli.output import json_option, print_json, print_table, progress, say, say_next
+from arena.cli.output import json_option, print_table, progress, say, say_next
 
 if TYPE_CHECKING:
-    from arena.audit.calibration import Rate
+    from arena.audit import Audit
+    from arena.audit.calibration import Calibration, Rate
 
 
 @click.command()
@@ -18,25 +21,26 @@ if TYPE_CHECKING:
 )
 @count_option("--seed", "Of the simulation.", 0, default=0)
 @json_option
-@click.pass_context
-def audit(ctx: click.Context, calibrate: bool, fields: int, seed: int, as_json: bool) -> None:
+def audit(calibrate: bool, fields: int, seed: int, as_json: bool) -> None:
     """Fire known attacks at the scorer, or measure its errors.
 
     Exits 1 if an attack survives, or a rate misses its target.
 
     Example: arena audit
     """
-    if not (_calibrate(fields, seed, as_json) if calibrate else _attack(as_json)):
-        ctx.exit(1)
+    if calibrate:
+        from arena.audit import calibration
 
-
-def _attack(as_json: bool) -> bool:
+        with progress("Simulating") as report:
+            rates = calibration.calibrate(fields, seed, report)
+        return conclude(rates, not rates.missed, as_json, partial(_print_calibration, fields))
     from arena.audit import audit
 
     found = audit()
-    if as_json:
-        print_json(found)
-        return found.all_defended
+    conclude(found, found.all_defended, as_json, _print_attacks)
+
+
+def _print_attacks(found: "Audit") -> None:
     for case in found.cases:
         mark, colour = ("ok", None) if case.defended else ("FAILED", "red")
         say(f"{mark:7}{case.name:28}{case.attack}", fg=colour)
@@ -47,17 +51,11 @@ def _attack(as_json: bool) -> bool:
     else:
         say(f"\nAll {len(found.cases)} cases held.", fg="green", bold=True)
         say_next("arena audit --calibrate measures how often luck still gets through")
-    return found.all_defended
 
 
-def _calibrate(fields: int, seed: int, as_json: bool) -> bool:
-    from arena.audit.calibration import FIELDS, POWER_ENTRIES, calibrate
+def _print_calibration(fields: int, found: "Calibration") -> None:
+    from arena.audit.calibration import FIELDS, POWER_ENTRIES
 
-    with progress("Simulating") as report:
-        found = calibrate(fields, seed, report)
-    if as_json:
-        print_json(found)
-        return not found.missed
     say("Shares certified by all gates and, in brackets, by deflation alone.")
     title = f"False certification: any of {found.entries} with no skill, in {fields:,} fields"
     _print_rates(title, found.false_certification)
@@ -74,7 +72,6 @@ def _calibrate(fields: int, seed: int, as_json: bool) -> bool:
         say(f"No target is judged on under {FIELDS:,} fields.")
     elif not found.missed:
         say("Every target is met.", fg="green")
-    return not found.missed
 
 
 def _print_rates(title: str, rates: list["Rate"]) -> None:

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from arena.cli.boards import print_board, print_logs
+from arena.cli.findings import figure
 from arena.cli.options import (
     FILE,
     PATH,
@@ -17,7 +19,15 @@ from arena.cli.options import (
     task_seed_option,
     value_option,
 )
-from arena.cli.output import json_option, print_json, print_table, say, say_next, say_wrapped
+from arena.cli.output import (
+    json_option,
+    print_json,
+    print_table,
+    quoted,
+    say,
+    say_next,
+    say_wrapped,
+)
 
 if TYPE_CHECKING:
     from arena.sim.book.session import Session
@@ -178,8 +188,7 @@ def _print_run(run: dict[str, Any]) -> None:
     rows.append(["Total (units)", f"{run['total']:,.1f}", "", *counts(run["units"])])
     rows.append(["Total (orders)", "", "", *counts(run["orders"])])
     print_table(["Product", "P&L", "Position", *map(str.title, run["units"])], rows)
-    sharpe = "-" if run["sharpe"] is None else f"{run['sharpe']:.2f}"
-    passive = "-" if run["passive_share"] is None else f"{run['passive_share']:.0%}"
+    sharpe, passive = figure(run["sharpe"], ".2f"), figure(run["passive_share"], ".0%")
     say(f"Drawdown {run['drawdown']:,.1f}, Sharpe {sharpe}, passive share of fills {passive}")
     if any(run["conversions"].values()):
         say("Conversions: " + ", ".join(f"{k} {v:,.0f}" for k, v in run["conversions"].items()))
@@ -196,7 +205,7 @@ def new(folder: Path, as_json: bool) -> None:
     from arena.tracks.book.strategies import start
 
     written = start(folder)
-    _print_written(written, as_json, f"arena book score {written[0]} --data steady")
+    _print_written(written, as_json, f"arena book score {quoted(written[0])} --data steady")
 
 
 @book.command()
@@ -240,7 +249,7 @@ def generate(name: str, folder: Path, seed: str | None, ticks: int, as_json: boo
 
     rules = BookRules.parse({"ticks": ticks}, "refused")
     written = write_tasks(find_tasks(name, (seed or secrets.token_hex()).encode(), rules), folder)
-    _print_written(written, as_json, f"arena book run STRATEGY.py --task {written[0]}")
+    _print_written(written, as_json, f"arena book run STRATEGY.py --task {quoted(written[0])}")
 
 
 @book.command("import")
@@ -282,7 +291,7 @@ def import_(
     for day in (*made.days("training"), made.held_out()):
         for note in day.notes:
             say(f"Warning: {note}", fg="yellow", err=True)
-    _print_written([folder], as_json, f"arena book score STRATEGY.py --data {folder}")
+    _print_written([folder], as_json, f"arena book score STRATEGY.py --data {quoted(folder)}")
 
 
 @book.command()
@@ -308,7 +317,6 @@ def score(
     """
     import secrets
 
-    from arena.cli.boards import print_board
     from arena.entries import Entry
     from arena.sim.book.backtests import named
     from arena.tracks.book.catalog import find_tasks, is_generated
@@ -322,9 +330,7 @@ def score(
     if is_generated(data):
         board = replace(board, title=f"{board.title} (seed {seed})")
     print_board(board, as_json)
-    for name, done in board.runs.items():
-        if done.log:
-            say(f"\n{name}:\n{done.log}", fg="yellow", err=True)
+    print_logs(board)
 
 
 @book.command()
@@ -343,7 +349,7 @@ def export(league: Path, folder: Path, window: str | None, as_json: bool) -> Non
     from arena.tracks.book.tasks import write_tasks
 
     written = write_tasks(public_tasks(league, window), folder)
-    _print_written(written, as_json, f"arena book run STRATEGY.py --task {written[0]}")
+    _print_written(written, as_json, f"arena book run STRATEGY.py --task {quoted(written[0])}")
 
 
 def _print_written(paths: Sequence[Path], as_json: bool, step: str) -> None:

@@ -1,20 +1,18 @@
 """`arena check`: is the Sharpe ratio in this file real?"""
 
-import shlex
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from arena.cli.options import count_option, html_option, hurdle_options, value_option
-from arena.cli.output import json_option, print_json, print_table, say, say_next
+from arena.cli.output import json_option, print_columns, print_json, quoted, say, say_next
 from arena.cli.reading import reading_options
 from arena.cli.verdicts import print_facts, print_verdict
 from arena.core.user_files import write_output
 
 if TYPE_CHECKING:
     from arena.checking.report import Report
-    from arena.sim.reading import ReadOptions
 
 _SHOWN_SERIES = 20
 
@@ -27,16 +25,7 @@ _SHOWN_SERIES = 20
 @html_option("a tearsheet", "tearsheet.html")
 @reading_options("returns")
 @json_option
-def check(
-    file: str,
-    trials: int | None,
-    benchmark: str | None,
-    risk_free: float,
-    periods_per_year: float | None,
-    html: Path | None,
-    options: "ReadOptions",
-    as_json: bool,
-) -> None:
+def check(file: str, html: Path | None, as_json: bool, **given: Any) -> None:
     """Say whether a Sharpe ratio is skill, or luck.
 
     FILE holds returns, prices, an account's value or trades, as CSV, Excel or Parquet; - is
@@ -46,22 +35,13 @@ def check(
     """
     from arena.api.checking import check_file
 
-    report = check_file(
-        file,
-        trials,
-        options,
-        periods_per_year=periods_per_year,
-        benchmark=benchmark,
-        risk_free=risk_free,
-    )
+    report = check_file(file, **given)
     if html:
-        write_output(html, report.to_html().encode(), [file, benchmark])
+        write_output(html, report.to_html().encode(), [file, given["benchmark"]])
     if as_json:
         return print_json(report.to_json())
     _print_report(report)
-    return say_next(
-        f"open {shlex.quote(str(html))} in a browser" if html else "add --html for a tearsheet"
-    )
+    return say_next(f"open {quoted(html)} in a browser" if html else "add --html for a tearsheet")
 
 
 def _print_report(report: "Report") -> None:
@@ -71,9 +51,8 @@ def _print_report(report: "Report") -> None:
     if report.sweep:
         print_facts(words.sweep_figures(report.sweep))
         say(f"\nEach series on its own, at --trials {report.results[0].trials}", bold=True)
-        rows, columns = words.sweep_rows(report), words.SWEEP_COLUMNS
-        cells = ([column.show(row) for column in columns] for row in rows[:_SHOWN_SERIES])
-        print_table([column.title for column in columns], cells, left=2)
+        rows = words.sweep_rows(report)
+        print_columns(words.SWEEP_COLUMNS, rows[:_SHOWN_SERIES], left=2)
         if rows[_SHOWN_SERIES:]:
             say(f"... and {len(rows) - _SHOWN_SERIES:,} more, which --json lists.")
     say(f"\nHow {report.reading.source} was read", bold=True)

@@ -1,11 +1,11 @@
 """`arena data`: list, inspect, fetch, prepare and check market data, and make questions of it."""
 
-import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from arena.cli.findings import conclude, print_notes
 from arena.cli.options import PATH, count_option, together, value_option
 from arena.cli.output import (
     json_option,
@@ -14,6 +14,7 @@ from arena.cli.output import (
     print_json,
     print_table,
     progress,
+    quoted,
     say,
     say_next,
     say_wrapped,
@@ -21,7 +22,6 @@ from arena.cli.output import (
 from arena.cli.reading import reading_options
 
 if TYPE_CHECKING:
-    from arena.datasets.loading import LoadedMarket
     from arena.sim.reading import ReadOptions
 
 _EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -86,7 +86,7 @@ def inspect_dataset(source: str, options: "ReadOptions", as_json: bool) -> None:
         print_json(facts)
     else:
         _print_facts(facts)
-        say_next(f"arena run --data {shlex.quote(source)}")
+        say_next(f"arena run --data {quoted(source)}")
 
 
 def _print_facts(facts: dict[str, Any]) -> None:
@@ -95,8 +95,7 @@ def _print_facts(facts: dict[str, Any]) -> None:
     say(f"Periods a year: {facts['periods_per_year']:,.10g} ({facts['periods_source']})")
     if not facts["tradable"]:
         say(f"Untradable, so nothing is certified on it: {facts['why_untradable']}.", fg="yellow")
-    for note in facts["notes"]:
-        say(f"Note: {note}")
+    print_notes(facts["notes"])
     say()
     print_table(
         ["Symbol", "First", "Last", "Bars", "First close", "Last close"],
@@ -160,7 +159,7 @@ def fetch(file: Path, skip_missing: bool, force: bool, as_json: bool, **asked: A
         say("It was there already. To download it again, pass --force.")
     for name, reason in facts["skipped"].items():
         say(f"Skipped {name}: {reason}.", fg="yellow")
-    return say_next(_READ_WITH[facts["content"]].format(shlex.quote(str(file))))
+    return say_next(_READ_WITH[facts["content"]].format(quoted(file)))
 
 
 def _fetch_training(folder: Path, names: tuple[str, ...], as_json: bool) -> None:
@@ -175,7 +174,7 @@ def _fetch_training(folder: Path, names: tuple[str, ...], as_json: bool) -> None
     for name, path in files.items():
         say(f"Wrote {path}: {named[name].num_rows:,} rows.")
     flags = {"prices": "--data", "features": "--features", "news": "--news"}
-    given = (f"{flags[name]} {shlex.quote(str(files[name]))}" for name in flags if name in files)
+    given = (f"{flags[name]} {quoted(files[name])}" for name in flags if name in files)
     return say_next(f"train on frame.parquet, then arena run ENTRY {' '.join(given)}")
 
 
@@ -219,41 +218,24 @@ _panel_options = together(
 
 @data.command()
 @_panel_options
-def prepare(
-    folder: Path,
-    source: str,
-    classes: Path | None,
-    macro: tuple[Path, ...],
-    documents: tuple[Path, ...],
-    seed: str,
-    force: bool,
-    options: "ReadOptions",
-    as_json: bool,
-) -> None:
+def prepare(folder: Path, as_json: bool, **inputs: Any) -> None:
     """Write aligned prices, features and splits to FOLDER.
 
     Features and regimes look only backwards, and matrices only at the training split.
 
     Example: arena data prepare prepared --data prices.csv --classes classes.csv
     """
-    from arena.datasets import loading
-    from arena.datasets.panels import prepared
+    from arena.api.panels import PanelFolder
 
-    loaded = loading.load_panel(source, seed.encode(), options)
-    class_of = loading.load_classes(classes, loaded.market.symbols, options)
-    known = loading.load_known(macro, documents, options)
-    summary, contents = prepared.prepare(loaded, class_of, known)
-    files = prepared.write_folder(
-        folder, contents, [source, classes, *macro, *documents], force=force
-    )
+    summary = PanelFolder(folder, **inputs).prepare()
     if as_json:
-        return print_json(summary | {"data": loaded.name, "notes": loaded.notes, "files": files})
-    _print_written(folder, files, loaded)
+        return print_json(summary)
+    _print_written(folder, summary)
     rows = (
         [name, s["first"], s["last"], f"{s['days']:,}"] for name, s in summary["splits"].items()
     )
     print_table(["Split", "First", "Last", "Days"], rows, left=3)
-    return say_next(f"arena portfolio run --data {shlex.quote(str(folder))}")
+    return say_next(f"arena portfolio run --data {quoted(folder)}")
 
 
 @data.command()
@@ -263,50 +245,28 @@ def prepare(
 @count_option("--exam exam_count", "In exam.yaml.", 1, default=50)
 @click.option("--named", is_flag=True, help="Show real symbols and dates in the prompts.")
 @click.option("--restricted", is_flag=True, help="Show T4 and T5 returns, and no covariance.")
-def questions(
-    folder: Path,
-    source: str,
-    classes: Path | None,
-    macro: tuple[Path, ...],
-    documents: tuple[Path, ...],
-    seed: str,
-    force: bool,
-    options: "ReadOptions",
-    as_json: bool,
-    templates: str,
-    count: int,
-    exam_count: int,
-    **wording: bool,
-) -> None:
+def questions(folder: Path, templates: str, as_json: bool, **inputs: Any) -> None:
     """Write portfolio questions to FOLDER.
 
     They come as JSONL splits, and as a paper for the exam.
 
     Example: arena data questions qa --templates T2,T4 --count 200
     """
-    from arena.datasets import loading
-    from arena.datasets.panels import prepared
-    from arena.tracks.exam.questions.portfolio.export import PAPER, export
-    from arena.tracks.exam.questions.portfolio.scene import Panel, Wording
+    from arena.api.panels import PanelFolder
+    from arena.tracks.exam.questions.portfolio.export import PAPER
 
-    loaded = loading.load_panel(source, seed.encode(), options)
-    class_of = loading.classes_if_known(classes, loaded.market.symbols, options)
-    known = loading.load_known(macro, documents, options)
-    panel = Panel(loaded.market, class_of, known, Wording(**wording))
-    stats, texts = export(
-        panel, seed.encode(), templates.replace(",", " ").split(), count, exam_count
-    )
-    files = prepared.write_folder(folder, texts, [source, classes, *macro, *documents], force=force)
+    asked = {key: inputs.pop(key) for key in ("count", "exam_count", "named", "restricted")}
+    stats = PanelFolder(folder, **inputs).questions(templates.replace(",", " ").split(), **asked)
     if as_json:
-        return print_json(stats | {"data": loaded.name, "notes": loaded.notes, "files": files})
-    _print_written(folder, files, loaded)
+        return print_json(stats)
+    _print_written(folder, stats)
     counts = [split["templates"] for split in stats["splits"].values()]
     rows = (
         [name, *(f"{own.get(name, 0):,}" for own in counts), f"{floor:.3f}"]
         for name, floor in stats["exam"]["constant_answer_scores"].items()
     )
     print_table(["Template", *map(str.title, stats["splits"]), "Constant answer"], rows)
-    paper = shlex.quote(str(folder / PAPER))
+    paper = quoted(folder / PAPER)
     return say_next(f"arena exam run --cases {paper} --models PROVIDER/MODEL")
 
 
@@ -333,19 +293,18 @@ def check(
 
     checks = quality.check_files(source, classes, documents, options)
     status = quality.overall(checks)
-    if as_json:
-        print_json({"status": status, "checks": checks})
-    else:
-        print_table(["Status", "Check", "Found"], ([c.status, c.name, c.detail] for c in checks), 3)
-        say(f"\nOverall: {status}", fg=_COLOURS[status], bold=True)
-    if status == "FAIL":
-        raise click.exceptions.Exit(1)
+    conclude({"status": status, "checks": checks}, status != "FAIL", as_json, _print_checks)
 
 
-def _print_written(folder: Path, files: list[str], loaded: "LoadedMarket") -> None:
-    say(f"Wrote {len(files)} files to {folder}, from {loaded.name}.", bold=True)
-    for note in loaded.notes:
-        say(f"Note: {note}")
+def _print_checks(found: dict[str, Any]) -> None:
+    rows = ([each.status, each.name, each.detail] for each in found["checks"])
+    print_table(["Status", "Check", "Found"], rows, left=3)
+    say(f"\nOverall: {found['status']}", fg=_COLOURS[found["status"]], bold=True)
+
+
+def _print_written(folder: Path, summary: dict[str, Any]) -> None:
+    say(f"Wrote {len(summary['files'])} files to {folder}, from {summary['data']}.", bold=True)
+    print_notes(summary["notes"])
     say()
 
 

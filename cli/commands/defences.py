@@ -1,13 +1,12 @@
 """Defences against contamination, and the test of a market's realism."""
 
-import shlex
 from typing import TYPE_CHECKING
 
 import click
 
 from arena.cli.findings import conclude, print_finding, print_notes
 from arena.cli.options import number_option, value_option
-from arena.cli.output import json_option, print_json, print_table, say, say_next
+from arena.cli.output import json_option, print_json, print_table, quoted, say, say_next
 from arena.cli.reading import reading_options
 
 if TYPE_CHECKING:
@@ -127,7 +126,7 @@ def audit_briefing(file: str, as_json: bool) -> None:
     audit = audit_briefing_file(file)
     conclude(audit, audit.balanced, as_json, _print_audit)
     if not as_json:
-        say_next(f"arena open DIR --briefing {shlex.quote(file)}")
+        say_next(f"arena open DIR --briefing {quoted(file)}")
 
 
 def _print_audit(audit: "BriefingAudit") -> None:

@@ -1,13 +1,12 @@
 """`arena demo`."""
 
-import shlex
 import tempfile
 from pathlib import Path
 
 import click
 
 from arena.cli.boards import print_board
-from arena.cli.output import json_option, print_json, say, say_next
+from arena.cli.output import json_option, print_json, quoted, say, say_next
 from arena.cli.reports import print_report
 
 _INTRODUCTIONS = {
@@ -52,7 +51,7 @@ def demo(folder: str | None, as_json: bool) -> None:
         print_report(honest)
         say(f"\nIn a tampered copy, {change}.\n", fg="cyan")
         print_report(forged)
-        say_next(f"open {site} in a browser, or try arena board {shlex.quote(folder)}")
+        say_next(f"open {site} in a browser, or try arena board {quoted(folder)}")
     if forged.ok or not honest.ok:
         raise SystemExit(1)
 

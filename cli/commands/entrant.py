@@ -1,8 +1,7 @@
 """The entrant's commands: commit, reveal and post."""
 
 import json
-import shlex
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -14,7 +13,7 @@ from arena.cli.options import (
     value_option,
     window_option,
 )
-from arena.cli.output import json_option, print_json, say, say_next
+from arena.cli.output import json_option, print_json, quoted, say, say_next
 from arena.cli.reading import reading_options
 
 if TYPE_CHECKING:
@@ -41,16 +40,7 @@ name_option = value_option("--name", "NAME", "The entry's name on the board.", r
 @key_option
 @json_option
 def commit(
-    league: str,
-    entry: str,
-    name: str,
-    trials: int,
-    digest_only: bool,
-    carry: bool,
-    invitation: str | None,
-    window: str | None,
-    key: str | None,
-    as_json: bool,
+    league: str, invitation: str | None, key: str | None, as_json: bool, **terms: Any
 ) -> None:
     """Commit an entry to the open window, for a receipt.
 
@@ -60,17 +50,15 @@ def commit(
 
     Example: arena commit my-league agent.py --name ada --trials 12
     """
-    accepted = arena.League(league, invitation=invitation, key=key).commit(
-        entry, name, window=window, trials=trials, digest_only=digest_only, carry=carry
-    )
-    there = shlex.quote(league)
+    accepted = arena.League(league, invitation=invitation, key=key).commit(**terms)
+    there, name, trials = quoted(league), accepted.name, terms["trials"]
     step = f"arena advance {there} (the host), and then arena board {there}"
     if accepted.window.get("season"):
         cutoff = accepted.window["next_cutoff"]
         step = f"arena board {there}, once the bar that opens at {cutoff} has closed"
-    if entry == "live:":
+    if terms["entry"] == "live:":
         step = f"arena post {there} WEIGHTS --name {name}, before each bar starts"
-    if digest_only:
+    if terms["digest_only"]:
         step = f"arena reveal {there} --name {name}, before the host reveals the data"
     done = f"Committed {name} to window {accepted.window['name']}."
     stated = json.loads(accepted.receipt.event.payload)["trials"] if accepted.receipt else trials
@@ -93,7 +81,7 @@ def reveal(league: str, name: str, window: str | None, as_json: bool) -> None:
     """
     accepted = arena.League(league).reveal(name, window=window)
     done = f"Revealed {name}." if accepted.receipt else f"The host now keeps {name} for the close."
-    _report(accepted, done, f"arena board {shlex.quote(league)}, once the host advances", as_json)
+    _report(accepted, done, f"arena board {quoted(league)}, once the host advances", as_json)
 
 
 @click.command()

@@ -1,15 +1,14 @@
 """Write an entry, and find out before the deadline whether it will run."""
 
-import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from arena.cli.options import PATH, sandbox_option, value_option, window_option
-from arena.cli.output import json_option, print_json, print_table, say, say_next
+from arena.cli.output import json_option, print_json, print_table, quoted, say, say_lines, say_next
 from arena.cli.reading import reading_options, supplement_options
-from arena.core.text import LOG_LINES
+from arena.core.text import log_lines
 
 if TYPE_CHECKING:
     from arena.api.dry_run import DryRun
@@ -43,12 +42,12 @@ def new(name: Path, language: str | None, as_json: bool) -> None:
     if as_json:
         return print_json({"path": path, "language": language})
     say(f"Wrote {path}.")
-    quoted = shlex.quote(str(path))
+    there = quoted(path)
     steps = {
-        "lightgbm": f"python {quoted}/train.py FRAME.parquet, then arena try {quoted} DIR|URL",
-        "prompt": f"edit it, then arena run {quoted}",
+        "lightgbm": f"python {there}/train.py FRAME.parquet, then arena try {there} DIR|URL",
+        "prompt": f"edit it, then arena run {there}",
     }
-    say_next(steps.get(language, f"edit it, then arena try {quoted}"))
+    say_next(steps.get(language, f"edit it, then arena try {there}"))
 
 
 @click.command("try")
@@ -85,8 +84,6 @@ def try_(
     from arena.api.inputs import as_data, as_supplement
     from arena.entries import Entry
 
-    if window and not league:
-        raise ValueError("--window names a league's window: give the league too")
     dataset = as_data(data, options) if data else None
     supplement = as_supplement(features, news, options)
     report = dry_run(Entry.load(entry), league, dataset, trusted, window, supplement)
@@ -94,7 +91,7 @@ def try_(
         return print_json(report)
     place = "in the sandbox" if report.sandboxed else "without a sandbox"
     say(f"Ran {entry} {place}, on {report.data} data for the {report.track} track.")
-    _print_log(report.log)
+    say_lines(log_lines("Its log", report.log))
     if report.usage:
         say()
         rows = ([item.limit, f"{item.used:,.3f}", f"{item.allowed:,.10g}"] for item in report.usage)
@@ -102,16 +99,10 @@ def try_(
     say()
     _print_verdict(report)
     if report.ok:
-        place = shlex.quote(league) if league else "DIR|URL"
-        say_next(f"arena commit {place} {shlex.quote(entry)} --name NAME")
+        place = quoted(league) if league else "DIR|URL"
+        say_next(f"arena commit {place} {quoted(entry)} --name NAME")
     else:
         say_next("mend that, and try it again")
-
-
-def _print_log(log: str) -> None:
-    if lines := log.splitlines():
-        say(f"\n{'The end of its' if len(lines) > LOG_LINES else 'Its'} log:", bold=True)
-        say("\n".join(f"  {line}" for line in lines[-LOG_LINES:]))
 
 
 def _print_verdict(report: "DryRun") -> None:

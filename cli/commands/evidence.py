@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from arena.cli.findings import figure
 from arena.cli.options import count_option, rules_option
 from arena.cli.output import json_option, print_json, print_table, progress, say
 from arena.cli.reading import reading_options
@@ -67,22 +68,18 @@ def _lines(finding: "Finding") -> Iterator[list[str]]:
     data = finding.data + " (untradable)" * (not finding.tradable)
     for row in finding.references:
         failed = ", ".join(row["failed_gates"]) or "none"
-        figures = (_figure(row[key]) for key in ("annual_sharpe", "z"))
+        figures = (figure(row[key], ".2f") for key in ("annual_sharpe", "z"))
         yield [data, row["name"], failed, f"{finding.bars:,}", *figures]
         data = ""
     if finding.luck_agents:
         passed = f"{finding.luck_certified} of {finding.luck_agents} certified"
-        yield ["", "best of the luck floor", passed, "", "", _figure(finding.best_luck_z)]
+        yield ["", "best of the luck floor", passed, "", "", figure(finding.best_luck_z, ".2f")]
 
 
 def _shares(power: "Power", names: list[str]) -> list[str]:
     counts = [*(power.certified[name] for name in names), power.luck_certified]
     shares = (f"{count} of {power.markets}" for count in counts)
-    return [f"{power.strength:g}×", _figure(power.median_sharpe), *shares]
-
-
-def _figure(value: float | None) -> str:
-    return "-" if value is None else f"{value:.2f}"
+    return [f"{power.strength:g}×", figure(power.median_sharpe, ".2f"), *shares]
 
 
 COMMANDS = [evidence]

@@ -8,14 +8,17 @@ import click
 from arena.cli.options import PATH, Decorator, count_option, max_cost_option, together, value_option
 from arena.cli.output import (
     json_option,
+    print_columns,
     print_json,
     print_table,
     progress,
+    quoted,
     say,
     say_lines,
     say_next,
 )
 from arena.cli.reading import reading_options
+from arena.core.columns import Column
 from arena.core.text import plain
 
 if TYPE_CHECKING:
@@ -110,12 +113,12 @@ def run(dry_run: bool, verbose: bool, as_json: bool, **settings: Any) -> None:
                 score = slot.case.grade(reply.text, reply.status).score
                 ending = reply.error if score is None else f"{score:.2f} ({reply.status})"
                 line = f"{ended}/{total} {slot.model} {slot.case.id} round {slot.round}: {ending}"
-                click.echo(plain(line), err=True)
+                say(line, err=True)
 
         try:
             summary = planned.run(on_end)
         except KeyboardInterrupt:
-            click.echo(plain(f"\nTo go on: arena exam run --resume {planned.folder}"), err=True)
+            say(f"\nTo go on: arena exam run --resume {quoted(planned.folder)}", err=True)
             raise
     _print_summary(summary, as_json)
 
@@ -160,7 +163,7 @@ def generate(file: Path, options: "ReadOptions", force: bool, as_json: bool, **k
     if as_json:
         return print_json({"file": file, "origin": origin, "cases": len(cases)})
     say(f"Wrote {len(cases)} questions from {origin} to {file}.")
-    say_next(f"arena exam run --cases {file} --models PROVIDER/MODEL")
+    say_next(f"arena exam run --cases {quoted(file)} --models PROVIDER/MODEL")
 
 
 @exam.command()
@@ -199,7 +202,6 @@ def _print_calls(planned: "Plan", as_json: bool) -> None:
 
 
 def _print_summary(summary: "Json", as_json: bool) -> None:
-    from arena.core.columns import Column
     from arena.scoring.display import reason_lines, table_lines
     from arena.scoring.headline import headline
     from arena.tracks.exam.ranking import COLUMNS, FURTHER_COLUMNS
@@ -210,12 +212,9 @@ def _print_summary(summary: "Json", as_json: bool) -> None:
     rows, folder = summary["rows"], Path(summary["folder"])
     say(f"Run {summary['run_id']}: questions from {summary['origin']}", bold=True)
     say(headline(rows, {}) + "\n")
-    columns = [
-        *(Column(d, dimension_title(d), ".3f") for d in rows[0]["dimensions"]),
-        *FURTHER_COLUMNS,
-    ]
-    cells = ([row["name"], *(c.show(row | row["dimensions"]) for c in columns)] for row in rows)
-    print_table(["Name", *(column.title for column in columns)], cells)
+    dimensions = (Column(d, dimension_title(d), ".3f") for d in rows[0]["dimensions"])
+    columns = [Column("name", "Name", ""), *dimensions, *FURTHER_COLUMNS]
+    print_columns(columns, (row | row["dimensions"] for row in rows))
     say()
     say_lines(table_lines(rows, COLUMNS))
     say("Trivial answers are the floor: the best that ignoring the question can do.")
@@ -224,7 +223,7 @@ def _print_summary(summary: "Json", as_json: bool) -> None:
         say("\nFailed calls, left out of the means:", bold=True)
         for each in summary["errors"][:5]:
             say(f"  {each['model']}, {each['calls']} calls: {each['error']}", fg="yellow")
-        say_next(f"mend that, then arena exam run --resume {folder}")
+        say_next(f"mend that, then arena exam run --resume {quoted(folder)}")
     else:
         say_next(f"open {folder / 'report.html'} for every prompt and answer")
 

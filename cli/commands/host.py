@@ -1,6 +1,5 @@
 """The host's commands: start a league, and move its windows along."""
 
-import shlex
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +12,11 @@ from arena.cli.options import (
     rules_option,
     value_option,
     window_option,
-    worker_options,
 )
-from arena.cli.output import json_option, print_json, progress, say, say_next
+from arena.cli.output import json_option, print_json, quoted, say, say_next
 from arena.cli.reading import reading_options, supplement_options
 from arena.cli.status import next_step, print_windows
+from arena.cli.workers import worker_options, working
 
 template_option = value_option("--template", "NAME", "Rules that ship with arena.")
 trust_option = value_option(
@@ -86,7 +85,7 @@ def open_(
     if season := opened["season"]:
         say(f"It is a season of {season['bars']:,} bars, {season['first']} to {season['last']}.")
     say(f"It is waiting for {opened['waiting_for']}.")
-    league = shlex.quote(folder)
+    league = quoted(folder)
     running = f"; and keep it running, with arena serve {league}" * bool(season)
     say_next(f"arena commit {league} ENTRY --name NAME{running}")
 
@@ -119,11 +118,9 @@ def advance(
 
     Example: arena advance my-league
     """
-    from arena.contest.workers import Workers
-
     league = arena.League(folder)
-    with progress("Running entries") as report:
-        scored = league.advance(data, workers=Workers(jobs, scheduler, report), **orders)
+    with working("Running entries", jobs, scheduler) as workers:
+        scored = league.advance(data, workers=workers, **orders)
     if data and not scored and not any(each["waiting_for"] for each in league.status()["windows"]):
         say(f"{data} was not used. To change a scored window, see `arena correct`.", err=True)
     _report(league, scored, as_json)
@@ -152,7 +149,7 @@ def amend(folder: str, as_json: bool, **change: Any) -> None:
     if as_json:
         return print_json(amended)
     say(f"Amended window {amended['window']}, in event {amended['seq']}. {amended['text']}")
-    say_next(f"arena advance {shlex.quote(folder)}, unless arena serve is running")
+    say_next(f"arena advance {quoted(folder)}, unless arena serve is running")
 
 
 @click.command()
@@ -175,12 +172,8 @@ def rehearse(
 
     Example: arena rehearse season --data stocks builtin:momentum
     """
-    from arena.contest.workers import Workers
-
-    with progress("Playing bars") as report:
-        league = arena.League.rehearse(
-            folder=out, workers=Workers(jobs, scheduler, report), **given
-        )
+    with working("Playing bars", jobs, scheduler) as workers:
+        league = arena.League.rehearse(folder=out, workers=workers, **given)
     board, stalls, site = league.board(), league.stalls(), Path(out, "site", "index.html")
     if as_json:
         facts = {"folder": out, "site": site, "stalls": stalls, "board": board.to_json()}
@@ -209,11 +202,9 @@ def correct(
 
     Example: arena correct my-league w1 --data fixed.csv --reason "A split was missed"
     """
-    from arena.contest.workers import Workers
-
     league = arena.League(folder)
-    with progress("Running entries") as report:
-        league.correct(window, workers=Workers(jobs, scheduler, report), **orders)
+    with working("Running entries", jobs, scheduler) as workers:
+        league.correct(window, workers=workers, **orders)
     _report(league, [window], as_json)
 
 
@@ -245,6 +236,27 @@ def retire(folder: str, window: str | None, as_json: bool) -> None:
     _report(league, [league.retire(window)], as_json)
 
 
+@click.command()
+@folder_argument
+@json_option
+def publish(folder: str, as_json: bool) -> None:
+    """Write the league's static site to DIR/site.
+
+    The site is replaced whole. It needs no key to write, and no server to read.
+
+    Example: arena publish my-league
+    """
+    written = arena.League(folder).publish()
+    index, pages = written / "index.html", len(list(written.glob("*.html")))
+    if as_json:
+        return print_json({"site": written, "index": index, "pages": pages})
+    say(f"Wrote {pages:,} pages to {written}.")
+    say_next(
+        f"open {index.absolute().as_uri()}, or put all of {folder} on a static host, "
+        "so that readers can verify it too"
+    )
+
+
 def _rules(template: str | None, file: str | None) -> str | Path | None:
     if template and file:
         raise ValueError("give --template or --rules, not both")
@@ -260,7 +272,7 @@ def _report(league: "arena.League", scored: list[str], as_json: bool) -> None:
         say()
     print_windows(now)
     publish = scored and not now["stuck"]
-    say_next(f"arena publish {shlex.quote(folder)}" if publish else next_step(now, folder))
+    say_next(f"arena publish {quoted(folder)}" if publish else next_step(now, folder))
 
 
-COMMANDS = [init, open_, advance, amend, rehearse, correct, cancel, retire]
+COMMANDS = [init, open_, advance, amend, rehearse, publish, correct, cancel, retire]

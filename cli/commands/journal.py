@@ -1,13 +1,20 @@
 """`arena journal`: count a project's trials, so that nobody has to."""
 
-import shlex
 from pathlib import Path
 
 import click
 
 import arena
 from arena.cli.options import count_option, html_option, value_option
-from arena.cli.output import json_option, print_json, print_table, say, say_next, say_wrapped
+from arena.cli.output import (
+    json_option,
+    print_columns,
+    print_json,
+    quoted,
+    say,
+    say_next,
+    say_wrapped,
+)
 from arena.cli.verdicts import print_verdict
 from arena.core.user_files import write_output
 
@@ -65,11 +72,8 @@ def show(folder: str, html: Path | None, as_json: bool) -> None:
     if not summary.best:
         return say_next("arena run ENTRY, arena check FILE, or arena.Journal().log(returns)")
     say()
-    cells = ([column.show(row) for column in COLUMNS] for row in summary.rows())
-    print_table([column.title for column in COLUMNS], cells, left=2)
-    return say_next(
-        f"open {shlex.quote(str(html))} in a browser" if html else "add --html for the chart"
-    )
+    print_columns(COLUMNS, summary.rows(), left=2)
+    return say_next(f"open {quoted(html)} in a browser" if html else "add --html for the chart")
 
 
 @journal.command("hold-out")

@@ -1,13 +1,11 @@
 """`arena key` and `arena sign`."""
 
-import json
-import shlex
 from pathlib import Path
 
 import click
 
 from arena.cli.options import FILE, PATH, folder_argument, value_option
-from arena.cli.output import json_option, print_json, say, say_next
+from arena.cli.output import json_option, print_json, quoted, say, say_next
 
 file_argument = click.argument("file", type=FILE)
 
@@ -55,7 +53,7 @@ def new(file: Path, as_json: bool) -> None:
     if as_json:
         return print_json({"file": file, "key": public})
     say(f"Wrote {file}, which only you can read. Its public key: {public}")
-    say_next(f"arena commit DIR|URL ENTRY --name NAME --key {shlex.quote(str(file))}")
+    say_next(f"arena commit DIR|URL ENTRY --name NAME --key {quoted(file)}")
 
 
 @key.command()
@@ -74,7 +72,7 @@ def rotate(folder: str, as_json: bool) -> None:
         return print_json({"key": public})
     say(f"The league's key is now {public}")
     say("Earlier backups do not hold it.", fg="yellow")
-    say_next(f"arena key backup {shlex.quote(folder)} FILE")
+    say_next(f"arena key backup {quoted(folder)} FILE")
 
 
 @key.command()
@@ -115,7 +113,7 @@ def restore(folder: str, file: Path, as_json: bool) -> None:
     say(f"Restored the league's key and secrets to {home()}.")
     for what in missing:
         say(f"The backup is older than {what}.", fg="yellow")
-    league = shlex.quote(folder)
+    league = quoted(folder)
     say_next(
         f"restore a later backup, or call those windows off with arena cancel {league}"
         if missing
@@ -138,30 +136,16 @@ def sign(
 
     Example: arena sign board.json --out signed.json
     """
-    from arena.core.home import home, own_key, read_key
-    from arena.core.user_files import write_output
-    from arena.tools import signing
+    from arena.api.signing import sign_file
 
-    if key_file and hmac is not None:
-        raise ValueError("give --key or --hmac, not both")
-    document = signing.read_board(board)
-    if hmac is None:
-        own = read_key(Path(key_file)) if key_file else own_key("entrant")
-        signed = signing.sign_board(document, own)
-    else:
-        signed = signing.sign_board(document, signing.read_secret(hmac))
+    signed = sign_file(board, key_file, hmac, output)
     if output is None:
         return print_json(signed)
-    secret = hmac.removeprefix("file:") if hmac and hmac.startswith("file:") else None
-    inputs = [board, key_file, secret, home() / "keys"]
-    write_output(output, json.dumps(signed, indent=2).encode() + b"\n", inputs)
     if as_json:
         return print_json({"file": output, **signed["signature"]})
     say(f"Signed {len(signed['rows'])} rows into {output}.")
     public = signed["signature"].get("key")
-    say_next(
-        f"arena verify {shlex.quote(output)} {f'--key {public}' if public else '--hmac SECRET'}"
-    )
+    say_next(f"arena verify {quoted(output)} {f'--key {public}' if public else '--hmac SECRET'}")
 
 
 COMMANDS = [key, sign]

@@ -4,15 +4,33 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from arena.cli.findings import figure
 from arena.cli.options import PATH, max_cost_option, number_option, sandbox_option, value_option
-from arena.cli.output import json_option, print_json, print_table, progress, say, say_next
+from arena.cli.output import (
+    json_option,
+    print_columns,
+    print_json,
+    print_table,
+    progress,
+    quoted,
+    say,
+    say_next,
+)
 from arena.cli.reading import reading_options
+from arena.core.columns import Column
 from arena.core.text import plain
 
 if TYPE_CHECKING:
     from arena.sim.reading import ReadOptions
     from arena.tracks.portfolio.plan import Plan
     from arena.tracks.portfolio.results import Results
+
+
+_QUESTIONS = (
+    Column("name", "Name", ""),
+    Column("score", "Score", ".3f"),
+    Column("coverage", "Answered", ".0%"),
+)
 
 
 def _check_images(_: click.Context, __: click.Parameter, kind: str | None) -> str | None:
@@ -83,14 +101,12 @@ def run(
     if dry_run:
         return _print_grid(planned, as_json)
     if planned.ignored and planned.endpoints:  # before any call is paid for
-        click.echo(planned.ignored, err=True)
+        say(planned.ignored, err=True)
     with progress(f"Run {plain(planned.folder.name)}") as report:
         try:
             results = sweep(planned, trusted, report)
         except KeyboardInterrupt:
-            click.echo(
-                plain(f"\nTo go on: arena portfolio run --resume {planned.folder}"), err=True
-            )
+            say(f"\nTo go on: arena portfolio run --resume {quoted(planned.folder)}", err=True)
             raise
     _report(results, images, as_json)
 
@@ -143,26 +159,16 @@ def _report(results: "Results", images: str | None, as_json: bool) -> None:
         _print_ranking(results, profile)
     answered = results.questions["rows"] if results.questions else []
     if answered:
-        _print_questions(answered)
+        say("\nQuestions", bold=True)
+        print_columns(_QUESTIONS, answered)
     for name, (unusable, given) in results.unusable.items():
         say(f"\n{name}: {unusable:,} of {given:,} answers could not be used.", fg="yellow")
     errors = {row["name"]: row["error"] for row in results.rows if row["error"]}
     for name, error in errors.items():
         say(f"\n{name} did not finish every run: {error}", fg="red")
     lacking = errors or any(row["coverage"] < 1 for row in answered)
-    mend = f"mend what failed and run `arena portfolio run --resume {folder}`, or " * bool(lacking)
-    say_next(f"{mend}open {folder / 'report.html'}")
-
-
-def _print_questions(rows: list[dict[str, Any]]) -> None:
-    from arena.core.columns import Column
-
-    columns = Column("score", "Score", ".3f"), Column("coverage", "Answered", ".0%")
-    say("\nQuestions", bold=True)
-    print_table(
-        ["Name", *(column.title for column in columns)],
-        ([row["name"], *(column.show(row) for column in columns)] for row in rows),
-    )
+    mend = f"mend what failed and run `arena portfolio run --resume {quoted(folder)}`, or "
+    say_next(f"{mend if lacking else ''}open {folder / 'report.html'}")
 
 
 def _print_ranking(results: "Results", profile: str) -> None:
@@ -182,7 +188,7 @@ def _print_ranking(results: "Results", profile: str) -> None:
             [
                 str(row["place"] or "-"),
                 row["name"],
-                *("-" if fall is None else f"{fall:.1%}" for fall in row["drawdowns"].values()),
+                *(figure(fall, ".1%") for fall in row["drawdowns"].values()),
                 *(column.show(row) for column in columns),
             ]
             for row in rows

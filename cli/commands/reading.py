@@ -1,6 +1,5 @@
 """Reading a league: its status, boards, log and SQL views."""
 
-import shlex
 from typing import Any
 
 import click
@@ -8,7 +7,7 @@ import click
 import arena
 from arena.cli.boards import print_board
 from arena.cli.options import count_option, key_option, league_argument, value_option
-from arena.cli.output import json_option, print_csv, print_json, print_table, say, say_next
+from arena.cli.output import json_option, print_csv, print_json, print_table, quoted, say, say_next
 from arena.cli.status import next_step, print_windows
 
 
@@ -54,7 +53,7 @@ def board(
     for index, each in enumerate(shown):
         say("\n" * bool(index), nl=False)
         print_board(each)
-    say_next(f"arena verify {shlex.quote(league)}")
+    say_next(f"arena verify {quoted(league)}")
 
 
 @click.command()
@@ -88,7 +87,7 @@ def log(
     if as_json:
         return print_json(rows)
     print_table(["Seq", "Time (UTC)", "Event", "Window", "About"], map(_line, rows), left=5)
-    say_next(f"arena verify {shlex.quote(folder)}")
+    say_next(f"arena verify {quoted(folder)}")
 
 
 @click.command()

@@ -18,7 +18,7 @@ from arena.cli.options import (
     value_option,
     window_option,
 )
-from arena.cli.output import json_option, print_json, say, say_next
+from arena.cli.output import json_option, print_json, quoted, say, say_next
 
 _episode_argument = click.argument("episode")
 _model_options = together(
@@ -194,7 +194,9 @@ def _driver(
         say(f"Model: {used['calls']:,} calls, {used['tokens']:,} tokens{cost}")
         if used["stopped"]:
             say(f"It stopped before submitting: {used['stopped']}.", fg="red")
-            say_next(f"arena research serve {folder.name} {model}, with higher limits")
+            say_next(
+                f"arena research serve {quoted(folder.name)} {quoted(model)}, with higher limits"
+            )
 
     return run
 

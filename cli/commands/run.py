@@ -1,17 +1,17 @@
 """Bar trading with no league: `run`, `stress`, `capture` and `verify-trajectory`."""
 
-import shlex
-from collections.abc import Iterator
-from contextlib import contextmanager
+import functools
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from arena.cli.boards import print_board
+from arena.cli.boards import print_board, print_logs
+from arena.cli.findings import conclude
 from arena.cli.options import (
     FILE,
     PATH,
+    Command,
     Decorator,
     count_option,
     rules_option,
@@ -19,17 +19,28 @@ from arena.cli.options import (
     together,
     trials_option,
     value_option,
-    worker_options,
 )
-from arena.cli.output import json_option, print_json, print_table, progress, say, say_next
+from arena.cli.output import json_option, print_json, print_table, quoted, say, say_next
 from arena.cli.reading import reading_options, supplement_options
-from arena.core.text import LOG_LINES
+from arena.cli.workers import worker_options, working
 
 if TYPE_CHECKING:
-    from arena.api.backtest import Backtest, Entrants
-    from arena.contest.boards import Board
-    from arena.contest.workers import Workers
+    from arena.api.backtest import Entrants
     from arena.sim.reading import ReadOptions
+
+
+def _with_entrants(command: Command) -> Command:
+    """Hand a command the entries, --cmd, --http and --trust as its first argument."""
+
+    @functools.wraps(command)
+    def gather(entries: list[str], cmd: str, http: str, trusted: bool, **others: Any) -> Any:
+        from arena.api.backtest import Entrants
+
+        if http and (others["seeds"] or 1) > 1:
+            say("A server cannot tell runs apart, so with --http the board has one seed.", err=True)
+        return command(Entrants.load(entries, cmd, http, trusted), **others)
+
+    return gather
 
 
 def _backtest_options(default_data: str) -> Decorator:
@@ -51,58 +62,17 @@ def _backtest_options(default_data: str) -> Decorator:
         sandbox_option(trusted=True),
         worker_options,
         reading_options("prices"),
+        _with_entrants,
     )
-
-
-@contextmanager
-def _prepared(
-    entries: tuple[str, ...],
-    data: str,
-    features: tuple[str, ...],
-    news: tuple[str, ...],
-    cmd: str | None,
-    http: str | None,
-    rules: str | None,
-    costs: str | None,
-    seeds: int | None,
-    seed: int,
-    trusted: bool,
-    jobs: int | None,
-    scheduler: str | None,
-    options: "ReadOptions",
-    trials: int = 1,
-    **changes: Any,
-) -> Iterator[tuple["Backtest", "Entrants", "Workers"]]:
-    from arena.api.backtest import Backtest, Entrants, read_rules
-    from arena.api.inputs import as_supplement
-    from arena.api.journalled import journalled
-    from arena.contest.workers import Workers
-
-    entrants = Entrants.load(entries, cmd, http, trusted)
-    if http and seeds is not None and seeds > 1:
-        say("A server cannot tell runs apart, so with --http the board has one seed.", err=True)
-    chosen = read_rules(rules, not trusted, costs=costs, seeds=1 if http else seeds, **changes)
-    supplement = as_supplement(features, news, options)
-    backtest = Backtest.on(data, chosen, seed, trials, options, supplement=supplement)
-    with progress("Running") as report:
-        yield journalled(backtest), entrants, Workers(jobs, scheduler, report)
-
-
-def _show_logs(board: "Board", when: str = "") -> None:
-    """Show what the user's own entries printed, and why any failed."""
-    for name, done in board.runs.items():
-        if lines := done.log.splitlines():
-            what = f"failed ({done.failure})" if done.failure else "printed"
-            cut = f", of which the last {LOG_LINES} lines" if len(lines) > LOG_LINES else ""
-            say(f"{name} {what}{when}{cut}:", err=True, fg="red" if done.failure else None)
-            say("\n".join(lines[-LOG_LINES:]) + "\n", err=True)
 
 
 @click.command()
 @_backtest_options("stocks")
 @trials_option
 @json_option
-def run(as_json: bool, **settings: Any) -> None:
+def run(
+    entrants: "Entrants", jobs: int | None, scheduler: str | None, as_json: bool, **settings: Any
+) -> None:
     """Backtest entries beside the house agents.
 
     An ENTRY is a Python file that defines decide(obs), a folder, builtin:NAME, or a language
@@ -111,9 +81,13 @@ def run(as_json: bool, **settings: Any) -> None:
     \b
     Example: arena run my_entry.py --data prices.csv --trials 12
     """
-    with _prepared(**settings) as (backtest, entrants, workers):
-        board = backtest.run(entrants, workers)
-    _show_logs(board)
+    from arena.api.journalled import run_logged
+    from arena.api.running import plan
+
+    backtest = plan(entrants, **settings)
+    with working("Running", jobs, scheduler) as workers:
+        board = run_logged(backtest, entrants, workers)
+    print_logs(board)
     print_board(board, as_json)
     if as_json:
         return
@@ -132,20 +106,26 @@ def run(as_json: bool, **settings: Any) -> None:
     multiple=True,
 )
 @json_option
-def stress(scenarios: tuple[str, ...], as_json: bool, **settings: Any) -> None:
+def stress(
+    entrants: "Entrants",
+    scenarios: tuple[str, ...],
+    jobs: int | None,
+    scheduler: str | None,
+    as_json: bool,
+    **settings: Any,
+) -> None:
     """See how entries fare in a crash, whipsaw and jumps.
 
     \b
     Example: arena stress my_entry.py --costs stressed
     """
-    from arena.api.backtest import STRESS_RULES, stress_rows
-    from arena.sim.stress import SCENARIOS
+    from arena.api.stress import plan_stress, stress, stress_rows
 
-    short = STRESS_RULES if settings["data"] == "synthetic" and not settings["rules"] else {}
-    with _prepared(**settings, **short) as (backtest, entrants, workers):
-        boards = backtest.stress(entrants, scenarios or list(SCENARIOS), workers)
+    backtest = plan_stress(entrants, **settings)
+    with working("Running", jobs, scheduler) as workers:
+        boards = stress(backtest, entrants, scenarios, workers)
     for scenario, board in boards.items():
-        _show_logs(board, f" in {scenario}")
+        print_logs(board, f" in {scenario}")
     rows = stress_rows(boards)
     if as_json:
         return print_json({"data": backtest.dataset.name, "rows": rows})
@@ -165,37 +145,39 @@ def _stress_cells(row: dict[str, Any]) -> list[str]:
 @click.command()
 @_backtest_options("stocks")
 @trials_option
-@click.option(
-    "--out",
-    "-o",
-    type=FILE,
-    help="The file to write.  [default: NAME.trajectory.parquet]",
+@value_option(
+    "--out -o", "FILE", "The file to write.  [default: NAME.trajectory.parquet]", type=FILE
 )
 @json_option
-def capture(out: Path | None, as_json: bool, **settings: Any) -> None:
+def capture(
+    entrants: "Entrants",
+    out: Path | None,
+    jobs: int | None,
+    scheduler: str | None,
+    as_json: bool,
+    **settings: Any,
+) -> None:
     """Save one entry's decisions, for anyone to replay.
 
     \b
     Example: arena capture my_entry.py --out mine.parquet
     """
-    from arena.api.capture import check_destination, save
+    from arena.api.capture import destination, save
+    from arena.api.journalled import run_logged
+    from arena.api.running import plan
 
-    with _prepared(**settings) as (backtest, entrants, workers):
-        if len(entrants.names) != 1:
-            raise ValueError("name exactly one entry: a file, a folder, --cmd or --http")
-        (name,) = entrants.names
-        out = out or Path(f"{name}.trajectory.parquet")
-        inputs = settings["data"], settings["rules"], *settings["features"], *settings["news"]
-        check_destination(out, inputs)
-        board = backtest.run(entrants, workers)
-    _show_logs(board)
-    claim = save(out, backtest, board, name)
+    inputs = settings["data"], settings["rules"], *settings["features"], *settings["news"]
+    out, backtest = destination(entrants, out, inputs), plan(entrants, **settings)
+    with working("Running", jobs, scheduler) as workers:
+        board = run_logged(backtest, entrants, workers)
+    print_logs(board)
+    claim = save(out, backtest, board)
     if as_json:
         return print_json({"file": out, **claim.model_dump(mode="json")})
     print_board(board)
-    say(f"\nSaved the decisions of {name} in {out}.")
-    data = f" --data {shlex.quote(settings['data'])}" if claim.origin == "file" else ""
-    say_next(f"arena verify-trajectory {shlex.quote(str(out))}{data}")
+    say(f"\nSaved the decisions of {claim.name} in {out}.")
+    data = f" --data {quoted(settings['data'])}" if claim.origin == "file" else ""
+    say_next(f"arena verify-trajectory {quoted(out)}{data}")
 
 
 @click.command("verify-trajectory")
@@ -212,16 +194,16 @@ def verify_trajectory(file: Path, data: str | None, options: "ReadOptions", as_j
     from arena.api.capture import verify
 
     claim, problem = verify(file, data, options)
-    if as_json:
-        print_json({"ok": problem is None, "problem": problem, **claim.model_dump(mode="json")})
-    elif problem:
-        say(f"Failed: {problem}.", fg="red")
-    else:
-        say(f"Verified: the decisions of {claim.name} give exactly the claimed score.", fg="green")
-        say(f"On {claim.data}: z {claim.row['z']:.2f}, return {claim.row['raw_return']:+.1%}.")
-        say("This shows neither who made the decisions, nor that they were made without hindsight.")
-    if problem:
-        raise SystemExit(1)
+    found = {"ok": problem is None, "problem": problem, **claim.model_dump(mode="json")}
+    conclude(found, problem is None, as_json, _print_replay)
+
+
+def _print_replay(found: dict[str, Any]) -> None:
+    if found["problem"]:
+        return say(f"Failed: {found['problem']}.", fg="red")
+    say(f"Verified: the decisions of {found['name']} give exactly the claimed score.", fg="green")
+    say("On {data}: z {row[z]:.2f}, return {row[raw_return]:+.1%}.".format_map(found))
+    say("This shows neither who made the decisions, nor that they were made without hindsight.")
 
 
 COMMANDS = [run, stress, capture, verify_trajectory]

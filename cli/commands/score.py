@@ -1,7 +1,6 @@
 """`arena score`, `disqualify` and `import`: a board from returns that were handed in."""
 
 import json
-import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +20,7 @@ from arena.cli.output import (
     json_option,
     print_json,
     print_table,
+    quoted,
     say,
     say_lines,
     say_next,
@@ -74,7 +74,7 @@ def score(file: str, diagnostics: bool, as_json: bool, **options: Any) -> None:
             ["Diagnostic", *(row.name for row in board.rows)],
             ([column.title, *map(column.show, board.rows)] for column in DIAGNOSTIC_COLUMNS),
         )
-    return say_next(f"arena disqualify {shlex.quote(file)} adds the advisory flags")
+    return say_next(f"arena disqualify {quoted(file)} adds the advisory flags")
 
 
 @click.command()
@@ -174,7 +174,7 @@ def _write(imported: "Imported", out: Path, trials: int, as_json: bool) -> None:
     say()
     for note in (*imported.notes, NOTE):
         say_wrapped(f"Note: {note}", "", "  ")
-    return say_next(f"arena score {shlex.quote(str(out))}")
+    return say_next(f"arena score {quoted(out)}")
 
 
 COMMANDS = [score, disqualify, import_]

@@ -10,9 +10,9 @@ from arena.cli.options import (
     folder_argument,
     listening_options,
     value_option,
-    worker_options,
 )
-from arena.cli.output import json_option, print_json, say, say_next
+from arena.cli.output import json_option, print_json, quoted, say, say_next
+from arena.cli.workers import worker_options
 
 
 class _OnceAMinute(logging.Filter):
@@ -78,7 +78,7 @@ def serve(
         say(f"Serving {folder} at {own} (Ctrl-C stops it)")
         if public.caveat:
             say(public.caveat)
-        say_next(f"arena invite {folder}, for a link to send to each entrant")
+        say_next(f"arena invite {quoted(folder)}, for a link to send to each entrant")
 
     logging.basicConfig(format="%(asctime)s %(message)s")
     logging.getLogger().handlers[0].addFilter(_OnceAMinute())

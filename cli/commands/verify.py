@@ -7,10 +7,11 @@ import click
 
 import arena
 from arena.cli.findings import conclude
-from arena.cli.options import count_option, value_option, worker_options
+from arena.cli.options import count_option, value_option
 from arena.cli.output import json_option, print_json, say, say_next
 from arena.cli.reading import reading_options, supplement_options
 from arena.cli.reports import print_report, print_unchecked
+from arena.cli.workers import worker_options
 from arena.ledger.errors import VerificationError
 
 if TYPE_CHECKING:
@@ -106,21 +107,17 @@ def _verify_journal(
 
 
 def _verify_board(path: str, key: str | None, hmac: str | None, as_json: bool) -> None:
-    from arena.tools import signing
+    from arena.api.signing import check_file
 
-    secret = None if hmac is None else signing.read_secret(hmac)
     try:
-        signed = signing.check_board(signing.read_board(path), key if secret is None else secret)
+        signed = check_file(path, key, hmac)
     except VerificationError as error:
         _fail(error, as_json)
-    unchecked = ["A signature shows who vouches for a board. Only a league's scores are replayed."]
-    if key is None and secret is None:
-        unchecked.append("The key was read from the board itself: pin it with --key.")
     if as_json:
-        return print_json({"ok": True, **vars(signed), "unchecked": unchecked})
-    signer = signed.key or "a holder of the HMAC key"
-    say(f"Verified {signed.rows} rows, as signed by {signer}", fg="green", bold=True)
-    print_unchecked(unchecked)
+        return print_json({"ok": True, **signed})
+    signer = signed["key"] or "a holder of the HMAC key"
+    say(f"Verified {signed['rows']} rows, as signed by {signer}", fg="green", bold=True)
+    print_unchecked(signed["unchecked"])
 
 
 def _verify_evidence(path: str, keys: list[str], as_json: bool) -> None:

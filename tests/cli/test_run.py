@@ -9,6 +9,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from arena.api.backtest import Entrants
+from arena.api.capture import destination
 from arena.core import tables
 from tests.support import ROOT, arena, arena_json, need, refusal, run_page
 
@@ -119,6 +121,11 @@ def test_a_capture_verifies_on_its_own_data_only():
     Path("prices.csv").write_text(Path("prices.csv").read_text().replace("135", "136"))
     failed = arena("verify-trajectory", file, "--data", "prices.csv", exit_code=1)
     assert "the data is not" in failed.output
+
+
+def test_a_model_is_captured_beside_the_user_and_not_in_its_providers_folder():
+    entrants = Entrants.load(["llm:local/trader"])
+    assert destination(entrants, None, []) == Path("local-trader.trajectory.parquet")
 
 
 def halved(table):
