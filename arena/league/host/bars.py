@@ -152,7 +152,7 @@ def _halts(delivery: Delivery, market: Market, now: datetime) -> str | None:
     """Say which prices are missing. A host who hands the data in is asked about each."""
     window, halted = delivery.window, set[str]()
     for session in window.over_by(now):
-        so_far = market.between(0, np.count_nonzero(market.times <= tick_of(session.time)))
+        so_far = market.between(0, int((market.times <= tick_of(session.time)).sum()))
         if not len(so_far.times):
             raise delivery.lacking(session, patient=False)
         missing = delivery.require(so_far, session, now, halted)

@@ -11,9 +11,9 @@ import numpy as np
 
 from arena.contest.workers import Workers
 from arena.core.dataset import NO_SUPPLEMENT, Dataset, Supplement
+from arena.core.home import own_key
 from arena.core.times import duration
 from arena.entries import Entry
-from arena.league.client.entrant import commit
 from arena.league.host import exchanges, intake
 from arena.league.host.advance import Orders, advance_window
 from arena.league.host.amendments import amend
@@ -21,8 +21,11 @@ from arena.league.host.host import Host, create_league
 from arena.league.host.loading import load
 from arena.league.host.turns import Runners
 from arena.league.host.windows import open_window
+from arena.league.protocol import commitments
+from arena.league.protocol import events as ev
 from arena.league.protocol.calendar import spelt
 from arena.league.protocol.deliveries import tick_of, time_of
+from arena.league.protocol.requests import Commit, Envelope
 from arena.league.protocol.rules import Rules, SeasonPlan
 from arena.league.protocol.stalls import amendment_of
 from arena.league.protocol.window import Window
@@ -69,7 +72,7 @@ def rehearse(
     host = create_league(folder, rules, clock=clock)
     window, tried = open_window(host).window, set[str]()
     for name, entry in entries.items():
-        commit(intake.FolderClient(host), entry, name)
+        _commit(host, window, name, entry)
     with Runners(Workers(workers.jobs, workers.scheduler), keep=True) as runners:
         orders = Orders(window.name, dataset, trust=[*entries] * trusted, runners=runners)
         for done, session in enumerate([eve, *window.scheduled]):
@@ -112,6 +115,20 @@ def _within(plan: SeasonPlan, dataset: Dataset) -> SeasonPlan:
             f"too few, from {spelt(time_of(times[0]))} to {last}: give longer data"
         )
     return plan.model_copy(update={"first": first, "last": last, "join_by": None})
+
+
+def _commit(host: Host, window: Window, name: str, entry: Entry) -> None:
+    salt, league = secrets.token_hex(32), host.state.id
+    key = own_key("entrant")  # so that `arena log --entry` shows the host what it printed
+    digest = commitments.entry_commitment(
+        salt, league, window.name, commitments.public_key(key), entry
+    )
+    terms = {"kind": entry.kind, "trials": 1, "held": True, "carry": False}
+    event = commitments.signed(
+        ev.EntryCommitted, league, key, window=window.name, name=name, digest=digest, **terms
+    )
+    envelope = Envelope(salt=salt, archive=entry.to_zip())
+    intake.FolderClient(host).submit(Commit(event=event, envelope=envelope))
 
 
 def _advance(host: Host, window: Window, orders: Orders, tried: set[str]) -> None:

@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from arena.core.models import Json
 from arena.league.protocol import events as ev
@@ -125,5 +126,5 @@ def _tick(close: Grid) -> Grid:
     return tick
 
 
-def named(market: Market, chosen: Iterable[bool]) -> list[str]:
-    return [symbol for symbol, taken in zip(market.symbols, chosen, strict=True) if taken]
+def named(market: Market, chosen: ArrayLike) -> list[str]:
+    return [market.symbols[column] for column in np.flatnonzero(chosen)]
