@@ -1,6 +1,6 @@
 """The base of every model that is read from a user's file or from a ledger."""
 
-from collections.abc import Mapping
+from collections.abc import KeysView
 from difflib import get_close_matches
 from functools import cache
 from typing import Any, Self
@@ -24,10 +24,9 @@ class Model(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _name_unknown_key(cls, values: Any) -> Any:
-        if (known := _keys_of(cls)) is not None and isinstance(values, Mapping):
-            for key in values:
-                if key not in known:
-                    raise UnknownKeyError(str(key), list(known))
+        known = _keys_of(cls)
+        if known is not None and isinstance(values, dict) and not values.keys() <= known:
+            raise UnknownKeyError(str(next(key for key in values if key not in known)), [*known])
         return values
 
     @classmethod
@@ -40,11 +39,11 @@ class Model(BaseModel):
 
 
 @cache
-def _keys_of(model: type[Model]) -> dict[str, None] | None:
+def _keys_of(model: type[Model]) -> KeysView[str] | None:
     """Return the keys that a model takes, in order, or None if it takes any."""
     if model.model_config.get("extra") != "forbid":
         return None
-    return dict.fromkeys(field.alias or name for name, field in model.model_fields.items())
+    return dict.fromkeys(field.alias or name for name, field in model.model_fields.items()).keys()
 
 
 def first_fault(error: ValidationError) -> str:

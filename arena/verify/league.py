@@ -158,7 +158,7 @@ def _recall(state: State | None, stored: Event, prev: str) -> tuple[State, Logge
     if state is None:
         return follow(None, stored)
     logged = typed(stored)
-    state.apply(logged.time, logged.event)
+    state.apply(logged)
     return state, logged
 
 

@@ -22,7 +22,7 @@ from arena.league.protocol import judging
 from arena.league.protocol.order import objection
 from arena.league.protocol.rules import Rules
 from arena.league.protocol.state import State
-from arena.league.protocol.window import Round, Window
+from arena.league.protocol.window import Logged, Round, Window
 from arena.league.readers.reader import LeagueReader
 from arena.ledger import Ledger, blob_name, verifier_key
 
@@ -80,7 +80,7 @@ class Batch:
         """Return the event's seq, or raise ValueError if it may not come next."""
         if reason := objection(self.state, self.time, event):
             raise ValueError(reason)
-        self.state.apply(self.time, event)
+        self.state.apply(Logged(self.state.size, self.time, event))
         self.events.append(event)
         return self.state.size - 1
 

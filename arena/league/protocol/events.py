@@ -1,11 +1,11 @@
 """The events of a league. `docs/protocol.md` describes each; `order.py` gives their order."""
 
-import json
 import re
 from datetime import datetime, timedelta
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, Field, ValidationError, model_validator
+from pydantic_core import from_json
 
 from arena.contest.methods import NEWEST_METHOD
 from arena.core.models import Json, Model, UnknownKeyError, first_fault
@@ -327,7 +327,7 @@ def parse_event(kind: str, payload: str) -> LeagueEvent:
     if kind not in KINDS:
         raise NewerArenaError(f"it has an event of type {kind!r:.80}")
     try:
-        fields = json.loads(payload)
+        fields = from_json(payload)
         if kind in (LeagueCreated.type, WindowOpened.type):
             _require_known(fields)
         return KINDS[kind].model_validate(fields)
@@ -337,8 +337,6 @@ def parse_event(kind: str, payload: str) -> LeagueEvent:
         if isinstance(cause, UnknownKeyError) and KINDS[kind] not in _SCORED:
             raise NewerArenaError(f"its {kind} has the key {cause.key!r:.80}") from None
         raise ValueError(f"its payload is malformed: {first_fault(error)}") from None
-    except RecursionError:
-        raise ValueError("its payload is nested too deeply") from None
 
 
 def _require_known(fields: Any) -> None:

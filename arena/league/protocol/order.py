@@ -46,25 +46,25 @@ def reveals_end(window: Window) -> datetime | None:
 
 
 def _objections(state: State, time: datetime, event: ev.LeagueEvent) -> Objections:
-    if isinstance(event, ev.LeagueCreated):
-        yield "the league exists already"
-    elif isinstance(event, ev.CheckpointAttested):
-        yield from _attestation(state, event)
-    elif isinstance(event, ev.WindowOpened):
-        yield from _opening(state, time, event)
-    elif isinstance(event, ev.StandingsPublished):
-        yield from _standings(state, event)
-    elif isinstance(event, ev.WindowEvent):
-        window = state.windows.get(event.window)
-        if window is None:
-            yield f"unknown window {event.window!r}"
-        elif window.cancelled or window.retired:
-            yield f"window {window.name} is {window.stage(time)}"
-        else:
-            yield from _in_window(state, window, time, event)
+    match event:
+        case ev.WindowOpened():
+            yield from _opening(state, time, event)
+        case ev.WindowEvent():
+            yield from _in_window(state, time, event)
+        case ev.CheckpointAttested():
+            yield from _attestation(state, event)
+        case ev.StandingsPublished():
+            yield from _standings(state, event)
+        case ev.LeagueCreated():
+            yield "the league exists already"
 
 
-def _in_window(state: State, window: Window, time: datetime, event: ev.WindowEvent) -> Objections:
+def _in_window(state: State, time: datetime, event: ev.WindowEvent) -> Objections:
+    if event.window not in state.windows:
+        yield f"unknown window {event.window!r}"
+    window = state.windows[event.window]
+    if window.cancelled or window.retired:
+        yield f"window {window.name} is {window.stage(time)}"
     if isinstance(event, ev.SignedByEntrant):
         yield from _authorship(state, window, event)
     yield from season_order.objections(window, time, event)

@@ -12,7 +12,7 @@ from arena.league.protocol.rules import ForwardPlan, Plan
 from arena.league.protocol.window import Round, Window
 
 Objections = Iterator[str]
-_SEASONS_OWN = {"bar", "halted", "delisted", "scales"}
+_ABOUT_DELIVERIES = {ev.WindowAmended.type, ev.WindowStalled.type, ev.RevisionNoticed.type}
 
 
 def opening(time: datetime, event: ev.WindowOpened) -> Objections:
@@ -52,7 +52,7 @@ def sessions(plan: Plan | None, after: datetime, logged: Sequence[Session]) -> O
 
 
 def objections(window: Window, time: datetime, event: ev.WindowEvent) -> Objections:
-    if isinstance(event, ev.WindowAmended | ev.WindowStalled | ev.RevisionNoticed):
+    if event.type in _ABOUT_DELIVERIES:
         if not window.is_amendable:
             yield f"window {window.name} is no season, nor a forward window from method 2 on"
         if window.final:
@@ -61,11 +61,17 @@ def objections(window: Window, time: datetime, event: ev.WindowEvent) -> Objecti
         yield from _amendment(window, event)
     elif window.season:
         yield from _in_season(window, time, event)
-    elif isinstance(event, ev.HistoryRevealed | ev.DecisionSealed) or (
-        (isinstance(event, ev.DataRevealed) and _SEASONS_OWN & event.model_fields_set)
-        or (isinstance(event, ev.TrajectoryRecorded) and (event.salt or event.failure == "late"))
-    ):
+    elif _needs_a_season(event):
         yield f"window {window.name} is not a season"
+
+
+def _needs_a_season(event: ev.WindowEvent) -> bool:
+    match event:
+        case ev.DataRevealed():
+            return bool({"bar", "halted", "delisted", "scales"} & event.model_fields_set)
+        case ev.TrajectoryRecorded():
+            return bool(event.salt) or event.failure == "late"
+    return event.type in (ev.HistoryRevealed.type, ev.DecisionSealed.type)
 
 
 def _in_season(window: Window, time: datetime, event: ev.WindowEvent) -> Objections:

@@ -107,35 +107,39 @@ class State(Deferring):
                 pools.setdefault(member.pool, []).extend([] if window.withheld else [member])
         return {key: members for key, members in pools.items() if members}
 
-    def apply(self, time: datetime, event: ev.LeagueEvent) -> None:
+    def apply(self, logged: Logged[Any]) -> None:
         """Fold in the next event, which `order.objection` has let through."""
-        logged: Logged[Any] = Logged(self.size, time, event)
         self.size += 1
-        if isinstance(event, ev.CheckpointAttested):
-            self.attestations.append(logged)
-        elif isinstance(event, ev.StandingsPublished):
-            self.standings[event.track, event.evidence].published.append(logged)
-        elif isinstance(event, ev.WindowOpened):
-            window = self.windows[event.window] = Window(logged, self.created.event.rehearsal)
-            self._fix_standings(window, window.evidence)
-            for (track, _), commitment in self.carried.items():
-                if track == window.rules.track and self._may_carry(commitment.event, window):
-                    self._enter(window, commitment)
-                    self.carries += 1
-        elif isinstance(event, ev.WindowEvent):
-            self._apply_to(self.windows[event.window], logged)
+        match event := logged.event:
+            case ev.WindowOpened():
+                self._open(Window(logged, self.created.event.rehearsal))
+            case ev.WindowEvent():
+                self._apply_to(self.windows[event.window], logged)
+            case ev.CheckpointAttested():
+                self.attestations.append(logged)
+            case ev.StandingsPublished():
+                self.standings[event.track, event.evidence].published.append(logged)
+
+    def _open(self, window: Window) -> None:
+        self.windows[window.name] = window
+        self._fix_standings(window, window.evidence)
+        for (track, _), commitment in self.carried.items():
+            if track == window.rules.track and self._may_carry(commitment.event, window):
+                window.enter(commitment)
+                self.carries += 1
 
     def _apply_to(self, window: Window, logged: Logged[Any]) -> None:
         match event := logged.event:
             case ev.EntryCommitted():
-                self._enter(window, logged)
+                window.enter(logged)
+                name, entrant, track = event.name, event.entrant, window.rules.track
                 self.trials += 1
                 window.signed[event.digest] = logged.seq
-                window.made[event.entrant] = window.made.get(event.entrant, 0) + 1
-                self.owners[event.name.lower()] = (event.name, event.entrant)
-                self.carried.pop((window.rules.track, event.name), None)
+                window.made[entrant] = window.made.get(entrant, 0) + 1
+                self.owners[name.lower()] = name, entrant
+                self.carried.pop((track, name), None)
                 if event.carry:
-                    self.carried[window.rules.track, event.name] = logged
+                    self.carried[track, name] = logged
             case ev.WindowClosed():
                 window.closed, window.trials = logged, self.trials
                 window.reschedule()
@@ -207,11 +211,6 @@ class State(Deferring):
             # Code or a prompt that was handed in as private is never published by a later rule.
             return first.rules.open_code or not window.rules.open_code
         return commitment.kind != "live" or takes_live_entries(window.terms)
-
-    def _enter(self, window: Window, commitment: Logged[ev.EntryCommitted]) -> None:
-        window.commitments.append(commitment)
-        window.entries[commitment.event.name] = commitment
-        window.commitment_count, window.entry_count = len(window.commitments), len(window.entries)
 
 
 def _start_round(window: Window, logged: Logged[ev.DataRevealed]) -> None:

@@ -19,8 +19,7 @@ EventT = TypeVar("EventT", bound=ev.LeagueEvent, covariant=True)
 MAY_BE_LATE = timedelta(days=4)  # after a forward window's bar: a weekend and a holiday
 
 
-@dataclass(frozen=True)
-class Logged(Generic[EventT]):
+class Logged(NamedTuple, Generic[EventT]):
     seq: int
     time: datetime
     event: EventT
@@ -112,7 +111,7 @@ class Window(Deferring):
     retired: Logged[ev.WindowRetired] | None = None
     cancelled: Logged[ev.WindowCancelled] | None = None
 
-    @property
+    @cached_property
     def terms(self) -> ev.WindowOpened:
         return self.opened.event
 
@@ -120,7 +119,7 @@ class Window(Deferring):
     def name(self) -> str:
         return self.terms.window
 
-    @property
+    @cached_property
     def rules(self) -> Rules:
         return self.terms.rules
 
@@ -128,6 +127,11 @@ class Window(Deferring):
     def entries(self) -> dict[str, Logged[ev.EntryCommitted]]:
         """The commitments that stand."""
         return {logged.event.name: logged for logged in self.commitments}
+
+    def enter(self, commitment: Logged[ev.EntryCommitted]) -> None:
+        self.commitments.append(commitment)
+        self.entries[commitment.event.name] = commitment
+        self.commitment_count, self.entry_count = len(self.commitments), len(self.entries)
 
     @cached_property
     def track(self) -> Track[Any, Any]:
@@ -152,7 +156,7 @@ class Window(Deferring):
     def is_amendable(self) -> bool:
         return self.is_forward and self.terms.method > 1
 
-    @property
+    @cached_property
     def season(self) -> SeasonPlan | None:
         return self.rules.season if self.is_forward else None
 

@@ -145,7 +145,7 @@ def follow(
     unsigned = signatures and bad_signature(state, logged.event, event.payload)
     if reason := unsigned or out_of_order(state, logged.time, logged.event):
         raise VerificationError(f"{event.type}: {reason}", event.seq)
-    state.apply(logged.time, logged.event)
+    state.apply(logged)
     return state, logged
 
 
