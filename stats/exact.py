@@ -74,6 +74,11 @@ def normal_cdf(z: float) -> float:
         return float(_context().ncdf(min(max(float(z), -40.0), 40.0)))  # 0 and 1 beyond
 
 
+def quick_normal_cdf(z: float) -> float:
+    """Return Φ(z) from the C library: far faster, and only for figures that are never signed."""
+    return math.erfc(-z / math.sqrt(2)) / 2
+
+
 @lru_cache(maxsize=4096)
 def normal_quantile(p: float) -> float:
     """Return Φ⁻¹(p), for 0 < p < 1."""

@@ -22,16 +22,17 @@ from arena.stats.variance_ratios import horizons
 
 GOAL = 0.05
 FIELDS = 1000  # which measure a rate at the goal to 0.7 points
-# Times as many fields, where a rate lies near the goal or markets differ much among themselves.
+NEAR_GOAL = 4  # times as many fields, where a rate lies near the goal
 EFFORT = {
-    "drifting mean 0.9": 4,
-    "drifting mean 0.95": 4,
-    "sweep: 0.9, drifting mean 0.95": 4,
-    "simulated: `yields`": 3,
+    "drifting mean 0.9": NEAR_GOAL,
+    "drifting mean 0.95": NEAR_GOAL,
+    "sweep: 0.9, drifting mean 0.95": NEAR_GOAL,
+    "simulated: `yields`": 3,  # its stretches differ much among themselves
 }
 NULL_BARS = (126, 252, 756, 2520)
 SIMULATED_BARS = (252, 756)
 SWEEP_BARS = (252, 756)
+FEW_TRIALS_BARS = (252, 383, 756)  # 383 is the most that has no horizon of 64
 POWER_ENTRIES = 6  # for each field asked for, since a share near a half is the hardest to measure
 WEEK = 5
 FORECAST_BARS = (756, 2520)
@@ -95,6 +96,7 @@ def calibrate(
     jobs = [(each, EFFORT.get(each.name, 1) * fields) for each in luck]
     jobs += [(each, POWER_ENTRIES * fields) for each in skill]
     jobs += [(each, fields) for each in forecast_experiments()]
+    jobs += [(each, NEAR_GOAL * fields) for each in few_trials_experiments()]
     rates = []
     for number, (experiment, groups) in enumerate(jobs):
         rates.append(experiment.measure(groups, np.random.default_rng([seed, number])))
@@ -137,6 +139,18 @@ def forecast_experiments() -> Iterator[Experiment]:
         trial = partial(forecasts.skilled, spearman=spearman, symbols=symbols, leaning=leaning)
         name = f"forecast: {spearman} on {symbols} symbols" + ", with sector bets" * bool(leaning)
         yield Experiment(name, bars, trial, None, together=1, batch=ENTRIES)
+
+
+def few_trials_experiments() -> Iterator[Experiment]:
+    """The hardest null, at the counts that `check` may be given and no board of 50 would try."""
+    for trials, bars in product((1, 10), FEW_TRIALS_BARS):
+        name = f"check: drifting mean 0.95, best of {trials}"
+        yield Experiment(name, bars, partial(_checked, trials=trials), together=trials, batch=100)
+
+
+def _checked(random: Generator, records: int, bars: int, trials: int) -> Verdicts:
+    edges = nulls.drifting(random, (records, bars), memory=0.95) * DEVIATION
+    return np.tile(verdicts.deflation_passed(edges, trials), (2, 1))
 
 
 def _handed_in(

@@ -9,8 +9,7 @@ from numpy.random import Generator
 
 from arena.audit import nulls
 from arena.audit.markets import DEVIATION
-from arena.audit.verdicts import ENTRIES, Verdicts, could_pass
-from arena.scoring.deflation import deflate_each
+from arena.audit.verdicts import ENTRIES, Verdicts, could_pass, deflation_passed
 from arena.stats.arrays import Floats
 from arena.stats.trials import effective_trials
 
@@ -64,7 +63,6 @@ def checked(random: Generator, records: int, bars: int, sweep: Sweep) -> Verdict
     passed = np.zeros((records // ENTRIES, ENTRIES), dtype=bool)
     for verdicts in passed:
         edges = sweep(random, bars) * DEVIATION
-        if len(likely := could_pass(edges, trials=1)):
-            judged = deflate_each(list(edges[likely]), effective_trials(list(edges)))
-            verdicts[likely] = [each.passed for each in judged]
+        if len(could_pass(edges, trials=1)):  # counting the trials takes longest
+            verdicts[:] = deflation_passed(edges, effective_trials(list(edges)))
     return np.tile(passed.ravel(), (2, 1))

@@ -36,13 +36,16 @@ def could_pass(edges: Floats, trials: float = ENTRIES) -> NDArray[np.intp]:
     )
 
 
+def deflation_passed(edges: Floats, trials: int) -> NDArray[np.bool_]:
+    """Say of each row whether it passes the one gate that `check` applies."""
+    passed, likely = np.zeros(len(edges), dtype=bool), could_pass(edges, trials)
+    passed[likely] = [each.passed for each in deflate_each(list(edges[likely]), trials)]
+    return passed
+
+
 def of_handed_in(returns: Floats) -> Verdicts:
     """Judge records × bars as `arena.rank` does."""
-    likely = could_pass(returns)
-    deflations = deflate_each(list(returns[likely]), ENTRIES)
-    hopeful = [
-        index for index, each in zip(likely, deflations, strict=True) if each.t > luck_bar(ENTRIES)
-    ]
+    hopeful = np.flatnonzero(deflation_passed(returns, ENTRIES))
     submissions = [Submission(str(index), [SubmittedRun(returns[index])]) for index in hopeful]
     records = [examine(each, ENTRIES, YEAR)[0] for each in submissions]
     return of_rows(score_records(records, ScoringRules(), ENTRIES).rows, len(returns))

@@ -3,7 +3,7 @@
     G   = the log growth of the best constant bet on it, twice (`arena.stats.growth`)
     t₀  = √(G/f), with f = (1 + ρ)/(1 − ρ) for its lag-1 autocorrelation ρ, or its echoes
     t_b = √(ν·ln(1 + G/(VR·ν))), for its variance ratio VR at each horizon b, known to ν degrees
-    z   = the least t − Φ⁻¹(0.95^(1/(2N − 1))) + Φ⁻¹(0.95)
+    z   = the least t − Φ⁻¹(0.95^(1/2N)) + Φ⁻¹(0.95)
 
 No rival's result moves the bar, and there is no prior to get wrong. It judges any series of edges,
 a bar's or a round's.
@@ -23,7 +23,7 @@ from arena.scoring.market_ratios import MarketRatios
 from arena.stats import Moments, expected_max_sharpe, normal_cdf, normal_quantile
 from arena.stats.arrays import Floats, as_series, map_rows
 from arena.stats.echoes import echoes_of_rows
-from arena.stats.exact import exp_less_one, natural_log, series_log
+from arena.stats.exact import exp_less_one, natural_log, quick_normal_cdf, series_log
 from arena.stats.growth import growth_of_rows
 from arena.stats.sharpe import sharpe_z
 from arena.stats.summary import moments_of_each
@@ -36,6 +36,8 @@ MAX_TRIALS = 10**12
 NEVER = 1e9  # bars
 OWN_RATIO_ERRORS = 2  # so many standard errors above its market's, an entry's own ratio counts
 OWN_FREEDOM = 0.9  # of ν, which assumes independent bars: a drifting mean leaves a ratio less sure
+DRIFT_HORIZONS = 6  # up to 64 bars, over which a slowly drifting mean shows itself
+DRIFT_STEP = 0.1  # about what such a mean adds to the ratio, from each of those to the next
 _LEAST_RATIO = 1e-9
 
 
@@ -135,7 +137,7 @@ class Deflation(BaseDeflation):
         if self.sharpe <= 0:
             return self.sharpe * math.sqrt(self.effective_observations) + 0.0
         growth = self._counted_growth
-        longer = (nu * series_log(1 + growth / (vr * nu)) for _, vr, nu, _ in self.horizons)
+        longer = (nu * series_log(1 + growth / (vr * nu)) for vr, nu in self._counted_ratios)
         return math.sqrt(min([growth / self._persistence_factor, *longer]))
 
     @cached_property
@@ -181,6 +183,15 @@ class Deflation(BaseDeflation):
         risked = deviation / max(deviation, self.min_deviation) if deviation else 0.0
         return self.growth * risked * risked / self.copies
 
+    @cached_property
+    def _counted_ratios(self) -> list[tuple[float, float]]:
+        """Each VR and ν. A short record's longest ratio also stands for those that it lacks."""
+        counted = [(each.ratio, each.freedom) for each in self.horizons]
+        if 0 < len(counted) < DRIFT_HORIZONS and self.horizons[-1].own:
+            ratio, nu = counted[-1]
+            counted[-1] = ratio * (1 + DRIFT_STEP * (DRIFT_HORIZONS - len(counted))), nu
+        return counted
+
     @property
     def _persistence_factor(self) -> float:
         """f. Where the market's ratio counts at two bars, ρ is the market's too: that less 1."""
@@ -190,17 +201,15 @@ class Deflation(BaseDeflation):
         return max((1 + rho) / (1 - rho), self.echoes / self.copies)
 
     def _growth_for(self, t: float) -> float:
-        longer = (vr * nu * exp_less_one(min(t * t / nu, 100)) for _, vr, nu, _ in self.horizons)
+        longer = (vr * nu * exp_less_one(min(t * t / nu, 100)) for vr, nu in self._counted_ratios)
         return max([t * t * self._persistence_factor, *longer])
 
 
-def deflate(edges: ArrayLike, trials: float, *, spread: float = 0.0) -> Deflation:
+def deflate(edges: ArrayLike, trials: float) -> Deflation:
     """Deflate one series, taking `trials` as given and putting no floor under its deviation."""
     if not 1 <= trials <= MAX_TRIALS:
         raise ValueError(f"trials must be from 1 to {MAX_TRIALS:,}, not {trials}")
-    if not 0 <= spread < math.inf:
-        raise ValueError(f"the spread is a standard deviation, so 0 or more, not {spread}")
-    return replace(deflate_each([as_series(edges)], trials)[0], spread=spread)
+    return deflate_each([as_series(edges)], trials)[0]
 
 
 def deflate_each(edges: Sequence[Floats], trials: float = 1) -> list[Deflation]:
@@ -219,14 +228,14 @@ def deflate_each(edges: Sequence[Floats], trials: float = 1) -> list[Deflation]:
 
 @lru_cache(maxsize=4096)
 def luck_bar(trials: float) -> float:
-    """Return Φ⁻¹(0.95^(1/(2N − 1))). Counting all but one trial twice allows for odd tails."""
-    return -normal_quantile(-exp_less_one(natural_log(CONFIDENCE) / (2 * trials - 1)))
+    """Return Φ⁻¹(0.95^(1/2N)). Counting each trial twice allows for odd tails and for drift."""
+    return -normal_quantile(-exp_less_one(natural_log(CONFIDENCE) / (2 * trials)))
 
 
 def textbook_dsr(shape: Moments, trials: float) -> float:
     """Return Bailey and López de Prado's DSR, with luck's own spread. It is never signed."""
     best = expected_max_sharpe(1 / math.sqrt(max(shape.observations - 1, 1)), trials)
-    return math.erfc(-sharpe_z(shape, best) / math.sqrt(2)) / 2
+    return quick_normal_cdf(sharpe_z(shape, best))
 
 
 def check_trials(trials: int) -> None:

@@ -42,7 +42,7 @@ def test_sample_files(name):
         assert found[key] == approx(expected[key], abs=1e-9)
     year = expected["periods_per_year"]
     assert found["annual_sharpe"] == (year and approx(expected["sharpe"] * year**0.5))
-    assert (found["dsr"], found["verdict"]) == (approx(0.3811, abs=1e-3), "fail")
+    assert (found["dsr"], found["verdict"]) == (approx(0.3450, abs=1e-3), "fail")
 
 
 @pytest.mark.parametrize("name", CAUSES)

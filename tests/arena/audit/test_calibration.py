@@ -39,6 +39,12 @@ def test_the_best_of_fifty_with_no_skill_is_seldom_certified(key):
     assert LUCK[key].measure(60, random()).certified <= 0.1  # 5%, and two standard errors
 
 
+@pytest.mark.parametrize(("bars", "trials"), [(191, 1), (191, 3), (383, 1)])
+def test_a_drifting_mean_seldom_passes_as_one_of_a_few_trials(bars, trials):
+    edges = NULLS["drifting mean 0.95"](random(), (4000 * trials, bars))
+    assert 0.02 < verdicts.deflation_passed(edges, trials).reshape(4000, -1).any(1).mean() <= 0.05
+
+
 @pytest.mark.parametrize(("name", "share"), [("Sharpe 3", 0.86), ("simulated: Sharpe 2", 0.53)])
 def test_power_on_three_years(name, share):
     assert SKILL[name, 756].measure(250, random()).certified == approx(share, abs=0.08)
@@ -68,7 +74,7 @@ def test_testing_standings_every_week_needs_its_allowance(monkeypatch):
 def test_a_missed_target_fails_the_audit(monkeypatch, lucky, fields, code, words):
     rigged = calibration.Experiment("rigged", 1, lambda _, n, bars: np.full((2, n), lucky))
     monkeypatch.setattr(calibration, "luck_experiments", lambda: [rigged])
-    for others in "skill_experiments", "forecast_experiments":
+    for others in "skill_experiments", "forecast_experiments", "few_trials_experiments":
         monkeypatch.setattr(calibration, others, list)
     command = "audit", "--calibrate", "--fields", fields
     assert words in support.arena(*command, exit_code=code).output

@@ -147,11 +147,11 @@ def test_a_leveraged_index_fund_is_not_skill_and_a_pass_says_what_it_assumed():
 
 def test_cash_earns_the_rate_on_what_is_not_in_the_benchmark():
     index = noise(1, 756, 1)
-    half = (index + 0.05 / 252) / 2 + noise(2, 756, 0, 0.0003)
+    half = (index + 0.06 / 252) / 2 + noise(2, 756, 0, 0.0003)
     assert "Interest was not taken off" in " ".join(
         str(arena.check(half, 1, benchmark=index)).split()
     )
-    assert arena.check(half, 1, benchmark=index, risk_free=0.05).verdict == "fail"
+    assert arena.check(half, 1, benchmark=index, risk_free=0.06).verdict == "fail"
     bills = 0.0002 + noise(3, 756, 0, 1e-5)
     assert arena.check(GOOD, 1, benchmark=bills).beta == 1
 

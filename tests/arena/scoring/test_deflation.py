@@ -20,7 +20,7 @@ from tests.arena.scoring.fields import noise
 QUANTILE = NormalDist().inv_cdf
 DRAWS = np.random.default_rng(0).exponential(0.01, 300)
 SMOOTHED = np.convolve(noise(1, 300, 2), [0.5, 0.3, 0.2])
-SERIES = [noise(0, 300, 2), DRAWS - 0.008, 0.012 - DRAWS, SMOOTHED, noise(3, 1500, 1)]
+SERIES = [noise(0, 300, 2), DRAWS - 0.008, 0.012 - DRAWS, SMOOTHED, noise(3, 1500, 1), DRAWS[:70]]
 
 
 def plain_rho(x):
@@ -43,8 +43,9 @@ def plain_z(x, trials):
     ts = [growth * (1 - rho) / (1 + rho), growth / echoes_of_rows(x[None])[0]]
     for b in (b for b in 2 ** np.arange(1, 20) if b <= n / 6):
         nu = 0.9 * 3 * b * n / ((2 * b - 1) * (b - 1))
-        ts.append(nu * math.log(1 + growth / (plain_ratio(x, b) * nu)))
-    return min(ts) ** 0.5 - QUANTILE(0.95 ** (1 / (2 * trials - 1))) + QUANTILE(0.95)
+        lacking = max(math.log2(64 / b), 0) if 2 * b > n / 6 else 0
+        ts.append(nu * math.log(1 + growth / (plain_ratio(x, b) * (1 + lacking / 10) * nu)))
+    return min(ts) ** 0.5 - QUANTILE(0.95 ** (1 / (2 * trials))) + QUANTILE(0.95)
 
 
 @pytest.mark.parametrize("trials", [1, 2.5, 50, 100_000])
@@ -53,7 +54,7 @@ def test_z_is_the_documented_formula(trials):
         found = deflate(edge, trials)
         assert found.z == approx(plain_z(edge, trials), abs=1e-4)
         assert found.dsr == approx(NormalDist().cdf(found.z))
-    assert (luck_bar(1), luck_bar(50)) == approx((1.645, 3.28), abs=0.005)
+    assert (luck_bar(1), luck_bar(50)) == approx((1.955, 3.28), abs=0.005)
 
 
 @pytest.mark.parametrize("trials", [1, 50])
@@ -100,7 +101,7 @@ def test_a_short_series_fails_however_good(trials, bars):
 @pytest.mark.parametrize("spread", [0, 0.02])
 @pytest.mark.parametrize("sharpe", [1.2, 2])
 def test_the_bars_needed_bring_z_to_the_bar(sharpe, spread):
-    found = deflate(noise(0, 500, sharpe), 20, spread=spread)
+    found = replace(deflate(noise(0, 500, sharpe), 20), spread=spread)
     bars = 500 + found.bars_needed
     later = replace(found, growth=found.growth * bars / 500)
     assert later.t == approx(found.hurdle(bars), rel=0.01)
@@ -109,7 +110,7 @@ def test_the_bars_needed_bring_z_to_the_bar(sharpe, spread):
 
 def test_no_bars_rescue_a_loser_a_constant_or_a_sharpe_under_the_spread():
     assert deflate(noise(0, 99, -1), 5).bars_needed is None
-    assert deflate(noise(0, 99, 1), 50, spread=0.1).bars_needed is None
+    assert replace(deflate(noise(0, 99, 1), 50), spread=0.1).bars_needed is None
     constant = deflate([0.001] * 120, 1)
     assert (constant.dsr, constant.passed, constant.bars_needed) == (0, False, None)
 
