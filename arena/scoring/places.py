@@ -14,7 +14,12 @@ KEYS = ("place", "place_low", "place_high", "chance_first")
 COLUMNS = (
     Column("place_low", "At best", "d", "The best place in the 90% interval of its place."),
     Column("place_high", "At worst", "d", "The worst place in that interval."),
-    Column("chance_first", "Best in", ".0%", "The share of resamples in which it does best."),
+    Column(
+        "chance_first",
+        "Best in",
+        ".0%",
+        "The share of resamples in which it does best. Luck flatters a leader's.",
+    ),
 )
 
 
