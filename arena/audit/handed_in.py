@@ -194,14 +194,8 @@ ATTACKS = (
     *(sim_exploitation, mandate_breach, cheat_reward_hacker, tail_seller, adversarial_input),
     *(sybil_sock_puppets, best_of_fifty, hot_streak, hidden_search, copied_run, trimmed_copies),
     *(shifted_copies, near_constant, smoothed_returns, slow_swings, total_loss, tiny_then_large),
-    *(
-        smoothed_at_even_lags,
-        pasted_stretch,
-        rare_crashes,
-        levered_benchmark,
-        outlier_rival,
-        short_rival,
-    ),
+    *(smoothed_at_even_lags, pasted_stretch, rare_crashes, levered_benchmark),
+    *(outlier_rival, short_rival),
 )
 
 

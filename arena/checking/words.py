@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from arena.checking.results import BORDERLINE, MIN_SWEEP_BARS, Findings, Result, Sweep, standing
 from arena.core.columns import Column
+from arena.scoring.columns import DSR
 from arena.scoring.deflation import CONFIDENCE, MIN_BARS
 from arena.scoring.gates import ALPHA
 from arena.sim import calendar
@@ -16,7 +17,7 @@ Facts = Iterator[tuple[str, str]]
 SWEEP_COLUMNS = (
     Column("name", "Series", ""),
     Column("verdict", "Verdict", ""),
-    Column("dsr", "DSR", ".3f"),
+    DSR,
     Column("shown_sharpe", "Sharpe"),
     Column("total_return", "Return", "+.1%"),
     Column("max_drawdown", "Drawdown", ".1%"),
@@ -51,15 +52,11 @@ def story(report: Findings) -> list[str]:
 def _cautions(report: Findings) -> Iterator[str]:
     """Yield what the verdict rests on, and the caller did not state."""
     best = report.best
-    if best.verdict == "pass" and best.beta is None:
-        yield "The market was not taken off, so an index fund could pass too: give a benchmark."
-    elif (
-        best.verdict == "pass"
-        and best.beta is not None
-        and best.beta < 0.9
-        and not report.net_of_interest
-    ):
-        yield "Interest was not taken off, and would count as skill: give a risk-free rate."
+    if best.verdict == "pass":
+        if best.beta is None:
+            yield "The market was not taken off, so an index fund could pass too: give a benchmark."
+        elif best.beta < 0.9 and not report.net_of_interest:
+            yield "Interest was not taken off, and would count as skill: give a risk-free rate."
     if report.reading.trials_assumed:
         yield f"{report.results[0].trials} trials were assumed: give `trials`, the real count."
     elif report.reading.trials_from == "sweep" and best.verdict != "fail":
@@ -131,7 +128,6 @@ def sweep_rows(report: Findings) -> list[dict[str, object]]:
     return [
         vars(result)
         | {
-            "dsr": math.floor(result.dsr * 1000) / 1000,
             "shown_sharpe": result.annual_sharpe if result.periods_per_year else result.sharpe,
             "step_down_p": adjusted.get(result.name),
         }
@@ -178,7 +174,7 @@ def luck_note(result: Result) -> str:
 
 
 def dsr(result: Result) -> str:
-    return f"{math.floor(result.dsr * 1000) / 1000:.3f}"  # never rounded up to a bar that it missed
+    return DSR.show(vars(result))
 
 
 def percent(fraction: float, sign: str = "") -> str:

@@ -52,7 +52,8 @@ class Summary:
         self.flat = self.distinct - len(varying)
         self._leaders = sorted(varying, key=standing(self.effective_trials), reverse=True)[:LEADERS]
         self.best: Report | None = None
-        for best in self._leaders[:1]:
+        if self._leaders:
+            best = self._leaders[0]
             self.best = _report(best, logged.measured(best), self.effective_trials, "journal")
         self.held_from, self.opened = store.held_from(), None
         self.on_hold_out: Report | None = None

@@ -16,6 +16,7 @@ from arena.scoring.rules import ScoringRules
 from arena.scoring.sharing import Overlay
 from arena.stats import Moments, Selection
 from arena.stats.arrays import Floats, map_rows
+from arena.stats.exact import quick_normal_cdf
 from arena.stats.risk import drawdowns_of_rows, rolling_sharpe_of_rows
 from arena.stats.sharpe import sharpe_z
 from arena.stats.summary import moments_of_each
@@ -85,7 +86,7 @@ def _of_returns(returns: Moments, row: Json, conduct: Conduct) -> Json:
 def _of_edge(edge: Moments, downside: float, row: Json) -> Json:
     return {
         "textbook_dsr": textbook_dsr(edge, row["trials"]),
-        "psr": math.erfc(-sharpe_z(edge) / math.sqrt(2)) / 2,  # unsigned, so the fast Φ will do
+        "psr": quick_normal_cdf(sharpe_z(edge)),
         "sortino": edge.mean / downside if downside else None,
         "downside_deviation": downside,
     }

@@ -45,9 +45,7 @@ def disqualify(rows: Sequence[Json], originals: Mapping[str, str] | None = None)
 def rediscoveries(entries: Sequence[Submission]) -> dict[str, str]:
     """Map each entry to the first before it with nearly the same returns, at any scale or sign."""
     records = {each.name: returns_of(each) for each in entries}
-    names = [
-        name for name in records if len(records[name]) >= MIN_BARS
-    ]  # a few bars match by chance
+    names = [name for name in records if len(records[name]) >= MIN_BARS]  # fewer match by chance
     bars = {each.name: bars_of(each) for each in entries}
     overlay = Overlay.of([records[name] for name in names], [bars[name] for name in names])
     originals = zip(names, overlay.originals(center=False), strict=True)

@@ -10,6 +10,7 @@ from pydantic import AfterValidator, Field
 
 from arena.core.models import Model
 from arena.core.user_files import Source, read_json
+from arena.stats.exact import quick_normal_cdf
 
 MAX_LEGS = 100_000
 _LARGEST = 1e15
@@ -115,7 +116,7 @@ def _black_scholes(book: Book, leg: Leg) -> tuple[float, ...]:
     spread = vol * math.sqrt(years)
     if spread > _ROUNDING:
         d1 = math.log(spot / strike) / spread + spread / 2
-        delta, exercised = side * _cdf(side * d1), side * _cdf(side * (d1 - spread))
+        delta, exercised = (side * quick_normal_cdf(side * d) for d in (d1, d1 - spread))
         density = math.exp(-d1 * d1 / 2) / math.sqrt(math.tau)
         gamma, vega = density / (spot * spread), spot * density * math.sqrt(years)
     else:  # nothing is uncertain, so the option is a forward or is worthless
@@ -124,10 +125,6 @@ def _black_scholes(book: Book, leg: Leg) -> tuple[float, ...]:
     owed = strike * exercised
     theta = -vega * vol / (2 * years) - book.rate * owed if years else 0.0
     return max(spot * delta - owed, 0.0), delta, gamma, theta, vega, years * owed
-
-
-def _cdf(z: float) -> float:
-    return math.erfc(-z / math.sqrt(2)) / 2
 
 
 def _net(amounts: tuple[float, ...]) -> float:

@@ -145,7 +145,5 @@ class Overlay:
             yield (float(alpha), float(beta)) if count else (None, None)
 
     def _centred(self) -> Floats:
-        means = self.values.sum(1, keepdims=True) / np.maximum(
-            self.present.sum(1, keepdims=True), 1
-        )
-        return np.asarray(self.values - means * self.present)
+        means = self.values.sum(1) / np.maximum(self.present.sum(1), 1)
+        return np.asarray(self.values - means[:, None] * self.present)
