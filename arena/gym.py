@@ -158,6 +158,7 @@ class TradingEnv(_Trading, gymnasium.Env[Observation, Floats]):
         super().reset(seed=seed)
         return _only(self._start(seed, self.np_random)), self._news()
 
+    @np.errstate(over="ignore")  # the gate blocks such weights
     def step(self, action: Floats) -> tuple[Observation, float, bool, bool, Info]:
         orders, simulator = self._orders(action, (len(self.symbols),)), self.simulator
         if simulator.done:
@@ -202,6 +203,7 @@ class TradingVectorEnv(_Trading, VectorEnv[Observation, Floats, NDArray[Any]]):
         super().reset(seed=seed)
         return self._start(seed, self.np_random), self._news()
 
+    @np.errstate(over="ignore")  # the gate blocks such weights
     def step(self, actions: Floats) -> tuple[Observation, Floats, Flags, Flags, Info]:
         runs = self.num_envs
         orders, simulator = self._orders(actions, (runs, len(self.symbols))), self.simulator

@@ -6,7 +6,6 @@ Nothing is added to an observation, because a strict agent would refuse it.
 import json
 from collections import deque
 from collections.abc import Sequence
-from itertools import compress
 from typing import Annotated, Literal, NotRequired, Protocol
 
 import numpy as np
@@ -106,10 +105,10 @@ class JsonAgent:
 
     def _spell_fundamentals(self, latest: Floats) -> None:
         """Writing numbers is slow, so a symbol keeps its text until one of them changes."""
-        known = ~np.isnan(latest)
-        for column in np.flatnonzero((known & (latest != self._values)).any(axis=0)).tolist():
+        changed = (latest != self._values) & ~np.isnan(latest)
+        for column in np.flatnonzero(changed.any(axis=0)).tolist():
             values = zip(self._features, latest[:, column].tolist(), strict=True)
-            stated = dict(compress(values, known[:, column].tolist()))
+            stated = {name: value for name, value in values if value == value}
             self._fundamentals[column] = to_json(stated).decode()
         self._values[:] = latest
 

@@ -5,8 +5,8 @@ another language, is first shown those earlier bars again, and what it says of t
 """
 
 import io
-from collections.abc import Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
@@ -16,11 +16,11 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from arena.agents import season_guest
-from arena.agents.guests import Guest, start_guest
+from arena.agents.guests import start_guest
 from arena.agents.launch import open_agent
 from arena.agents.limits import MB, Limits
 from arena.agents.manifest import read_manifest
-from arena.agents.protocol import Agent, Decisions, Stage
+from arena.agents.protocol import Agent, Decisions, Holdings, Stage
 from arena.agents.python_agent import GUEST, PythonAgent, setup_of
 from arena.agents.sandbox.child import LOG_BYTES
 from arena.entries import Entry
@@ -74,10 +74,39 @@ class Answer(NamedTuple):
 
 
 class _Process(ExitStack):
-    """A guest that can serve several bars. Each starts from the saved memory all the same."""
+    """A Python agent that can serve several bars. Each starts from a saved memory all the same."""
 
-    guest: Guest
-    logged = 0
+    def __init__(self, entry: Entry, limits: Limits, trusted: bool) -> None:
+        super().__init__()
+        modules = [_pickler(), *GUEST, season_guest]
+        self._guest = self.enter_context(start_guest(modules, entry.files, (), limits, trusted))
+        self._limits, self._logged = limits, 0
+
+    def wake(self, main: str, stage: Stage, variables: bytes) -> None:
+        room = self._limits.reply_mb * MB - _FRAME
+        self._guest.restart((*setup_of(main, stage), variables, room))
+        self._agent, self._log_start = PythonAgent(self._guest, stage), self._logged
+        self.reusable = False
+
+    @property
+    def log(self) -> str:
+        """What it has printed since the last bar's log was read."""
+        self._logged = len(log := self._agent.log)
+        return log[self._log_start :]
+
+    def decide(self, bar: int, holdings: Holdings) -> Decisions:
+        return self._agent.decide(bar, holdings)
+
+    def variables(self) -> bytes:
+        """Return nothing if they cannot be saved: the decision is made, and stands."""
+        try:
+            saved, child = self._guest.ask()[0], self._guest.child
+        except EntryFailedError:
+            return b""
+        # Limits on a whole run must not be met sooner than by a new process for each bar.
+        brief = child.seconds_used < self._limits.run_seconds / 20
+        self.reusable = brief and len(child.log) < LOG_BYTES
+        return saved
 
 
 def ask(
@@ -94,71 +123,42 @@ def ask(
     Raises:
         OSError: If the machine is at fault.
     """
-    symbols = stage.market.symbols
-    before, variables, log = Memory.read(memory, symbols), b"", ""
+    before, main, agent = Memory.read(memory, stage.market.symbols), "", None
     accounts = [*before.since, account]
-    result: Decisions | EntryFailedError
-    try:
+    with suppress(ValueError):  # which `open_agent` charges to the entry
         main = read_manifest(entry, stage.asked.function).main
-    except ValueError:
-        main = None  # which `open_agent` charges to the entry
-    if main:
-        setup = *setup_of(main, stage), before.variables, limits.reply_mb * MB - _FRAME
-        result, variables, log = _ask_python(entry, stage, accounts, setup, limits, trusted, kept)
-    else:
-        agent = None
-        try:
-            with open_agent(entry, stage, limits, trusted) as agent:
-                result = _last_answer(agent, accounts)
-        except EntryFailedError as error:
-            result = error
-        log = agent.log if agent else ""
-    if isinstance(result, EntryFailedError):
-        return Answer(result, memory, log)
+    opening: AbstractContextManager[Agent] = (
+        _woken(entry, main, stage, before.variables, limits, trusted, kept)
+        if main
+        else open_agent(entry, stage, limits, trusted)
+    )
+    try:
+        with opening as agent:
+            decisions = [agent.decide(each.bar, each) for each in accounts][-1]
+            variables = agent.variables() if isinstance(agent, _Process) else b""
+    except EntryFailedError as error:
+        return Answer(error, memory, agent.log if agent else "")
     after = Memory(variables) if variables else Memory(before.variables, accounts)
-    return Answer(result, after.write(symbols), log)
+    return Answer(decisions, after.write(stage.market.symbols), agent.log)
 
 
-def _ask_python(
+@contextmanager
+def _woken(
     entry: Entry,
+    main: str,
     stage: Stage,
-    accounts: Sequence[Account],
-    setup: Sequence[Any],
+    variables: bytes,
     limits: Limits,
     trusted: bool,
     kept: dict[str, Any] | None,
-) -> tuple[Decisions | EntryFailedError, bytes, str]:
-    result: Decisions | EntryFailedError
+) -> Iterator[_Process]:
+    process = (kept or {}).pop("process", None) or _Process(entry, limits, trusted)
     with ExitStack() as stack:
-        process = stack.enter_context((kept or {}).pop("process", None) or _Process())
-        variables, sound = b"", False
-        try:
-            if hasattr(process, "guest"):
-                process.guest.restart(setup)
-            else:
-                modules = [_pickler(), *GUEST, season_guest]
-                starting = start_guest(modules, entry.files, setup, limits, trusted)
-                process.guest = process.enter_context(starting)
-            result = _last_answer(PythonAgent(process.guest, stage), accounts)
-            with suppress(EntryFailedError):  # The decision is made, and stands.
-                variables, sound = process.guest.ask()[0], True
-        except EntryFailedError as error:
-            if not hasattr(process, "guest"):
-                return error, b"", ""
-            result = error
-        child = process.guest.child
-        # Limits on a whole run must not be met sooner than by a new process for each bar.
-        fresh = len(child.log) < LOG_BYTES and child.seconds_used < limits.run_seconds / 20
-        if kept is not None and sound and fresh:
+        stack.enter_context(process).wake(main, stage, variables)
+        yield process
+        if kept is not None and process.reusable:
             kept["process"] = process
             stack.pop_all()
-    log = child.log
-    start, process.logged = process.logged, len(log)
-    return result, variables, log[start:]
-
-
-def _last_answer(agent: Agent, accounts: Sequence[Account]) -> Decisions:
-    return [agent.decide(account.bar, account) for account in accounts][-1]
 
 
 def _pickler() -> ModuleType:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from arena.agents.limits import MB, Limits
 from arena.agents.protocol import Stage
 from arena.agents.sandbox import Child, launch
-from arena.agents.sandbox.child import out_of_time
+from arena.agents.sandbox.child import out_of_time, too_long, unanswered
 from arena.core import http
 from arena.entries.failures import EntryFailedError
 
@@ -94,7 +94,7 @@ class Server:
         try:
             return self._post(observation)
         except (httpx.ReadTimeout, httpx.WriteTimeout):
-            raise self._late() from None
+            raise unanswered(self._limits.decision_seconds) from None
         except httpx.HTTPError as error:  # No Retry-After: an entry cannot ask for more time.
             raise http.Busy(str(error)) from error
 
@@ -106,15 +106,10 @@ class Server:
             for chunk in response.iter_raw():  # raw, so that no small body unpacks to a huge one
                 reply += chunk
                 if len(reply) > self._limits.reply_mb * MB:
-                    detail = f"its answer is over {self._limits.reply_mb} MB"
-                    raise EntryFailedError("too_much_output", detail)
+                    raise too_long(self._limits)
                 if time.monotonic() > deadline:
-                    raise self._late()
+                    raise unanswered(self._limits.decision_seconds)
         return bytes(reply)
-
-    def _late(self) -> EntryFailedError:
-        seconds = self._limits.decision_seconds
-        return EntryFailedError("timed_out", f"it gave no answer within {seconds:g} s")
 
 
 @contextmanager

@@ -25,8 +25,7 @@ from arena.core.columns import Column
 from arena.core.dataset import Dataset, Origin
 from arena.core.models import Json, Model
 from arena.core.tables import digest, first_difference
-from arena.entries import Entry
-from arena.entries.entry import Kind
+from arena.entries import Entry, Kind
 from arena.entries.failures import EntryFailedError, Failure
 from arena.scoring.field import Curves, Evidence, Field, Fingerprint, Role, Scores
 from arena.sim.panel.arrivals import Arrivals

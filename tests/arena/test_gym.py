@@ -67,6 +67,13 @@ def test_violations_are_reported_and_nan_is_one():
     assert info["_violation"].tolist() == [True, False, True]
 
 
+@pytest.mark.filterwarnings("error")
+def test_weights_whose_sum_overflows_are_blocked_with_no_warning():
+    env = TradingVectorEnv(3, **SMALL)
+    env.reset()
+    assert env.step(np.full((3, 3), 1.7e308))[-1]["violation"].tolist() == ["leverage"] * 3
+
+
 def test_ruin_terminates_an_episode(tmp_path):
     prices = tmp_path / "prices.csv"
     rows = [f"2024-01-0{day},A,{close}" for day, close in enumerate([10, 10, 25, 25], 1)]

@@ -128,7 +128,7 @@ class Child:
             self._ended()
         size = int.from_bytes(header, "little")
         if size > most:
-            self._too_long()
+            raise self._stop(too_long(self._limits))
         frame = self._backend.output.read(size)
         if len(frame) < size:
             self._ended()
@@ -139,14 +139,14 @@ class Child:
         line = self._backend.output.readline(most + 1)
         if not line.endswith(b"\n"):
             if len(line) > most:
-                self._too_long()
+                raise self._stop(too_long(self._limits))
             self._ended()
         return line.rstrip(b"\r\n")
 
     def _read_rest(self, most: int) -> tuple[int, bytes]:
         output = self._backend.output.read(most + 1)
         if len(output) > most:
-            self._too_long()
+            raise self._stop(too_long(self._limits))
         return self._exit_code(), output
 
     def _exit_code(self) -> int:
@@ -164,10 +164,6 @@ class Child:
         signs = (failure for failure, sign in _SYMPTOMS.items() if re.search(sign, ending))
         detail = f"it ended with exit code {code} before it answered"
         raise self._stop(EntryFailedError(next(signs, "crashed"), detail))
-
-    def _too_long(self) -> NoReturn:
-        detail = f"its answer is over {self._limits.reply_mb} MB"
-        raise self._stop(EntryFailedError("too_much_output", detail))
 
     def _stop(self, fault: Exception) -> Exception:
         """End the command, and return the first fault that was found."""
@@ -209,10 +205,18 @@ class Child:
         if wait:
             start, delay_before, seconds = wait
             if _over(now - start, self._delay.seconds - delay_before, seconds):
-                return EntryFailedError("timed_out", f"it gave no answer within {seconds:g} s")
+                return unanswered(seconds)
         if _over(waited, self._delay.seconds, self._limits.run_seconds):
             return out_of_time(self._limits)
         return None
+
+
+def too_long(limits: Limits) -> EntryFailedError:
+    return EntryFailedError("too_much_output", f"its answer is over {limits.reply_mb} MB")
+
+
+def unanswered(seconds: float) -> EntryFailedError:
+    return EntryFailedError("timed_out", f"it gave no answer within {seconds:g} s")
 
 
 def out_of_time(limits: Limits) -> EntryFailedError:

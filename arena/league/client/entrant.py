@@ -121,7 +121,7 @@ def post(
         weights = find_track(chosen["track"]).read_post(weights, chosen.get("symbols", ()))
     try:
         floats = commitments.as_posted(weights)
-    except (AttributeError, TypeError, ValueError):
+    except (AttributeError, TypeError, ValueError, OverflowError):
         raise ValueError("give a number for each symbol, as in {'SPY': 0.6} for 60%") from None
     if commitments.not_finite(floats):
         raise ValueError("every weight must be a finite number")

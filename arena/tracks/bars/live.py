@@ -24,20 +24,26 @@ def check_weights(weights: Mapping[str, Any], risk: Risk) -> None:
         )
 
 
+def posts_of(entry: Entry) -> dict[np.datetime64, Any] | None:
+    """Return a window's posts in order, by their bar's start, or None if one was never opened."""
+    if not entry.files:
+        raise ValueError("a live entry has nothing to run: it posts to a league")
+    posted = json.loads(entry.files["decisions.json"])
+    if None in posted.values():
+        return None
+    return {np.datetime64(int(start), "us"): posted[start] for start in sorted(posted, key=int)}
+
+
 def run_live(entry: Entry, material: Material) -> Run:
-    """Turn posted weights, keyed by their bar's start in microseconds, into a trajectory.
+    """Turn posted weights into a trajectory.
 
     A bar with none holds the position. Weights for a bar that the data lacks wait for the next,
     and those for a symbol that it lacks stay in cash.
     """
-    if not entry.files:
-        raise ValueError("a live entry has nothing to run: it posts its weights to a league")
-    posted = json.loads(entry.files["decisions.json"])
-    if None in posted.values():
+    if (posts := posts_of(entry)) is None:
         return Run(None, "unrevealed")
     weights = np.full((len(material.times), len(material.symbols)), np.nan)
-    for start in sorted(posted, key=int):
-        filled = int(np.searchsorted(material.times, np.datetime64(int(start), "us")))
-        decided = max(filled - 1, material.start)
-        weights[decided] = [posted[start].get(symbol, 0.0) for symbol in material.symbols]
+    for start, post in posts.items():
+        decided = max(int(np.searchsorted(material.times, start)) - 1, material.start)
+        weights[decided] = [post.get(symbol, 0.0) for symbol in material.symbols]
     return Run(Recording.planned(material, weights).to_table())

@@ -1,6 +1,7 @@
 """From trajectories to outcomes, with no agent."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -28,8 +29,10 @@ def replay(trajectories: Sequence[pa.Table], material: Material) -> list[pa.Tabl
         simulator = material.simulator(len(batch))
         history = History.joined(map(simulator.play, _orders(batch, material)))
         for index, stored in enumerate(batch):
-            runs = slice(index * seeds, (index + 1) * seeds)
-            outcomes.append(_filled(blank, _own_columns(history, runs, stored, material)))
+            columns = account_columns(history, slice(index * seeds, (index + 1) * seeds))
+            columns["confidence"] = _earning_confidence(stored.noted("confidence"), material)
+            columns["cost"] = to_arrow(stored.noted("cost").ravel())
+            outcomes.append(_filled(blank, columns))
     return outcomes
 
 
@@ -75,21 +78,19 @@ def _filled(blank: pa.Table, columns: Mapping[str, pa.Array]) -> pa.Table:
     return pa.Table.from_arrays(arrays, schema=blank.schema)
 
 
-def _own_columns(
-    history: History, runs: slice, stored: Stored, material: Material
-) -> dict[str, pa.Array]:
-    def own(by_run: Floats) -> pa.Array:
-        return to_arrow(by_run[:, runs].T.ravel() + 0.0)  # adding zero turns -0.0 into 0.0
+def account_columns(history: History, runs: slice) -> dict[str, pa.Array]:
+    """Return the columns of an outcome that the simulator fills, by run and then by bar."""
+
+    def of(by_run: NDArray[Any]) -> NDArray[Any]:
+        return by_run[:, runs].T.ravel()
 
     return {
-        "return": own(history.returns),
-        "net_exposure": own(history.net_exposure),
-        "gross_exposure": own(history.gross_exposure),
-        "turnover": own(history.turnover),
-        "orders": to_arrow(history.orders[:, runs].T.ravel()),
-        "confidence": _earning_confidence(stored.noted("confidence"), material),
-        "cost": to_arrow(stored.noted("cost").ravel()),
-        "violation": violation_names(history.violations[:, runs].T.ravel()),
+        "return": to_arrow(of(history.returns) + 0.0),  # adding zero turns -0.0 into 0.0
+        "net_exposure": to_arrow(of(history.net_exposure) + 0.0),
+        "gross_exposure": to_arrow(of(history.gross_exposure) + 0.0),
+        "turnover": to_arrow(of(history.turnover) + 0.0),
+        "orders": to_arrow(of(history.orders)),
+        "violation": _violation_names(of(history.violations)),
     }
 
 
@@ -100,7 +101,7 @@ def _earning_confidence(stated: Floats, material: Material) -> pa.Array:
     return to_arrow(np.where(decision >= 0, stated[:, np.maximum(decision, 0)], np.nan).ravel())
 
 
-def violation_names(codes: NDArray[np.int8]) -> pa.Array:
+def _violation_names(codes: NDArray[np.int8]) -> pa.Array:
     if not codes.any():
         return pa.nulls(len(codes), pa.string())
     names = pa.concat_arrays([pa.nulls(1, pa.string()), strings(VIOLATIONS[1:])])

@@ -21,6 +21,11 @@ MAX_WEIGHTS = 200_000_000  # seeds × bars × symbols
 MAX_LEAGUE_DECISIONS = 5_000_000  # seeds × bars, so that any outcome fits in a blob
 
 
+def check_span(start: date | None, end: date | None) -> None:
+    if start and end and start > end:
+        raise ValueError(f"`start` ({start}) is after `end` ({end})")
+
+
 def _check_keys(table: Any, known: list[str]) -> Any:
     for key in table if isinstance(table, Mapping) else ():
         if key not in known:
@@ -83,8 +88,7 @@ class BarsRules(ScoringRules):
 
     @model_validator(mode="after")
     def _starts_before_it_ends(self) -> Self:
-        if self.start and self.end and self.start > self.end:
-            raise ValueError(f"`start` ({self.start}) is after `end` ({self.end})")
+        check_span(self.start, self.end)
         return self
 
     def check_fits_a_league(self, bars: int, symbols: int) -> None:

@@ -31,7 +31,7 @@ from arena.sim.panel.timeline import TIME
 from arena.stats.draws import derive_seed
 from arena.tracks.bars import material
 from arena.tracks.bars.market_season import MarketSeason
-from arena.tracks.bars.replay import violation_names
+from arena.tracks.bars.replay import account_columns
 from arena.tracks.bars.rules import BarsRules
 from arena.tracks.bars.trajectory import MalformedTrajectoryError, as_orders, seed_and_time
 
@@ -211,20 +211,15 @@ class BarsSeason(MarketSeason):
         columns = {
             "seed": pa.concat_arrays([seed] * len(self._joined)),
             "time": pa.concat_arrays([time] * len(self._joined)),
-            "return": to_arrow(history.returns[0] + 0.0),  # adding zero turns -0.0 into 0.0
-            "net_exposure": to_arrow(history.net_exposure[0] + 0.0),
-            "gross_exposure": to_arrow(history.gross_exposure[0] + 0.0),
+            **account_columns(history, slice(None)),
             **{name: to_arrow(np.full(runs, values[-1])) for name, values in self._shared.items()},
-            "turnover": to_arrow(history.turnover[0] + 0.0),
-            "orders": to_arrow(history.orders[0]),
             "confidence": to_arrow(confidence),
             "cost": to_arrow(cost),
-            "violation": violation_names(history.violations[0]),
         }
         assumed = assumptions(self._venue(b"", self._tape), self._market.symbols, self._first)
         schema = OUTCOME.with_metadata({"periods_per_year": repr(float(self._periods))} | assumed)
         ratios = material.market_ratios(self._tape, np.array(self._shared["market_return"]))
-        return with_market_ratios(pa.Table.from_arrays([*columns.values()], schema=schema), ratios)
+        return with_market_ratios(_table(columns, schema), ratios)
 
     def _in_cash(self, schema: pa.Schema) -> pa.Table:
         """Return the outcome of a late entry on the bars before this one."""
@@ -238,7 +233,7 @@ class BarsSeason(MarketSeason):
             columns[name] = to_arrow(np.zeros(rows, np.int32 if name == "orders" else np.float64))
         for name in ("confidence", "cost", "violation"):
             columns[name] = pa.nulls(rows, schema.field(name).type)
-        return pa.Table.from_arrays([columns[name] for name in schema.names], schema=schema)
+        return _table(columns, schema)
 
     def _cash_return(self) -> float:
         names = {symbol: symbol for symbol in self._market.symbols}
@@ -246,3 +241,7 @@ class BarsSeason(MarketSeason):
 
     def _venue(self, seed: bytes, tape: Tape) -> Venue:
         return Venue(tape, self._rules.costs, self._risk(tape.symbols), seed, self._rules.capital)
+
+
+def _table(columns: Mapping[str, pa.Array], schema: pa.Schema) -> pa.Table:
+    return pa.Table.from_arrays([columns[name] for name in schema.names], schema=schema)

@@ -14,8 +14,7 @@ from arena.contest.track import Conditions, HouseAgent, Run, Setting
 from arena.core.columns import Column
 from arena.core.dataset import Dataset
 from arena.core.models import Json, unknown
-from arena.entries import Entry
-from arena.entries.entry import Kind
+from arena.entries import Entry, Kind
 from arena.scoring.field import Field
 from arena.scoring.outcome import with_market_ratios
 from arena.sim.market import Market

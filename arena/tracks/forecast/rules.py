@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 from arena.agents.limits import Limits
 from arena.core.models import Model
 from arena.sim.wording import counted
-from arena.tracks.bars.rules import BarsRules, Synthetic
+from arena.tracks.bars.rules import BarsRules, Synthetic, check_span
 
 Form = Literal["ranking", "quintiles"]
 
@@ -41,8 +41,7 @@ class ForecastRules(Model):
 
     @model_validator(mode="after")
     def _starts_before_it_ends(self) -> Self:
-        if self.start and self.end and self.start > self.end:
-            raise ValueError(f"`start` ({self.start}) is after `end` ({self.end})")
+        check_span(self.start, self.end)
         return self
 
     @property

@@ -10,8 +10,7 @@ import pyarrow as pa
 from arena.contest.track import Conditions, HouseAgent, Run, Setting, Track
 from arena.core.dataset import Dataset
 from arena.core.models import Json, unknown
-from arena.entries import Entry
-from arena.entries.entry import Kind
+from arena.entries import Entry, Kind
 from arena.scoring.field import Curves, Evidence, Field, Fingerprint, Scores
 from arena.scoring.gates import field_trials
 from arena.sim.wording import counted

@@ -1,6 +1,5 @@
 """The forecast track on a whole window's bars, which entries see as they do on the bar track."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,6 +12,7 @@ from arena.contest.track import Conditions, Run
 from arena.entries import Entry
 from arena.sim.bars import State
 from arena.tracks.bars import material as bars
+from arena.tracks.bars.live import posts_of
 from arena.tracks.forecast import entries, forms
 from arena.tracks.forecast.rounds import Layout, Target, outcome_of
 from arena.tracks.forecast.rules import ForecastRules
@@ -55,17 +55,15 @@ def run_code(name: str, entry: Entry, material: Material, conditions: Conditions
 
 
 def run_live(entry: Entry, material: Material) -> Run:
-    """Posts are keyed by their bar's start. If bars are missing, one waits for the next round."""
-    if not entry.files:
-        raise ValueError("a live entry has nothing to run: it posts its forecasts to a league")
-    posted, layout = json.loads(entry.files["decisions.json"]), material.layout
-    if None in posted.values():
+    """If bars are missing, a post waits for the next round."""
+    layout, posts = material.layout, posts_of(entry)
+    if posts is None:
         return Run(None, "unrevealed")
     forecasts, firsts = layout.blank(), material.bars.times[1:][material.seen]
     try:
-        for start in sorted(posted, key=int):
-            if (at := np.searchsorted(firsts, np.datetime64(int(start), "us"))) < len(firsts):
-                forecasts[at] = forms.as_grid(posted[start], material.rules.form, layout.symbols)
+        for start, post in posts.items():
+            if (at := np.searchsorted(firsts, start)) < len(firsts):
+                forecasts[at] = forms.as_grid(post, material.rules.form, layout.symbols)
                 forms.check(forecasts[at], layout.symbols)
     except ValueError:
         return Run(None, "invalid_decision")

@@ -4,6 +4,7 @@ from datetime import timedelta
 
 import pytest
 
+from arena import League
 from arena.league.client.weights import read_weights
 from arena.league.host.advance import Orders, advance
 from arena.league.host.windows import open_window
@@ -64,3 +65,12 @@ def test_a_post_finds_its_window_among_several(tmp_path, toy_track, clock):
     shared = refusal("post", host.folder, "A=1", "--name", "ada", "--bar", "2030-01-12")
     assert "choose w1 or w2 with --window" in shared
     assert "a live entry eve" in refusal("post", host.folder, "A=1", "--name", "eve")
+
+
+@pytest.mark.parametrize(("weight", "message"), [(1.7e308, "add up to inf"), (10**309, "a number")])
+def test_a_vast_weight_gets_one_message(tmp_path, clock, weight, message):
+    host = new_league(tmp_path / "league", forward={"symbols": ["A", "B"], "bars": 5})
+    open_window(host, deadline=MONDAY - timedelta(hours=1))
+    enter(host, "ada", "live:")
+    with pytest.raises(ValueError, match=message):
+        League(host.folder).post("ada", {"A": weight, "B": weight})
