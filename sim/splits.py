@@ -68,9 +68,10 @@ class Split:
 def find_splits(market: Market, start: int = 0) -> list[Split]:
     """Return the suspect moves to the bars from index `start` on, by symbol and then time."""
     found = []
+    by_symbol = np.ascontiguousarray(market.close.T)
     for column, symbol in enumerate(market.symbols):
-        bars = np.flatnonzero(market.close[:, column] > 0)
-        closes = market.close[bars, column]
+        bars = np.flatnonzero(by_symbol[column] > 0)
+        closes = by_symbol[column, bars]
         moves = np.diff(np.log(closes))
         for at in np.flatnonzero((np.abs(moves) > _LEAST_MOVE) & (bars[1:] >= start)).tolist():
             before, bar = bars[at : at + 2].tolist()

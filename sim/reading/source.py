@@ -10,6 +10,7 @@ import re
 import sys
 import zipfile
 import zlib
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any, TypeAlias
@@ -34,6 +35,7 @@ HEAD = 200  # rows in which the separator and the header are looked for
 EMPTY = "the file is empty: check the step that wrote it"
 
 _BLOCK = 1 << 24  # bytes that Arrow parses at a time, which must hold the longest row
+_SHARED_BLOCK = 1 << 21  # likewise, on each of several threads
 _UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
 _ZIP, _OLD_EXCEL, _PARQUET, _FEATHER = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1", b"ARROW1"
 _ONE_NUMBER = re.compile(r"[-−+($€£ ]*\d{1,3}([ .]\d{3})*(,\d+([eE][-+]?\d+)?|(\.\d+)?)[ %€)]*")
@@ -298,20 +300,28 @@ def _parse(
         return "skip"
 
     names = [str(index) for index in range(width)]
-    table = pyarrow.csv.read_csv(
-        content,
-        pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=_BLOCK),
-        pyarrow.csv.ParseOptions(
-            delimiter=separator,
-            newlines_in_values=quoted,
-            ignore_empty_lines=False,
-            invalid_row_handler=set_aside,
-        ),
-        pyarrow.csv.ConvertOptions(
-            column_types=dict.fromkeys(names, pa.string()), check_utf8=False
-        ),
-    )
-    return table.columns, ragged
+
+    def read(threads: bool) -> list[pa.ChunkedArray]:
+        block = _SHARED_BLOCK if threads else _BLOCK
+        table = pyarrow.csv.read_csv(
+            content,
+            pyarrow.csv.ReadOptions(column_names=names, use_threads=threads, block_size=block),
+            pyarrow.csv.ParseOptions(
+                delimiter=separator,
+                newlines_in_values=quoted,
+                ignore_empty_lines=False,
+                invalid_row_handler=None if threads else set_aside,
+            ),
+            pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.string()), check_utf8=False
+            ),
+        )
+        return list(table.columns)
+
+    if content.size > _SHARED_BLOCK:
+        with suppress(pa.ArrowInvalid):  # threads cannot say which row is ragged
+            return read(threads=True), {}
+    return read(threads=False), ragged
 
 
 def _sheet(
