@@ -2,6 +2,8 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+# Tests and benchmarks start hundreds of processes, which would each compile arena again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-model lint bench stress docs
 

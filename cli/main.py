@@ -1,10 +1,16 @@
 """The `arena` command, with every command of `arena.cli.commands` added to it."""
 
+import atexit
+import gc
 from importlib import import_module
 from pkgutil import iter_modules
 
 from arena.cli import commands
 from arena.cli.group import main as main
+
+# Imports make many objects and no garbage. Searching them, also at exit, is a sixth of a command.
+gc.set_threshold(100_000)
+atexit.register(gc.freeze)
 
 # Command modules import what is heavy inside their functions, so loading them all is cheap.
 for _module in iter_modules(commands.__path__):

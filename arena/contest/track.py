@@ -28,9 +28,9 @@ from arena.core.tables import digest, first_difference
 from arena.entries import Entry, Kind
 from arena.entries.failures import EntryFailedError, Failure
 from arena.scoring.field import Curves, Evidence, Field, Fingerprint, Role, Scores
-from arena.sim.panel.arrivals import Arrivals
 
 if TYPE_CHECKING:
+    from arena.sim.panel.arrivals import Arrivals
     from arena.sim.reading import Table
 
 HOUSE_SUFFIX = "@house"
@@ -52,7 +52,7 @@ class Setting(Generic[RulesT]):
     tables: Mapping[str, pa.Table] = default(default_factory=dict)  # as in `Dataset`
     opens_known: bool = True  # otherwise a bar may have opened before its cutoff
     ahead: Sequence[np.datetime64] = ()  # a season's scheduled bars; `data` is then its history
-    arrivals: Arrivals | None = None  # a season's features and news, which grow with each bar
+    arrivals: "Arrivals | None" = None  # a season's features and news, which grow with each bar
 
 
 @dataclass(frozen=True)

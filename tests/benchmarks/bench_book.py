@@ -21,7 +21,6 @@ ROUNDS = {(0, -1): 2, (5, 2): 3}  # Prosperity 4's smallest and largest, each by
 STATEFUL = VECTORS / "stateful.py"
 QUIET = ("--no-out", "--no-progress")  # a peer's fastest way
 # Installed packages come compiled, so let a checkout be compiled too.
-OURS = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
 
 
 def best(*command, env):
@@ -43,7 +42,7 @@ def whole_rounds(folder):
             command = (PEER.with_name("prosperity4btest"), "cli", strategy, round_, *QUIET)
             peer, _ = best(*command, env=theirs)
             options = ("--prices", days, "--match", "all")
-            took, _ = best(ARENA, "book", "run", strategy, *options, env=OURS)
+            took, _ = best(ARENA, "book", "run", strategy, *options)
             job = f"Backtest, Prosperity 4's round {round_}, {name}"
             yield ratio(job, took, "prosperity4btest", peer, goal)
 
@@ -60,12 +59,12 @@ def measure(folder):
                 (job, (), goal),
                 (f"{job}, sandboxed", ("--sandbox",), 1),
             ):
-                took, memory = best(*command, *options, env=OURS)
+                took, memory = best(*command, *options)
                 peak = max(peak, memory)
                 yield ratio(label, took, "prosperity3bt", peer, least)
     yield Figure("Backtest, peak memory", peak, "MB", at_most=300)
     peer, _ = best(PEER, STATEFUL, "5-3", *QUIET, env=theirs)
-    took, _ = best(ARENA, "book", "run", STATEFUL, "--prices", real_prices(5, 3), env=OURS)
+    took, _ = best(ARENA, "book", "run", STATEFUL, "--prices", real_prices(5, 3))
     yield ratio("Backtest, round 5 day, state through jsonpickle", took, "prosperity3bt", peer, 3)
 
     day = read_day(real_prices(5, 3))

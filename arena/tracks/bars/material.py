@@ -19,6 +19,7 @@ from arena.sim.bars import Risk, Simulator, Tape, Venue, simulate
 from arena.sim.market import Market
 from arena.sim.masking import anonymise, disguise, rebasing
 from arena.sim.panel.timeline import Timeline, closing_times, shown
+from arena.sim.treasury import FLAT_RATE, cash_rates
 from arena.stats.draws import derive_seed
 from arena.tracks.bars.rules import MAX_WEIGHTS, TREASURY, BarsRules
 

@@ -10,7 +10,6 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from arena.contest.methods import NEWEST_METHOD
-from arena.datasets.treasury import cash_rates
 from arena.scoring.caveats import assumptions
 from arena.sim.bars import Costs, Simulator, State, Tape, Venue
 from arena.sim.market import Market
@@ -20,6 +19,7 @@ from arena.sim.panel.classes import RISK_FREE, YEAR, benchmark, classes_of, flag
 from arena.sim.panel.known import Document, Known
 from arena.sim.panel.multiasset import CLASSES
 from arena.sim.panel.timeline import Cursor, Timeline, closing_times, shown
+from arena.sim.treasury import cash_rates
 from arena.stats import ordered_sum
 from arena.stats.arrays import Floats
 from arena.stats.draws import derive_seed

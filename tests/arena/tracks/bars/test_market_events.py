@@ -9,9 +9,9 @@ from arena import League, run
 from arena.api.backtest import read_rules
 from arena.contest.track import Setting
 from arena.datasets import load_dataset
-from arena.datasets.treasury import cash_rates
 from arena.league.host.windows import open_window
 from arena.sim.reading import ReadOptions, read_prices, read_returns
+from arena.sim.treasury import cash_rates
 from arena.tracks import find_track
 from arena.tracks.bars import TRACK
 from arena.tracks.bars.recording import Recording
