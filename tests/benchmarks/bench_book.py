@@ -20,10 +20,9 @@ DAYS = {(5, 3): 3, (1, 0): 1.5}  # and how many times faster we must be
 ROUNDS = {(0, -1): 2, (5, 2): 3}  # Prosperity 4's smallest and largest, each by one of its days
 STATEFUL = VECTORS / "stateful.py"
 QUIET = ("--no-out", "--no-progress")  # a peer's fastest way
-# Installed packages come compiled, so let a checkout be compiled too.
 
 
-def best(*command, env):
+def best(*command, env=None):
     return min(process(*command, env=env) for _ in range(2))
 
 
