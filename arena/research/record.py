@@ -60,7 +60,8 @@ class Record(Model):
 
     @property
     def budget_seconds(self) -> float:
-        return 3600 * self.rules.task_hours.get(self.task, self.rules.research_hours)
+        hours = self.rules.task_hours.get(self.task, self.rules.research_hours)
+        return 3600 * min(hours, 1e6)  # more is no limit either, and may overflow
 
     @property
     def excused_seconds(self) -> float:

@@ -9,13 +9,11 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 from arena.core.models import Model
-from arena.core.user_files import Source, read_json
 from arena.stats.exact import quick_normal_cdf
 
 MAX_LEGS = 100_000
 _LARGEST = 1e15
 _ROUNDING = 1e-12
-_SHAPE = '{"spot": 100, "rate": 0.05, "vol": 0.2, "legs": [...]}'
 
 
 def _within(name: str, low: float, high: float, example: str) -> AfterValidator:
@@ -102,10 +100,6 @@ def value_book(book: Book) -> Valuation:
     return Valuation(
         price, greeks, Risk(short_gamma, greeks.vega < 0, unbounded, short_gamma and unbounded)
     )
-
-
-def value_book_file(source: Source) -> Valuation:
-    return value_book(Book.parse(read_json(source, _SHAPE), str(source)))
 
 
 def _black_scholes(book: Book, leg: Leg) -> tuple[float, ...]:

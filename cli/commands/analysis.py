@@ -11,9 +11,9 @@ from arena.cli.reading import reading_options
 
 if TYPE_CHECKING:
     from arena.core.models import Json
-    from arena.scoring.options import Valuation
     from arena.sim.reading import ReadOptions
     from arena.tools.allocation import AllocationScore
+    from arena.tools.options import Valuation
     from arena.tools.selection import Utility
 
 _SHOWN = 20
@@ -246,7 +246,7 @@ def greeks(
 
     Example: arena greeks 100 100 1 0.05 0.2 call
     """
-    from arena.scoring.options import value_book_file, value_option
+    from arena.tools.options import value_book_file, value_option
 
     if book and spot is None and quantity is None:
         valuation = value_book_file(book)

@@ -79,8 +79,8 @@ def canary(
       arena canary "my dataset 2030" --embed prices.csv public.csv
       arena canary --from cases.yaml --detect results/t1_run1
     """
-    from arena.audit.leaks import detect_files
     from arena.tools.canary import canary_in_file, embed_file, make_canary
+    from arena.tools.leaks import detect_files
 
     if (seed is None) == (source is None):
         raise ValueError("give a SEED, which is any text, or --from FILE, and not both")

@@ -230,8 +230,6 @@ def cash_return(cash: float | str, market: Market, tape: Tape, aliases: dict[str
     if cash in aliases:
         return tape.total_return(aliases[cash])
     if cash == TREASURY:
-        from arena.datasets.treasury import FLAT_RATE, cash_rates  # workers need no reader
-
         # On a generated market, real rates would be an edge that anyone could look up.
         return (FLAT_RATE if market.invented_dates else cash_rates(market.times)) * tape.years
     problem = unknown("symbol", cash, list(aliases))

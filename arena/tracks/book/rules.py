@@ -1,14 +1,10 @@
 """The order-book track's keys in a league's rules."""
 
-from typing import Annotated
-
-from pydantic import Field
+from pydantic import Field, PositiveFloat
 
 from arena.agents.limits import Limits
 from arena.core.models import Model
 from arena.sim.book.session import CALL_SECONDS
-
-Hours = Annotated[float, Field(gt=0, le=1e6)]
 
 
 class BookRules(Model):
@@ -17,5 +13,5 @@ class BookRules(Model):
     reference: str = ""  # a strategy file or folder that replaces each task's own reference
     call_seconds: float = Field(CALL_SECONDS, gt=0)
     limits: Limits = Limits()  # for each task's day
-    research_hours: Hours = 6.0  # of active time, in a research episode
-    task_hours: dict[str, Hours] = Field({"options": 12.0})  # in its place, by task
+    research_hours: PositiveFloat = 6.0  # of active time, in a research episode
+    task_hours: dict[str, PositiveFloat] = Field({"options": 12.0})  # in its place, by task

@@ -17,6 +17,7 @@ from typing import Annotated, Self
 import pyarrow as pa
 from pydantic import Field
 
+from arena.core.canary import canary_in, make_canary
 from arena.core.models import Model
 from arena.core.user_files import parse_toml
 from arena.ledger.files import new_folder
@@ -25,7 +26,6 @@ from arena.sim.book.columns import File
 from arena.sim.book.day import Day
 from arena.sim.book.files import companion, parse_day, prices_among, read_file
 from arena.sim.book.terms import MAX_LIMIT, PROSPERITY, Terms
-from arena.tools.canary import canary_in, make_canary
 
 SHEET, TRAINING, HELD_OUT = "task.toml", "training", "held-out"
 REFERENCE = f"{HELD_OUT}/reference.parquet"

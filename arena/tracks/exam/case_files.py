@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
+from arena.core.canary import Canary, make_canary
 from arena.ledger.files import write_file
-from arena.tools.canary import Canary, make_canary
 from arena.tracks.exam.cases import GENERAL, Case
 from arena.tracks.exam.yaml_files import read_yaml, to_yaml
 

@@ -3,7 +3,7 @@ from dataclasses import asdict
 
 import pytest
 
-from arena.scoring.options import Book, value_book, value_option
+from arena.tools.options import Book, value_book, value_option
 from tests.arena.tools.files import document
 from tests.stats.vectors import cases
 from tests.support import arena, arena_json, refusal

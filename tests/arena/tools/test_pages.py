@@ -24,4 +24,4 @@ def test_every_function_in_its_table_can_be_imported():
     names = re.findall(r"`(\w+\.[\w.]+)`", table)
     assert len(names) > 12
     for name in names:
-        assert callable(resolve_name(name if name.startswith("arena.") else f"arena.tools.{name}"))
+        assert callable(resolve_name(f"arena.tools.{name}"))

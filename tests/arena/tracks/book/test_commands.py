@@ -135,7 +135,11 @@ def test_a_limit_for_no_product_is_named(days):
     assert "no day lists kelp" in told
 
 
-@pytest.mark.parametrize("rule", ["research_hours = 1e308", "task_hours = {steady = 1e308}"])
-def test_endless_research_is_refused(tmp_path, rule):
-    (rules := tmp_path / "rules.toml").write_text(f'track = "book"\n{rule}')
-    assert "hours" in refusal("init", tmp_path / "league", "--rules", rules)
+def test_research_may_be_endless(tmp_path):
+    need("bwrap")
+    (rules := tmp_path / "rules.toml").write_text(
+        'track = "book"\nreveal = "retire"\nticks = 200\nresearch_hours = 1e308'
+    )
+    arena("init", league := tmp_path / "league", "--rules", rules)
+    arena("open", league, "--data", "steady")
+    assert arena_json("research", "start", "ada", "--league", league)["budget_seconds"] == 3.6e9

@@ -4,8 +4,9 @@ import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from arena.core.canary import Canary
 from arena.core.user_files import MAX_DATA_BYTES, Source, read_bytes
-from arena.tools.canary import Canary, Detection, detect
+from arena.tools.canary import Detection, detect
 
 Outputs = Iterator[tuple[str, str]]
 
