@@ -37,5 +37,8 @@ def _acts(window: Window) -> Iterator[tuple[int, str]]:
             yield seq, "It opened as sealed, and was revealed as a backtest."
         if names := notes.given_up(round_):
             yield seq, f"It gave up running {listed(names)}."
+    for name, decisions in window.decisions.items() if window.final and not window.season else ():
+        if unopened := [each.posted.seq for each in decisions.values() if not each.opened]:
+            yield min(unopened), f"It never opened what {name} posted, which fails that entry."
     if window.cancelled and window.entry_count:
         yield window.cancelled.seq, "It was cancelled after entries had come in."

@@ -202,6 +202,10 @@ def hide_a_halt(forgery):
     revealed["data"] = forgery.artifact(forgery.table(revealed["data"]).slice(1))
 
 
+def bar_posts_for_a_symbol(forgery):
+    forgery.payload("data_revealed")["delisted"] = ["C"]
+
+
 def claim_a_crash(forgery):
     forgery.payload("trajectory_recorded", name="ada").update(trajectory=None, failure="late")
 
@@ -224,6 +228,7 @@ def test_a_host_cannot_bend_a_season(played, tmp_path, monkeypatch):
         end_early: "last board is final, and no other",
         move_a_cutoff: "are not its own",
         hide_a_halt: "does not name as halted",
+        bar_posts_for_a_symbol: "does not name as delisted",
         claim_a_crash: "only a model can be late",
         raise_a_score: "row.misses is signed as 1",
         amend_a_signed_bar: "are signed: only `arena correct`",

@@ -1,9 +1,12 @@
 """What a host could do to a result that it has seen, and what `verify` then says."""
 
+import json
+
 import pyarrow as pa
 import pytest
 
 import arena
+from arena.league.host.host import Host
 from tests.leagues import Forgery
 from tests.seasons import QUICK, Season, day, utc, wave
 
@@ -83,6 +86,32 @@ def test_a_symbol_that_is_added_afterwards_has_no_prices(league, vendor, tmp_pat
     rows.append(rows[-1] | {"symbol": "C"})
     revealed["data"] = forgery.artifact(pa.Table.from_pylist(rows, data.schema))
     assert "it prices C on bars" in arena.League(forgery.sign(monkeypatch)).verify().error
+
+
+def test_a_loose_window_cannot_be_called_a_backtest_to_leave_the_standings(
+    vendor, clock, tmp_path, monkeypatch
+):
+    league = arena.League.init(tmp_path / "loose", QUICK)
+    league.open(deadline="2030-01-06T12:00")
+    clock.now = utc("2030-01-20")
+    vendor.deliver(THURSDAY)
+    league.advance(vendor.file)
+    forgery = Forgery(league.address, tmp_path / "forged")
+    forgery.payload("data_revealed")["evidence"] = "backtest"
+    assert "cannot give backtest" in arena.League(forgery.sign(monkeypatch)).verify().error
+
+
+def test_a_post_that_is_never_opened_is_named(vendor, clock, tmp_path):
+    league = arena.League.init(tmp_path / "live", QUICK | {"forward": PLAN})
+    league.open(deadline="2030-01-06T12:00")
+    league.commit("live:", "ada")
+    digest = json.loads(league.post("ada", {"A": 1}).receipt.event.payload)["digest"]
+    Host(league.address).vault.drop([f"decision/{digest}"])
+    clock.now = utc("2030-01-20")
+    vendor.deliver(THURSDAY)
+    league.advance(vendor.file)
+    assert words(league.verify())[0].startswith("It never opened what ada posted")
+    assert next(row for row in league.board().rows if row.name == "ada").place is None
 
 
 def test_a_seasons_bent_history_and_a_new_name_are_named(vendor):
