@@ -2,7 +2,7 @@
 
 import pytest
 
-from arena.agents.sandbox import bubblewrap, find_sandbox
+from arena.agents.sandbox import bubblewrap, find_sandbox, seccomp
 from tests.arena.agents.misbehaviour import CASES, outcome
 from tests.arena.agents.support import output
 from tests.support import need
@@ -54,3 +54,9 @@ def test_with_none_that_runs_each_gets_its_remedy_and_is_tried_again(
     assert any(line.startswith("podman build -t localhost/arena-sandbox") for line in lines)
     install(bwrap="exit 0")
     assert find_sandbox().name == "bubblewrap"
+
+
+def test_a_processor_with_no_filter_is_the_machines_fault(monkeypatch):
+    monkeypatch.setattr("platform.machine", lambda: "riscv64")
+    with pytest.raises(OSError, match="not made for riscv64"):
+        seccomp.program()
