@@ -42,20 +42,34 @@ class Series:
 def series_of(data: Any, unnamed: str = "returns") -> list[Series]:
     """Return each series in a list, array, mapping, or pandas or polars object.
 
-    Dates come from a pandas index or from a column. Gaps before a series starts and after it ends
-    are dropped, as `pct_change` leaves one.
+    Dates come from a column, or from a pandas index: the whole's, or each series' own. Gaps before
+    a series starts and after it ends are dropped, as `pct_change` leaves one.
     """
     columns = list(_columns(data, unnamed))
     dates = [index_dates(data), *(dates_in(values) for _, values in columns)]
     times = next((each for each in dates if each is not None), None)
     found = [
-        _checked(name, values, times)
+        _checked(name, values, index_dates(values) if times is None else times)
         for (name, values), dated in zip(columns, dates[1:], strict=True)
         if dated is None
     ]
     if not found:
         raise ValueError(f"there are no {unnamed} to check: give at least one series")
     return found
+
+
+def refuse_levels(values: Floats, name: str) -> None:
+    """Refuse prices and cumulative returns, which as returns would outshine any skill."""
+    if values.min() > 0.5:
+        raise ValueError(
+            f"{name} gains over 50% on every bar, so it looks like prices or 1 + returns: "
+            "give simple returns, such as prices.pct_change()"
+        )
+    if is_running_total(values):
+        raise ValueError(
+            f"{name} drifts like a running total: give each bar's return, such as "
+            "(1 + cumulative).pct_change()"
+        )
 
 
 def beyond_benchmark(
@@ -122,9 +136,9 @@ def _covers(own: Times, times: Times) -> NDArray[np.bool_]:
 
 
 def shared_bars(several: Sequence[Series]) -> Floats:
-    """Return bars × series on the dates that all have. Without dates, lengths must agree."""
+    """Return bars × series on the shared dates. Unless all have dates, lengths must agree."""
     dated = [each.times for each in several if each.times is not None]
-    if dated and not all(np.array_equal(times, dated[0]) for times in dated):
+    if len(dated) == len(several) and not all(np.array_equal(times, dated[0]) for times in dated):
         common = reduce(np.intersect1d, dated)
         several = [
             each.take(np.searchsorted(times, common))
@@ -199,14 +213,5 @@ def _checked(name: str, column: Any, times: Times | None) -> Series:
         if len(np.unique(times[~np.isnat(times)])) != len(values):
             raise ValueError(f"{name!r} needs one date for each return, none missing or repeated")
         bars = bars[np.argsort(times[bars])]
-    if as_series(series.values[bars], repr(name)).min() > 0.5:
-        raise ValueError(
-            f"{name!r} gains over 50% on every bar, so it looks like prices or 1 + returns: "
-            "give simple returns, such as prices.pct_change()"
-        )
-    if is_running_total(series.values[bars]):
-        raise ValueError(
-            f"{name!r} drifts like a running total: give each bar's return, such as "
-            "(1 + cumulative).pct_change()"
-        )
+    refuse_levels(as_series(series.values[bars], repr(name)), repr(name))
     return series.take(bars)

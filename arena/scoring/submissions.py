@@ -14,7 +14,7 @@ from arena.scoring import copies, gates
 from arena.scoring.deflation import MIN_BARS, check_trials
 from arena.scoring.options import Book, value_book
 from arena.scoring.records import Conduct, Performance, Record
-from arena.scoring.series import beyond_benchmark, compounded_onto
+from arena.scoring.series import beyond_benchmark, compounded_onto, refuse_levels
 from arena.scoring.sharing import Bars
 from arena.stats import ordered_mean
 from arena.stats.arrays import Floats, as_series
@@ -64,10 +64,8 @@ def examine(
     """Check a submission, and return what the gates and the diagnostics read."""
     check_trials(submission.declared_trials or 1)
     numbered = list(enumerate(submission.runs, 1))
-    runs = [as_series(run.returns, f"run {number}") for number, run in numbered]
+    runs = [_returns(run.returns, f"run {number}") for number, run in numbered]
     candidates = [as_series(each, "a candidate") for each in submission.candidates]
-    if any(map(_holds_prices, runs)):
-        raise ValueError("it looks like prices: give simple returns, such as prices.pct_change()")
     events = Counter(_classify(event) for _, run in numbered for event in run.events)
     faults = {*submission.faults, *(fault for _, fault in events if fault)}
     if any(map(gates.is_ruined, runs)):
@@ -141,9 +139,11 @@ def rate_per_bar(risk_free: float, periods_per_year: float) -> float:
     return risk_free / periods_per_year
 
 
-def _holds_prices(run: Floats) -> bool:
-    """Tell levels, which as returns would outrank any skill: they stay high, and move slowly."""
-    return bool(len(run) >= MIN_BARS and run.min() > 0.5 and np.diff(run).std() < 0.7 * run.std())
+def _returns(values: ArrayLike, name: str) -> Floats:
+    returns = as_series(values, name)
+    if len(returns) >= MIN_BARS:  # a few could look like levels by chance
+        refuse_levels(returns, name)
+    return returns
 
 
 def _performance(
@@ -171,7 +171,7 @@ def _benchmarked_on(bars: Bars | None, submission: Submission) -> Submission:
         raise ValueError(f"the benchmark has no return for {day}: give one that covers every date")
     times, firsts = np.unique(known.view("M8[us]"), return_index=True)
     own, places = np.unique(bars.view("M8[us]"), return_inverse=True)
-    earned = compounded_onto(own, times, as_series(submission.benchmark, "the benchmark")[firsts])
+    earned = compounded_onto(own, times, _returns(submission.benchmark, "the benchmark")[firsts])
     return replace(submission, benchmark=earned[places])
 
 
@@ -179,7 +179,7 @@ def _edges(windows: Sequence[Floats], submission: Submission, year: float) -> li
     rate = rate_per_bar(submission.risk_free, year)
     if submission.benchmark is None or not windows:
         return [window - rate for window in windows]
-    benchmark, lengths = as_series(submission.benchmark, "the benchmark"), list(map(len, windows))
+    benchmark, lengths = _returns(submission.benchmark, "the benchmark"), list(map(len, windows))
     if set(lengths) == {len(benchmark)}:
         benchmark = np.tile(benchmark, len(windows))
     if sum(lengths) != len(benchmark):

@@ -296,3 +296,13 @@ def test_a_shorter_benchmark_sets_the_period_of_every_figure():
     page = found.to_html()
     assert f"Every figure is for {DAYS[200]:%F} to {DAYS[-1]:%F}" in page
     assert f"{DAYS[0]:%F}" not in page
+
+
+def test_series_in_a_dict_keep_their_own_dates():
+    months = pd.date_range("2000-01-31", periods=120, freq="ME")
+    early, late = pd.Series(noise(0, 100), months[:100]), pd.Series(noise(1, 100), months[20:])
+    found = arena.check({"early": early, "late": late}, 5)
+    assert (found.periods_per_year, found.sweep.shared_bars) == (12, 80)
+    beta = np.polyfit(late[:80], early[20:], 1)[0]
+    assert arena.check({"early": early}, 5, benchmark=late).beta == approx(beta)
+    assert arena.check({"early": early, "late": late, "plain": noise(2, 100)}).sweep.series == 3

@@ -228,3 +228,18 @@ def test_bad_input_is_refused_by_name(call, message):
 def test_the_manual_names_each_key_of_a_row():
     page = ROOT / "docs/scoring.md"
     assert [key for key in row(SKILL) if f"`{key}`" not in page.read_text()] == []
+
+
+@pytest.mark.parametrize(
+    ("levels", "words"),
+    [
+        (100 * np.cumprod(1 + SKILL), "looks like prices"),
+        (1 + SKILL, "looks like prices"),
+        (np.cumprod(1 + SKILL) - 1, "running total"),
+    ],
+)
+def test_levels_are_refused_as_an_entry_and_as_a_benchmark(levels, words):
+    with pytest.raises(ValueError, match=f"run 1 .*{words}"):
+        arena.rank({"a": levels})
+    with pytest.raises(ValueError, match=f"the benchmark .*{words}"):
+        arena.rank({"a": SKILL}, benchmark=levels)
