@@ -7,11 +7,12 @@ import pytest
 
 from arena import stats
 from arena.audit import ATTACKS
+from arena.league.protocol.events import EntryCommitted
 from arena.league.protocol.state import State
 from arena.scoring import board, pooling
 from tests.support import ROOT, arena, arena_json, run_page
 
-SCORE_RECORDS, ENTER = board.score_records, State._enter
+SCORE_RECORDS, APPLY = board.score_records, State._apply_to
 
 
 def returning(value):
@@ -44,9 +45,9 @@ def squared_t(rows):
     return (rows.shape[1] * (rows.mean(1) / rows.std(1)) ** 2).tolist()
 
 
-def forgetting_replaced(state, window, commitment):
-    replaced = commitment.event.name in window.entries
-    ENTER(state, window, commitment)
+def forgetting_replaced(state, window, logged):
+    replaced = isinstance(logged.event, EntryCommitted) and logged.event.name in window.entries
+    APPLY(state, window, logged)
     state.trials -= replaced
 
 
@@ -101,7 +102,7 @@ DEFENCES = [
         "overlapping-windows",
     ),
     ("scoring.pooling.shared_trials", counting_only_revealed, "one-of-many-revealed"),
-    ("league.protocol.state.State._enter", forgetting_replaced, "replaced-commitments"),
+    ("league.protocol.state.State._apply_to", forgetting_replaced, "replaced-commitments"),
     ("scoring.gates.ALPHA", 1e-9, "honest-control honest-league-entry"),
 ]
 # These attacks meet a second defence, which goes too.
