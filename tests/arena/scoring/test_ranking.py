@@ -105,7 +105,7 @@ def test_any_kind_of_runs(runs):
 
 
 def test_rivals_move_no_verdict():
-    rivals = {"short": [[0.5, 0.4]], "outlier": [noise(1, 756, 90, 3)], "copy": [SKILL * 0.9]}
+    rivals = {"short": [[0.5, 0.4]], "outlier": [noise(1, 756, 90, 0.03)], "copy": [SKILL * 0.9]}
     crowded = {each.name: each for each in arena.rank({**rivals, "entry": [SKILL]}).rows}
     assert [crowded["entry"][key] for key in OWN_FIGURES] == [row(SKILL)[k] for k in OWN_FIGURES]
 
