@@ -255,6 +255,8 @@ def _delivery(
     if isinstance(data, str) and Path(data).is_file():
         written = datetime.fromtimestamp(Path(data).stat().st_mtime, UTC)
     dataset = load(window.track, window.track_rules, data, host.salt(window))
+    if window.is_forward and dataset.origin == "generated":
+        raise ValueError("a forward window needs real bars, not generated ones")
     if not correcting:
         supplement = arriving(host, window, supplement, sources.folder_of(window, host.folder))
     return Delivery(window, supplement.added_to(dataset), written)

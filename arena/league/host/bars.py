@@ -38,8 +38,6 @@ class Delivery:
 
     @cached_property
     def market(self) -> Market:
-        if self.dataset.origin == "generated":
-            raise ValueError("a forward window needs real bars, not generated ones")
         return deliveries.as_planned(Market.from_table(self.dataset.table), self.window)
 
     @cached_property

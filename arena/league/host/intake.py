@@ -74,7 +74,7 @@ def catch_up(host: Host, batch: Batch, window: Window) -> None:
     """Log what the time alone makes due, in a window that may close."""
     if not (window.season and window.takes_entries(batch.time)):
         close(host, batch, window)
-    open_decisions(host, batch, window)
+    _open_decisions(host, batch, window)
 
 
 def close(host: Host, batch: Batch, window: Window) -> None:
@@ -95,7 +95,7 @@ def close(host: Host, batch: Batch, window: Window) -> None:
                 _reveal(batch, window, name, entry, envelope)
 
 
-def open_decisions(host: Host, batch: Batch, window: Window) -> None:
+def _open_decisions(host: Host, batch: Batch, window: Window) -> None:
     """Publish the live decisions whose cutoff has passed."""
     for name, decisions in window.decisions.items():
         for bar, decision in sorted(decisions.items()):

@@ -41,8 +41,6 @@ def reveal_data(
         table = deliveries.as_amended(table, window) if window.amendments else table
         table = _same_bars(window, table, host.stored(window, previous.data))
     elif window.is_forward and window.close:
-        if dataset.origin == "generated":
-            raise ValueError("a forward window needs real bars, not generated ones")
         if not terms.deadline and any(isinstance(e, ev.WindowClosed) for e in batch.events):
             raise ValueError(
                 f"window {window.name} is still open, so the data has no bar that starts after "

@@ -1,6 +1,7 @@
 """Opening, cancelling and retiring a window."""
 
 import secrets
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from itertools import count
@@ -29,11 +30,6 @@ from arena.ledger.layout import MAX_FILE_BYTES
 from arena.sim.panel.timeline import FEATURES, NEWS
 from arena.sim.splits import described
 from arena.tracks import find_track
-
-_LATER_TABLES = (
-    "Files of features and news are read again with each delivery of prices: add to them."
-)
-_LOOSE = "It counts as sealed: forward evidence needs `source`, `symbols` and `bars` in [forward]."
 
 
 @dataclass(frozen=True)
@@ -64,16 +60,14 @@ def open_window(
         ev.check_name(name)
     if sealed and data is None:
         raise ValueError("--sealed describes the data: give --data too, or leave both out")
+    track = find_track(rules.track, method)
+    track_rules, hours = track.read_rules(rules.track_rules), Json()
     if data is None:
         sources.check(rules.season or rules.forward)
-    if data is None and rules.season:
-        _refuse_twin(host.refresh(), rules)
-    hours = {} if data is not None else _hours(rules, deadline)
-    track = find_track(rules.track, method)
-    track_rules = track.read_rules(rules.track_rules)
-    planned = len(hours["sessions"]) if rules.season and data is None else rules.forward.bars
-    if data is None and planned and not track.decision_bars(track_rules, planned):
-        raise ValueError(f"these rules score nothing in so few bars ({planned:,}): plan more")
+        hours = _hours(host.refresh(), rules, deadline)
+        planned = len(hours["sessions"]) if rules.season else rules.forward.bars
+        if planned and not track.decision_bars(track_rules, planned):
+            raise ValueError(f"these rules score nothing in so few bars ({planned:,}): plan more")
     if briefing and not track.briefs:
         raise ValueError(f"entries on the {rules.track} track are told no briefing: leave it out")
     dataset = None if data is None else supplement.added_to(load(track, track_rules, data, salt))
@@ -84,7 +78,7 @@ def open_window(
         setting = Setting(dataset.table, track_rules, b"", None, briefing, dataset.tables)
         dataset, bars = _as_scored(dataset, track, setting)
         setting = replace(setting, data=dataset.table)
-    if bars and method > 1 and (dataset or not rules.season):  # a season stores each bar apart
+    if bars and method > 1:  # A season has no `bars`, and stores each apart.
         track.check_size(track_rules, bars, _symbol_count(dataset, rules))
     rules = _pinned(host.state, rules)
     evidence, notes = _evidence(host, track, track_rules, dataset, sealed)
@@ -95,20 +89,9 @@ def open_window(
         notes += public.notes
     elif dataset and dataset.training is not None and dataset.origin != "fetched":
         public = replace(dataset, table=dataset.training, tables={})
-    if NEWS in supplement.tables and getattr(track_rules, "mask", False):
-        notes += ("Under `mask`, entries are not shown what the news says.",)
-    if rules.season and data is None and (shown := track.history_bars(track_rules)) > 1:
-        notes += (
-            f"Start with a delivery of the {shown:,} bars before it: entries are shown those.",
-        )
-    if supplement.tables and not dataset:
-        notes += (*supplement.notes, _LATER_TABLES)
-    if bars and (warning := track.too_short(bars, track_rules, host.state.trials, evidence)):
-        notes += (warning,)
     seed_commitment = commitments.seed_commitment(salt)
     with host.writing() as batch:
         batch.secrets[f"salt/{seed_commitment}"] = bytes.fromhex(salt)
-        commitment = _commit_to(batch, salt, dataset.table) if dataset else None
         named = Json()
         if dataset and dataset.tables:
             kept = {name: _commit_to(batch, salt, table) for name, table in dataset.tables.items()}
@@ -126,7 +109,7 @@ def open_window(
             evidence=evidence,
             house=tuple(track.house(track_rules)),
             seed_commitment=seed_commitment,
-            data_commitment=commitment,
+            data_commitment=_commit_to(batch, salt, dataset.table) if dataset else None,
             source=source_of(dataset) if dataset else None,
             training=_publish(batch, public.table) if public else None,
             briefing=briefing,
@@ -134,9 +117,22 @@ def open_window(
         )
         batch.add(event)
     window = host.state.windows[event.window]
+    return Opening(window, (*notes, *_advice(window, supplement, bars, host.state.trials)))
+
+
+def _advice(window: Window, supplement: Supplement, bars: int | None, trials: int) -> Iterator[str]:
+    track, rules = window.track, window.track_rules
+    if NEWS in supplement.tables and getattr(rules, "mask", False):
+        yield "Under `mask`, entries are not shown what the news says."
+    if window.season and (shown := track.history_bars(rules)) > 1:
+        yield f"Start with a delivery of the {shown:,} bars before it: entries are shown those."
+    if window.is_forward and supplement.tables:
+        yield from supplement.notes
+        yield "Files of features and news are read again with each delivery of prices: add to them."
+    if bars and (warning := track.too_short(bars, rules, trials, window.evidence)):
+        yield warning
     if window.is_forward and window.evidence == "sealed":
-        notes += (_LOOSE,)
-    return Opening(window, notes)
+        yield "It counts as sealed, since [forward] does not name `source`, `symbols` and `bars`."
 
 
 def _as_scored(
@@ -168,15 +164,12 @@ def _symbol_count(dataset: Dataset | None, rules: Rules) -> int:
     return len(rules.forward.symbols)
 
 
-def _refuse_twin(state: State, rules: Rules) -> None:
-    for window in state.windows.values():
-        if window.season and not window.finished and window.rules == rules:
-            raise ValueError(f"that season is open already, as window {window.name}")
-
-
-def _hours(rules: Rules, deadline: datetime | None) -> Json:
+def _hours(state: State, rules: Rules, deadline: datetime | None) -> Json:
     """Return what the opening of a forward window logs from its calendar."""
     if rules.season:
+        for window in state.windows.values():
+            if window.season and not window.finished and window.rules == rules:
+                raise ValueError(f"that season is open already, as window {window.name}")
         if deadline:
             raise ValueError("a season takes entries to its end: set `join_by`, and not --deadline")
         eve, sessions = exchanges.season_sessions(rules.season)

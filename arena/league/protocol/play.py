@@ -66,7 +66,7 @@ class Play:
         seed = derive_seed(bytes.fromhex(window.terms.seed_commitment), "season")
         ahead = [tick_of(each.time) for each in window.scheduled]
         rules, briefing = window.track_rules, window.terms.briefing
-        self.arrivals = Arrivals(tables, history_closes(window, history.times))
+        self.arrivals = Arrivals(tables, _history_closes(window, history.times))
         setting = Setting(
             as_signed(history), rules, seed, ahead[0], briefing, ahead=ahead, arrivals=self.arrivals
         )
@@ -92,7 +92,7 @@ class Play:
         for round_, event in zip(rounds, events, strict=True):
             if event.bar:
                 corrected = tick_of(event.bar) <= known.times[-1]
-                data = bar_in(known, event) if corrected else fetch(event.data)
+                data = _bar_in(known, event) if corrected else fetch(event.data)
                 play.settle(window, round_, data, fetch)
                 after_each_bar(play)
         play.record.rounds = len(rounds)
@@ -138,7 +138,7 @@ def shown_until(session: Session) -> int:
     return close - DAY + LAST_SECOND - 1 if at_days_end else close
 
 
-def history_closes(window: Window, times: NDArray[np.datetime64]) -> Ticks:
+def _history_closes(window: Window, times: NDArray[np.datetime64]) -> Ticks:
     """No hours are logged for the bars of a season's history, so each takes those of the last."""
     eve = window.terms.eve
     assert eve
@@ -150,10 +150,10 @@ def history_tables(
     window: Window, times: NDArray[np.datetime64], delivered: Mapping[str, pa.Table]
 ) -> dict[str, pa.Table]:
     """Return the features and news that a season's first decision sees."""
-    return shown(delivered, window.plan.symbols, history_closes(window, times), len(times) - 1)
+    return shown(delivered, window.plan.symbols, _history_closes(window, times), len(times) - 1)
 
 
-def bar_in(market: Market, event: ev.DataRevealed) -> pa.Table:
+def _bar_in(market: Market, event: ev.DataRevealed) -> pa.Table:
     """Return the rows that a round would sign, from a longer stretch of bars."""
     times = np.array([tick_of(event.bar)] if event.bar else [], "M8[us]")
     return as_signed(market.on(times, market.symbols))

@@ -18,7 +18,7 @@ class Stall(ValueError):
 
     def __init__(self, reason: str, remedies: Sequence[Json] = (), patient: bool = False) -> None:
         self.reason, self.remedies, self.patient = reason, remedies, patient
-        self.options = tuple(map(options_of, remedies))
+        self.options = tuple(map(_options_of, remedies))
         commands = " or ".join(f"`arena amend DIR {o} --reason TEXT`" for o in self.options)
         remedy = f"Give other data{f', or run {commands}' if commands else ''}."
         # An amendment is for good, so it is never the advice for what may yet come.
@@ -26,7 +26,7 @@ class Stall(ValueError):
         super().__init__(f"{reason} {late if patient else remedy}")
 
 
-def options_of(amendment: Mapping[str, object]) -> str:
+def _options_of(amendment: Mapping[str, object]) -> str:
     """Return the options of `arena amend` that make an amendment."""
     stated = (amendment.get(key) for key in ("symbol", "new_symbol", "ratio", "date"))
     price = amendment.get("price")
@@ -36,7 +36,7 @@ def options_of(amendment: Mapping[str, object]) -> str:
 
 
 def amendment_of(options: str) -> Json:
-    """Undo `options_of`, for an amendment with no price."""
+    """Undo `_options_of`, for an amendment with no price."""
     flag, *values = shlex.split(options)
     change: Any = flag.removeprefix("--")
     return {"change": change, **dict(zip(ev.WindowAmended.NEEDS[change], values, strict=True))}

@@ -75,9 +75,6 @@ class LeagueReader:
         """Drop the state, which no longer matches the log."""
         self._state = None
 
-    def timeline(self) -> Iterator[Logged[ev.LeagueEvent]]:
-        return map(typed, self.log.events(0, self.state.size))
-
     def public_table(self, artifact: ev.Artifact) -> "pa.Table":
         assert artifact.blob
         return self._read(artifact.blob)
