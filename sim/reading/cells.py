@@ -1,5 +1,8 @@
 """Columns of text, worked on whole."""
 
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -11,6 +14,8 @@ Mask = NDArray[np.bool_]
 
 MISSING = r"(?i)^(|\.|\$? *[-–—]+ *€?|#?n/?a( n/a)?|n\.a\.|<na>|-?nan|nat|null|none|nd|\\n|#nv)$"
 """How tools spell "no value". A formula's error, such as #DIV/0!, is not among them."""
+
+_SHARED_CELLS = 1 << 16  # that a thread takes at a time
 
 
 class CellError(ValueError):
@@ -24,6 +29,21 @@ class CellError(ValueError):
 def refuse_any(faulty: Mask, problem: str) -> None:
     if faulty.any():
         raise CellError(int(faulty.argmax()), problem)
+
+
+def cast(texts: pa.Array, kind: pa.DataType, dtype: Any) -> NDArray[Any]:
+    """Have Arrow read texts, on all cores if they are many. It raises ArrowInvalid if it cannot."""
+    if len(texts) <= _SHARED_CELLS:
+        return to_numpy(texts.cast(kind), dtype)
+    values = np.empty(len(texts), dtype)
+
+    def fill(start: int) -> None:
+        part = slice(start, start + _SHARED_CELLS)
+        values[part] = to_numpy(texts[part].cast(kind), dtype)
+
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        list(pool.map(fill, range(0, len(texts), _SHARED_CELLS)))
+    return values
 
 
 def matches(texts: pa.Array, pattern: str) -> Mask:
@@ -55,6 +75,10 @@ def ends(texts: pa.Array) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
     return data.take(offsets[:-1], mode="clip"), data.take(offsets[1:] - 1, mode="clip")
 
 
+def has_byte(texts: pa.Array, character: str) -> bool:
+    return bool((_bytes(texts) == ord(character)).any())
+
+
 def matches_among(texts: pa.Array, pattern: str, candidates: Mask) -> Mask:
     found = np.zeros(len(texts), bool)
     found[candidates] = matches(select(texts, candidates), pattern)
@@ -74,10 +98,14 @@ def as_text(column: pa.Array) -> pa.Array:
 
 def _may_be_padded(texts: pa.Array) -> bool:
     # As signed bytes, those of white space are at most a space's, in ASCII and beyond it.
-    offsets, data = _offsets(texts), np.frombuffer(texts.buffers()[2] or b"", np.int8)
-    if data[offsets[0] : offsets[-1]].min(initial=127) > ord(" "):
+    if _bytes(texts).min(initial=127) > ord(" "):
         return False
     return any(end.view(np.int8).min() <= ord(" ") for end in ends(texts))
+
+
+def _bytes(texts: pa.Array) -> NDArray[np.int8]:
+    offsets = _offsets(texts)
+    return np.frombuffer(texts.buffers()[2] or b"", np.int8)[offsets[0] : offsets[-1]]
 
 
 def _offsets(texts: pa.Array) -> NDArray[np.int32]:

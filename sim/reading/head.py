@@ -23,6 +23,7 @@ _IDENTIFIER = re.compile(r"(?i)id|sedol|cusip|\w*(symbol|ticker|figi)")
 # A decimal or a date with one slip in it, such as 0.0l2, O.012 or 2024-O1-12. "1.5x" is a name.
 _MISSPELT = re.compile(
     r"(?![\d.]{3}x$)(?=(\D*\d){2})\W?[Ool]?\d{0,3}(\D?[.,]\d+|[.,]\d*\S?\d*)%?"
+    r"|[-+]?\d*[.,]\d+%? *[*†‡(\[].*"  # with a footnote
     r"|-?\d[.,]\d{6}.*|(?=(\D*\d){5})(?=.*[-/.].*[-/.])[\d/.-]*\S?[\d/.-]*"
 )
 

@@ -13,6 +13,7 @@ from arena.sim.reading.cells import (
     Mask,
     blank,
     ends,
+    has_byte,
     is_digit,
     matches,
     matches_among,
@@ -72,7 +73,8 @@ def find(sheet: Sheet) -> Layout:
 
 def _marked(sheet: Sheet, rows: Rows) -> Mask:
     marked = np.zeros(len(sheet.widths), bool)
-    marked[rows] = True
+    unbroken = rows.size and rows[-1] - rows[0] < rows.size
+    marked[slice(rows[0], rows[-1] + 1) if unbroken else rows] = True
     return marked
 
 
@@ -84,8 +86,9 @@ def _written_rows(sheet: Sheet) -> tuple[Rows, list[str]]:
     if not filled.any():
         raise ValueError(EMPTY)
     first = sheet.columns[0]
-    comments = matches_among(first, "^# ", ends(first)[0] == ord("#"))
-    comments |= matches_among(first, _DECORATION, filled == 1)
+    comments = matches_among(first, _DECORATION, filled == 1)
+    if has_byte(first, "#"):
+        comments |= matches_among(first, "^# ", ends(first)[0] == ord("#"))
     if not (rows := np.flatnonzero((filled > 0) & ~comments)).size:
         raise ValueError(NO_ROWS)
     skipped = [f"Skipped {counted(int(comments.sum()), 'comment line')}."] if comments.any() else []
@@ -114,7 +117,8 @@ def _without_asides(
     sheet: Sheet, body: Rows, head: Head, headers: list[Header], notes: list[str]
 ) -> Rows:
     """Drop totals, remarks and repeated headers. Any other odd row stays, to be refused."""
-    marks, firsts = (select(sheet.columns[n], _marked(sheet, body)) for n in (head.anchor, 0))
+    in_body = _marked(sheet, body)
+    marks, firsts = (select(sheet.columns[n], in_body) for n in (head.anchor, 0))
     first, last = ends(marks)
     doubtful = ~((is_digit(first) | (first == ord("-"))) & is_digit(last)) | blank(marks)
     doubtful[-HEAD:] = True  # where footnotes are

@@ -14,6 +14,7 @@ from arena.sim.reading.cells import (
     CellError,
     Mask,
     blank,
+    cast,
     matches,
     refuse_any,
     replace,
@@ -95,7 +96,7 @@ def shown_mark(texts: pa.Array) -> str | None:
 def _plain(texts: pa.Array) -> Floats | None:
     try:
         texts[:100].cast(pa.float64())  # Arrow fails slowly, cell by cell
-        return to_numpy(texts.cast(pa.float64()), np.float64)
+        return cast(texts, pa.float64(), np.float64)
     except pa.ArrowInvalid:
         return None
 

@@ -121,11 +121,13 @@ def _split(
     ):
         for index, (values, signed) in amounts.items():
             title = _title(table, name, index, len(amounts))
-            present = ~np.isnan(values[part]) & ~np.isin(values[part], _FRENCH_GAPS)
-            _note_holes(table, title, part, present)
-            if (kept := part[present]).size:
+            own, kept = values[part], part
+            if not (present := ~np.isnan(own) & ~np.isin(own, _FRENCH_GAPS)).all():
+                _note_holes(table, title, part, present)
+                own, kept = own[present], part[present]
+            if kept.size:
                 stamps = None if times is None else times[kept]
-                found[title] = Cells(index, kept, values[kept], signed[kept], stamps)
+                found[title] = Cells(index, kept, own, signed[kept], stamps)
     if not found:
         raise ValueError(f"{table.name} has no numbers to read: check the step that wrote it")
     if names != [""] and not any(map(table.find, table.options.columns)):

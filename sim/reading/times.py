@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from arena.sim.buffers import distinct, to_arrow, to_numpy
 from arena.sim.calendar import DAY, HOUR, SHORTEST_DAY, Ticks
 from arena.sim.reading import dates
-from arena.sim.reading.cells import CellError, as_text, matches, refuse_any, replace
+from arena.sim.reading.cells import CellError, as_text, cast, matches, refuse_any, replace
 
 T = TypeVar("T")
 
@@ -133,7 +133,7 @@ def _iso(texts: pa.Array) -> Stamps:
     """Let Arrow read ISO 8601, which raises ArrowInvalid unless all cells have one form."""
     zone = re.search(r":\d\d(?:\.\d+)?(Z|[-+]\d\d:\d\d)$", texts[0].as_py())
     if zone is None:
-        return Stamps(_ticks(texts))
+        return Stamps(cast(texts, pa.timestamp("us"), np.int64))
     exact = to_numpy(texts.cast(pa.timestamp("us", "UTC")), np.int64)
     if not matches(texts, "Z$" if zone[1] == "Z" else r"[-+]\d\d:\d\d$").all():
         return _written(texts, None)

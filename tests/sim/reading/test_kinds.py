@@ -439,6 +439,8 @@ NOISE = np.random.default_rng(0).normal(size=60)
         (read_returns, "r|0.01|-0.02|#REF!", "line 4.*#REF!"),
         (read_returns, "#DIV/0!|0.01|-0.02", "line 1.*#DIV/0!"),
         (read_returns, "0.0l2|0.01|-0.02", "line 1.*0.0l2"),
+        (read_returns, "return|0.01 (est)|0.01|-0.02", "line 2.*est"),
+        (read_returns, "return|1.2% *|0.1%|-0.2%", "line 2.*1.2%"),
         (read_returns, "-O.012|0.01|-0.02", "line 1.*O.012"),
         (read_returns, "0..012|0.01|-0.02", "line 1.*0..012"),
         (read_returns, "0.03,0.012x|0.01,0.02|-0.02,0.01", "line 1.*0.012x"),
