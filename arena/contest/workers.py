@@ -95,12 +95,13 @@ class Workers:
         """Only code goes to workers. Built-in agents are done here, while those start."""
         kinds: dict[str, dict[str, Callable[[], Run]]] = defaultdict(dict)
         for name, task in tasks.items():
-            kinds[entries[name][0].kind][name] = task
+            kind = entries[name][0].kind
+            kinds[kind if kind in ("code", "llm") else "quick"][name] = task
         if self.pool:
             yield from _side_by_side({n: (entries[n][0].spec, t) for n, t in kinds["llm"].items()})
         else:
             yield from kinds["llm"].items()
-        yield from self._attempt(kinds["code"], meanwhile=kinds["builtin"] | kinds["live"])
+        yield from self._attempt(kinds["code"], meanwhile=kinds["quick"])
 
     def replay(
         self, track: Track[Any, Any], material: Any, trajectories: Iterator[tuple[str, pa.Table]]

@@ -247,7 +247,7 @@ class WindowAmended(WindowEvent):
 
     @model_validator(mode="after")
     def _states_what_it_needs(self) -> Self:
-        stated = {key for key, value in vars(self).items() if value is not None}
+        stated = {key for key in self.model_fields_set if getattr(self, key) is not None}
         free = {"window", "change", "reason", *(["price"] if self.change == "delist" else [])}
         if stated - free != set(self.NEEDS[self.change]):
             raise ValueError(f"{self.change} takes {', '.join(self.NEEDS[self.change])}, only")
