@@ -121,6 +121,8 @@ class Execution:
         tradable, total = self._tradable[bar], self._total
         moving = tradable & ~np.isnan(targets)
         asked, kept = total(np.where(moving, abs(targets), 0.0)), total(held * ~moving)
+        if not np.any(asked > self._max_leverage - kept):
+            return targets
         room = self._maximum(total(held), self._max_leverage) - kept
         over = (asked > room + DUST) & (total(held * ~tradable) > 0)
         return np.where(moving & over, targets * (room / self._maximum(asked, DUST)), targets)
