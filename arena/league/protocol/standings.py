@@ -4,7 +4,7 @@ Host, readers and verifier all use this. Standings of method 1 are never signed.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -70,8 +70,9 @@ class Pool:
     def score(self, field: Field) -> Scores:
         scores = self.track.score(field, self.rules)
         ties = defaultdict(list)
-        for window, round_ in self.members:
-            for name in round_.scores:
+        for window, round_ in in_turn(self.members):
+            assert round_.board
+            for name in round_.board.event.order:
                 ties[name].append(judging.provenance(window, round_, name))
         return Scores([row | _weakest(ties[row["name"]]) for row in scores.rows], scores.summary)
 
@@ -81,9 +82,9 @@ class Pool:
 
     def _competitors(self, outcomes: Outcomes) -> list[Competitor]:
         names = tuple(window.name for window, _ in self.members)
-        entrants = {name for window, _ in self.members for name in window.entries}
+        entrants = {name for window, _ in in_turn(self.members) for name in window.entries}
         pooled: dict[str, Competitor] = {}
-        for index, (window, round_) in enumerate(self.members):
+        for index, (window, round_) in enumerate(in_turn(self.members)):
             shown = {own: name for name, own in house_names(window.terms.house, entrants).items()}
             renamed = {name: shown[own] for name, own in window.house_in(round_).items()}
             for one in judging.competitors(window, round_, outcomes(window, round_)):
@@ -96,6 +97,13 @@ class Pool:
                     declared_trials=max(so_far.declared_trials, one.declared_trials),
                 )
         return [pooled[name] for name in sorted(pooled)]
+
+
+def in_turn(members: Iterable[Member]) -> Iterator[Member]:
+    """Yield members to be read, with the events of only one in memory at a time."""
+    for member in members:
+        with member.window.briefly(), member.round.briefly():
+            yield member
 
 
 def pools(state: State) -> list[Pool]:

@@ -2,7 +2,8 @@
 
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import cached_property
@@ -37,6 +38,14 @@ class Deferring:
             if name not in self.LARGE:
                 return object.__getattribute__(self, name)
             return vars(self).setdefault(name, self.deferred[name]())
+
+    @contextmanager
+    def briefly(self) -> Iterator[None]:
+        """Let go of the fields that are first read inside, where nothing may change them."""
+        unread = {*self.LARGE, "entries"} - vars(self).keys()
+        yield
+        for name in unread:
+            vars(self).pop(name, None)
 
 
 @dataclass

@@ -7,7 +7,7 @@ from arena.core.models import Json
 from arena.league.protocol import events as ev
 from arena.league.protocol import judging
 from arena.league.protocol.claims import timely_witnesses
-from arena.league.protocol.standings import Pool, pools
+from arena.league.protocol.standings import Pool, in_turn, pools
 from arena.league.protocol.state import Member, State
 from arena.league.protocol.window import Round, Window
 from arena.league.readers import copies, notes
@@ -81,9 +81,7 @@ def _pooled(league: LeagueReader, pool: Pool) -> Board:
         scores = judging.released_scores(league.public_table(pool.signed.results))
     else:
         scores = pool.score(field)
-    caveats = [
-        caveat for window, round_ in group for caveat in _doubts(league.state, window, round_)
-    ]
+    caveats = [caveat for member in in_turn(group) for caveat in _doubts(league.state, *member)]
     caveats += [*_left_out(league.state, group), *_footing(pool)]
     return Board(
         pool.track,
@@ -100,8 +98,8 @@ def _pooled(league: LeagueReader, pool: Pool) -> Board:
 
 def _with_unrevealed(rows: Sequence[Json], members: Sequence[Member]) -> list[Json]:
     """A signed row names a provenance even for an entry that nobody has seen."""
-    unseen = {name for window, round_ in members for name in window.field_in(round_)}
-    unseen -= {name for window, _ in members for name in window.reveals}
+    unseen = {name for window, round_ in in_turn(members) for name in window.field_in(round_)}
+    unseen -= {name for window, _ in in_turn(members) for name in window.reveals}
     return [
         row | {"provenance": "never revealed"} if row["name"] in unseen else row for row in rows
     ]

@@ -10,7 +10,7 @@ from arena.league.host.windows import open_window
 from arena.league.protocol.commitments import signed
 from arena.league.protocol.events import EntryCommitted
 from arena.league.readers import reader as reading
-from arena.league.readers.boards import board
+from arena.league.readers.boards import board, standings
 from arena.league.readers.reader import LeagueReader
 from arena.league.readers.status import status
 from arena.verify import verify_league
@@ -36,6 +36,14 @@ def test_a_snapshot_gives_what_the_log_gives_without_folding_it(cached, monkeypa
     assert status(league) == expected[0]
     assert "entries" not in vars(league.state.windows["w1"])
     assert board(league, "w1").rows == expected[1]
+
+
+def test_standings_keep_no_events_of_past_windows_in_memory(cached):
+    league = LeagueReader(cached.folder)
+    assert standings(league)[0].rows == standings(cached)[0].rows
+    first = league.state.windows["w1"]
+    assert not {*first.LARGE, "entries"} & vars(first).keys()
+    assert not {*first.final.LARGE} & vars(first.final).keys()
 
 
 def test_a_league_written_from_snapshots_verifies(cached):
