@@ -3,7 +3,6 @@
 import atexit
 import gc
 import os
-import os
 from importlib import import_module
 from pkgutil import iter_modules
 
@@ -15,8 +14,6 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 # Imports make many objects and no garbage. Searching them, also at exit, is a sixth of a command.
 gc.set_threshold(100_000)
 atexit.register(gc.freeze)
-# Our matrix products are small. OpenBLAS's threads spin between them, on cores that workers need.
-os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 # Command modules import what is heavy inside their functions, so loading them all is cheap.
 for _module in iter_modules(commands.__path__):
