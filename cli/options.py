@@ -18,8 +18,16 @@ def value_option(names: str, metavar: str, help: str, **settings: Any) -> Decora
 
     `names` has its flags and perhaps its parameter's name, with spaces between.
     """
+    settings.setdefault("type", _filled)
     settings.setdefault("show_default", "default" in settings)
     return click.option(*names.split(), metavar=metavar, help=help, **settings)
+
+
+def _filled(text: str) -> str:
+    """A script's unset variable must not pass for an option that was left out."""
+    if not text:
+        raise click.BadParameter("it is empty: give a value, or leave the option out")
+    return text
 
 
 def count_option(

@@ -12,7 +12,7 @@ from arena.agents.limits import MB, Limits
 from arena.agents.sandbox import usage
 from arena.api import training
 from arena.contest.methods import NEWEST_METHOD
-from arena.contest.track import Conditions, Run, Setting, Track
+from arena.contest.track import Conditions, Setting, Track
 from arena.core.dataset import NO_SUPPLEMENT, Dataset, Supplement
 from arena.core.models import Model
 from arena.entries import Entry
@@ -116,7 +116,10 @@ def dry_run(
     if first is not None:
         violations = _violations(track.replay([first], material)[0])
         again = track.run(_NAME, entry, material, Conditions(trusted))
-        run, difference = _compare(track, run, again)
+        if again.failure:
+            run = again
+        else:
+            difference = track.first_difference(first, again.trajectory)
     return DryRun(
         ok=not (run.failure or violations or difference),
         track=rules.track,
@@ -153,8 +156,7 @@ def _terms(place: str, name: str | None, train: bool) -> _Terms:
 
 
 def _for_other_dates(rules: Model) -> Any:
-    values = rules.model_dump(by_alias=True)
-    values = {key: value for key, value in values.items() if key not in ("start", "end")}
+    values = rules.model_dump(by_alias=True, exclude={"start", "end"})
     return rules.parse(values, "the league's rules")
 
 
@@ -196,13 +198,6 @@ def _stand_in(
 def _violations(outcome: pa.Table) -> list[str]:
     recorded = outcome["violation"].to_pylist() if "violation" in outcome.column_names else []
     return sorted(set(filter(None, recorded)))
-
-
-def _compare(track: Track[Any, Any], first: Run, second: Run) -> tuple[Run, str | None]:
-    """Return the run to report on, and where the two differ."""
-    if second.failure:
-        return second, None
-    return first, track.first_difference(first.trajectory, second.trajectory)
 
 
 def _measures(usages: Sequence[usage.Usage], limits: Limits) -> list[Measure]:

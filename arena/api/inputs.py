@@ -82,7 +82,7 @@ def as_time(time: Time | None) -> datetime | None:
     if time is None:
         return None
     if isinstance(time, timedelta):
-        return datetime.now(UTC) + time
+        time = datetime.now(UTC) + time
     return instant(time if isinstance(time, str) else time.isoformat())
 
 

@@ -70,7 +70,8 @@ class League:
         self.address = league_address(fspath(address))
         # A folder stays the same one when the working folder changes.
         self._place = self.address if is_url(self.address) else str(Path(self.address).absolute())
-        self._invitation, self._key_file = invitation, key and Path(key).absolute()
+        self._invitation = invitation
+        self._key_file = None if key is None else Path(key).absolute()
 
     def __repr__(self) -> str:
         return f"League({self.address!r})"
@@ -116,7 +117,7 @@ class League:
             deadline=as_time(deadline),
             name=window,
             rules=chosen,
-            briefing=balanced_text(fspath(briefing)) if briefing else "",
+            briefing="" if briefing is None else balanced_text(fspath(briefing)),
         )
         name = opening.window.name
         opened = next(each for each in status(self._host)["windows"] if each["name"] == name)
@@ -485,7 +486,7 @@ class League:
 
     @property
     def _key(self) -> "SigningKey | None":
-        return read_key(Path(self._key_file)) if self._key_file else None
+        return self._key_file and read_key(self._key_file)
 
 
 def _adjusted(rules: Rules) -> Rules:

@@ -21,7 +21,7 @@ def duration(text: str) -> timedelta:
 def instant(text: str) -> datetime:
     """Read an ISO 8601 time (UTC unless it has an offset), or a duration from now: `+2h`."""
     if text.startswith("+"):
-        return datetime.now(UTC) + duration(text[1:])
+        return _in_utc(datetime.now(UTC) + duration(text[1:]))
     try:
         return _in_utc(datetime.fromisoformat(text.strip().upper().removesuffix(" UTC")))
     except ValueError:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from arena.league.readers.reader import LeagueReader
 from arena.ledger.files import replaced_folder
-from arena.site.contents import site_files
+from arena.site.contents import Site
 
 
 def publish(folder: str | Path) -> Path:
@@ -15,6 +15,6 @@ def publish(folder: str | Path) -> Path:
     """
     league = LeagueReader(folder)
     with replaced_folder(site := league.folder / "site") as draft:
-        for name, text in site_files(league):
+        for name, text in Site(league).files():
             (draft / name).write_text(text, encoding="utf-8", newline="\n")
     return site

@@ -58,9 +58,9 @@ class Account:
     def turns(self) -> list[Turn]:
         """The newest first."""
         latest = sorted(self._filled.keys() | self._stated.keys(), reverse=True)[:TURNS]
-        turns = (self._filled.get(time) or Turn(from_micros(time)) for time in latest)
         return [
-            t._replace(stated=self._stated.get(at)) for at, t in zip(latest, turns, strict=True)
+            self._filled.get(time, Turn(from_micros(time)))._replace(stated=self._stated.get(time))
+            for time in latest
         ]
 
     def add_holdings(self, rows: pa.Table) -> None:

@@ -30,12 +30,7 @@ _TEMPLATES = Path(__file__).with_name("templates")
 Files = Iterator[tuple[str, str]]
 
 
-def site_files(league: LeagueReader) -> Files:
-    """Yield each file's name and text."""
-    return _Site(league).files()
-
-
-class _Site:
+class Site:
     def __init__(self, league: LeagueReader) -> None:
         self.league = league
         self.status = status(league)
@@ -48,8 +43,8 @@ class _Site:
             w.name: self.seasons[w.name].boards if w.name in self.seasons else history.of_window(w)
             for w in self.windows
         }
-        self.now, address = league.now(), Address.of(league.folder)
-        self.url = address.url if address and not address.is_local else None
+        self.now, self.address = league.now(), Address.of(league.folder)
+        self.url = self.address.url if self.address and not self.address.is_local else None
         for window in self.windows:
             self.summaries[window.name] |= {
                 "deadline": window.terms.deadline,
@@ -73,6 +68,7 @@ class _Site:
         }
 
     def files(self) -> Files:
+        """Yield each file's name and text."""
         front = next((w for w in self.windows if w.published and not w.cancelled), None)
         latest = None
         for window in self.windows:
@@ -98,9 +94,10 @@ class _Site:
         board = boards.board(self.league, window.name)
         label = window.name + (" (cancelled)" if cancelled else " (interim)" * board.interim)
         moves = places.moves(board.rows, past[-2] if past[1:] else None)
-        about = window.rules.track, label, window_page(window.name), window.trials
-        eve = window.terms.eve.time if window.terms.eve else None
-        view = BoardView(board, *about, moves, cancelled, eve)
+        home, eve = window_page(window.name), window.terms.eve and window.terms.eve.time
+        view = BoardView(
+            board, window.rules.track, label, home, window.trials, moves, cancelled, eve
+        )
         if not cancelled:
             judges_skill = window.track.certifies and not board.interim
             self.summaries[window.name]["certified"] = view.certified if judges_skill else None
@@ -155,9 +152,8 @@ class _Site:
 
     def _standings_pages(self) -> Files:
         views = []
-        for pool, board in zip(
-            pools(self.league.state), boards.standings(self.league), strict=True
-        ):
+        pooled = zip(pools(self.league.state), boards.standings(self.league), strict=True)
+        for pool, board in pooled:
             assert board.field
             track, evidence = key = pool.members[-1].pool
             before = history.of_standings(self.league, key, last=2)[: -1 if pool.signed else None]
@@ -181,8 +177,8 @@ class _Site:
         yield "entries.html", self._render("entries", "Entries", entries=listed)
 
     def _guide_pages(self) -> Files:
-        taking = next((w for w in self.windows if w.takes_entries(self.league.now())), None)
-        entering = {"address": Address.of(self.league.folder), "taking": taking}
+        taking = next((w for w in self.windows if w.takes_entries(self.now)), None)
+        entering = {"address": self.address, "taking": taking}
         yield "guide.html", self._render("guide", "Guide", **entering)
         yield "join.html", self._render("join", "Enter", **entering)
 

@@ -29,7 +29,7 @@ class Latest:
     title: str
     place: int | None
     placed: int  # how many have a place
-    moves: dict[str, int | None]  # its own, if there was a board before
+    gained: int | None  # places, since the board before; None if it is new
     rivals: Sequence[Json]  # those just ahead and just behind
     caveats: Sequence[str]
     curve: Markup
@@ -105,7 +105,7 @@ class Entries:
                 title=view.board.title,
                 place=place_of(row),
                 placed=len(view.placed),
-                moves={name: view.moves[name]} if name in view.moves else {},
+                gained=view.moves.get(name, 0),
                 rivals=[each for each in near if each is not row],
                 caveats=[*shared, *copies.caveats(window, {name: row} if name in flags else {})],
                 curve=view.chart_of(row),

@@ -42,15 +42,12 @@ def timeline(window: Window) -> list[Step]:
 
 
 def _final_steps(round_: Round) -> Iterator[tuple[str, Iterable[Logged[Any] | None]]]:
-    if round_.data.event.interim:
+    if (event := round_.data.event).interim:
         return
-    if isinstance(round_.data.event, ev.DataCorrected):
-        yield f"Data corrected: {round_.data.event.reason}", [round_.data]
+    if isinstance(event, ev.DataCorrected):
+        yield f"Data corrected: {event.reason}", [round_.data]
     else:
-        yield (
-            "Data revealed" if round_.data.event.data.blob else "Data logged by hash",
-            [round_.data],
-        )
+        yield "Data revealed" if event.data.blob else "Data logged by hash", [round_.data]
     yield "Runs recorded", round_.trajectories.values()
     yield "Scores recorded", round_.scores.values()
     yield "Board published", [round_.board]

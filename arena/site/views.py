@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 
@@ -48,7 +48,7 @@ class BoardView:
     label: str  # how an entry's record names it
     home: str
     commitments: int
-    moves: Mapping[str, int | None] = field(default_factory=dict)  # places gained; None if new
+    moves: Mapping[str, int | None]  # places gained; None if new
     cancelled: bool = False
     eve: datetime | None = None  # the bar before a season's first
 
@@ -106,19 +106,18 @@ class BoardView:
     @cached_property
     def diagnostic_columns(self) -> Sequence[Column]:
         columns = self.board.track.diagnostic_columns
-        return columns if self.board.field else self._present(columns)
-
-    def _present(self, columns: Sequence[Column]) -> list[Column]:
+        if self.board.field:
+            return columns
         return [column for column in columns if any(column.key in row for row in self.board.rows)]
 
     def result(self, row: Json) -> Result:
-        shown = (self.columns, self.diagnostic_columns)
         return Result(
             row,
             self.label,
             self.home,
             self.board.evidence,
-            *shown,
+            self.columns,
+            self.diagnostic_columns,
             self.track,
             self.board.unjudged_gates,
             self.cancelled,
@@ -128,8 +127,8 @@ class BoardView:
     def _curves(self) -> Curves | None:
         curves = self.board.curves()
         if curves and self.eve:
-            return curves.since(np.datetime64(to_micros(self.eve), "us"))
-        return curves
+            curves = curves.since(np.datetime64(to_micros(self.eve), "us"))
+        return curves if curves and len(curves.x) > 1 else None  # one point makes no line
 
     @cached_property
     def chart(self) -> Markup:
@@ -149,7 +148,6 @@ class BoardView:
 
     def _plot(self, names: Sequence[str], references: Sequence[str] = (), of: int = 0) -> Markup:
         curves = self._curves
-        curves = curves if curves and len(curves.x) > 1 else None  # one point makes no line
         if not curves or not (names := [name for name in names if name in curves.lines]):
             return Markup()
         marks: list[Line | Band] = [Line(name, curves.x, curves.lines[name]) for name in names]

@@ -13,9 +13,10 @@ from click.testing import CliRunner
 from arena.cli.group import SECTIONS
 from arena.cli.main import main
 from arena.core.extras import require
+from arena.core.times import instant
 from arena.scoring.display import reason_lines, table_lines
 from tests.cli.reference import PAGE, contexts, page
-from tests.support import ARENA, ROOT, need
+from tests.support import ARENA, ROOT, need, refusal
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -43,6 +44,20 @@ def test_each_command_takes_json_and_has_an_example_and_a_summary_that_fits():
 def test_a_usage_error_is_json_too(line):
     result = CliRunner().invoke(main, [*line.split(), "--json"])
     assert result.exit_code == 2 and json.loads(result.stdout)["error"] in result.stderr
+
+
+@pytest.mark.parametrize(
+    "line", ["init L --rules", "open L --briefing", "commit L a.py --name a --key", "sign b --key"]
+)
+def test_an_empty_value_is_not_taken_for_the_default(line, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert f"'{line.split()[-1]}': it is empty" in refusal(*line.split(), "")
+    assert not any(tmp_path.iterdir())
+
+
+def test_a_deadline_too_far_off_gets_one_line():
+    with pytest.raises(ValueError, match=r"^expected a time between the years 1970 and 2999$"):
+        instant("+99999w")
 
 
 def test_a_missing_extra_names_its_packages():

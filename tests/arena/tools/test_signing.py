@@ -60,7 +60,8 @@ def test_a_secret_is_the_same_from_a_file_or_the_environment(file, tmp_path, mon
     signed = arena_json("sign", "-", "--hmac", "env:BOARD_KEY", input=json.dumps(BOARD))
     arena("verify", file(signed), "--hmac", f"file:{tmp_path / 'secret'}")
     assert "is not set" in refusal("verify", file(signed), "--hmac", "env:NO_SUCH_KEY")
-    assert "could be guessed" in refusal("verify", file(signed), "--hmac", "")
+    assert "could be guessed" in refusal("verify", file(signed), "--hmac", "short")
+    assert "it is empty" in refusal("verify", file(signed), "--hmac", "")
     assert "signed already" in refusal("sign", file(signed))
     assert "could be guessed" in refusal("sign", file(BOARD), "--hmac", "short")
 
