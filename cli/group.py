@@ -23,7 +23,22 @@ SECTIONS = {
 }
 
 
-class Arena(click.Group):
+class Command(click.Command):
+    """Every command takes --json, and gets it as `as_json`."""
+
+    def __init__(self, *arguments: Any, **settings: Any) -> None:
+        super().__init__(*arguments, **settings)
+        about = "Print one JSON document."
+        self.params.append(click.Option(["--json", "as_json"], is_flag=True, help=about))
+
+
+class Group(click.Group):
+    command_class = Command
+
+
+class Arena(Group):
+    group_class = Group
+
     def invoke(self, ctx: click.Context) -> Any:
         wants_json = "--json" in ctx.args  # also where the command's own parsing fails
         try:

@@ -1,4 +1,4 @@
-"""The `arena` command, with every command of `arena.cli.commands` added to it."""
+"""The `arena` command, to which each module of `arena.cli.commands` adds its own."""
 
 import atexit
 import gc
@@ -17,5 +17,4 @@ atexit.register(gc.freeze)
 
 # Command modules import what is heavy inside their functions, so loading them all is cheap.
 for _module in iter_modules(commands.__path__):
-    for _command in import_module(f"{commands.__name__}.{_module.name}").COMMANDS:
-        main.add_command(_command)
+    import_module(f"{commands.__name__}.{_module.name}")

@@ -18,8 +18,6 @@ from arena.sim.wording import inert
 
 _STYLES: dict[str, dict[str, Any]] = {"": {}, "heading": {"bold": True}, "caveat": {"fg": "yellow"}}
 
-json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
-
 
 def print_json(document: Any) -> None:
     click.echo(json.dumps(jsonable(document), indent=2, allow_nan=False))

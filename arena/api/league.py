@@ -486,7 +486,7 @@ class League:
 
     @property
     def _key(self) -> "SigningKey | None":
-        return self._key_file and read_key(self._key_file)
+        return read_key(self._key_file) if self._key_file else None
 
 
 def _adjusted(rules: Rules) -> Rules:

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING
 import click
 
 from arena.cli.findings import conclude, figure, print_finding, print_notes
+from arena.cli.group import main
 from arena.cli.options import number_option, rate, value_option
-from arena.cli.output import json_option, print_json, print_table, say
+from arena.cli.output import print_json, print_table, say
 from arena.cli.reading import reading_options
 
 if TYPE_CHECKING:
@@ -19,11 +20,10 @@ if TYPE_CHECKING:
 _SHOWN = 20
 
 
-@click.command()
+@main.command()
 @click.argument("files", nargs=-1, required=True)
 @value_option("--labels", "COLUMN", "The column of regimes, if it is not clear.")
 @reading_options("returns")
-@json_option
 def regime(
     files: tuple[str, ...], labels: str | None, options: "ReadOptions", as_json: bool
 ) -> None:
@@ -59,7 +59,7 @@ def regime(
     return print_notes(result.notes)
 
 
-@click.command()
+@main.command()
 @click.argument("files", nargs=-1, required=True)
 @click.option(
     "--utility",
@@ -70,7 +70,6 @@ def regime(
 )
 @number_option("--alpha", "The percentile, as a fraction.", default=0.5)
 @reading_options("returns")
-@json_option
 def select(
     files: tuple[str, ...], utility: "Utility", alpha: float, options: "ReadOptions", as_json: bool
 ) -> None:
@@ -104,13 +103,12 @@ def select(
     return print_notes(choice.notes)
 
 
-@click.command()
+@main.command()
 @click.argument("file")
 @value_option("--outcomes", "FILE", "Whether each call was right: 1 or 0.")
 @value_option("--confidences", "FILE", "A column for each judge.", multiple=True)
 @value_option("--reference", "FILE", "Returns from the period that was studied.")
 @reading_options("returns")
-@json_option
 def uncertainty(
     file: str,
     outcomes: str | None,
@@ -144,14 +142,13 @@ def uncertainty(
     return print_notes(result.notes)
 
 
-@click.command("decay-prior")
+@main.command("decay-prior")
 @value_option("--measured-ic", "FILE", "The IC of each period.", required=True)
 @number_option("--adoption", "The share who trade it, 0 to 1.", required=True)
 @number_option("--theta", "Decay a period with no crowding.", required=True)
 @number_option("--delta-max", "Further decay at full adoption.", required=True)
 @number_option("--curvature", "The power of adoption.", default=1.0)
 @reading_options("columns")
-@json_option
 def decay_prior(measured_ic: str, options: "ReadOptions", as_json: bool, **crowding: float) -> None:
     """Ask whether an edge fades faster than crowding explains.
 
@@ -175,12 +172,11 @@ def decay_prior(measured_ic: str, options: "ReadOptions", as_json: bool, **crowd
         say(f"{name} half-life: {f'{periods:.4g} periods' if periods else 'no decay'}")
 
 
-@click.command("score-allocation")
+@main.command("score-allocation")
 @click.argument("file")
 @click.option("--allow-shorts", is_flag=True, help="Accept negative weights.")
 @number_option("--max-gross", "The cap on Σ|weight|.", default=1.0)
 @reading_options("columns")
-@json_option
 def score_allocation(
     file: str, allow_shorts: bool, max_gross: float, options: "ReadOptions", as_json: bool
 ) -> None:
@@ -214,7 +210,7 @@ def _breach(violation: "Json") -> str:
 
 
 # Unknown options pass through as arguments, so that a rate may be -0.01.
-@click.command(context_settings={"ignore_unknown_options": True})
+@main.command(context_settings={"ignore_unknown_options": True})
 @click.argument("spot", type=float, required=False)
 @click.argument("strike", type=float, required=False)
 @click.argument("years", type=float, required=False)
@@ -228,7 +224,6 @@ def _breach(violation: "Json") -> str:
 )
 @number_option("--quantity", "How many are held: negative if sold.  [default: 1]")
 @value_option("--book", "FILE", "Value the options in this JSON file instead.")
-@json_option
 def greeks(
     spot: float,
     strike: float,
@@ -268,6 +263,3 @@ def _print_valuation(valuation: "Valuation") -> None:
         say("A rise can lose without limit.", fg="yellow")
     elif valuation.risk.net_short_gamma:
         say("Short gamma, with a bounded loss.", fg="yellow")
-
-
-COMMANDS = [regime, select, uncertainty, decay_prior, score_allocation, greeks]

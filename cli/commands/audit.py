@@ -6,21 +6,21 @@ from typing import TYPE_CHECKING
 import click
 
 from arena.cli.findings import conclude
+from arena.cli.group import main
 from arena.cli.options import count_option
-from arena.cli.output import json_option, print_table, progress, say, say_next
+from arena.cli.output import print_table, progress, say, say_next
 
 if TYPE_CHECKING:
     from arena.audit import Audit
     from arena.audit.calibration import Calibration, Rate
 
 
-@click.command()
+@main.command()
 @click.option("--calibrate", is_flag=True, help="Measure false certification and power instead.")
 @count_option(
     "--fields", "Fields to simulate for each figure of --calibrate.", 1, 100_000, default=1000
 )
 @count_option("--seed", "Of the simulation.", 0, default=0)
-@json_option
 def audit(calibrate: bool, fields: int, seed: int, as_json: bool) -> None:
     """Fire known attacks at the scorer, or measure its errors.
 
@@ -85,6 +85,3 @@ def _print_rates(title: str, rates: list["Rate"]) -> None:
             for kind in dict.fromkeys(each.returns for each in rates)
         ),
     )
-
-
-COMMANDS = [audit]

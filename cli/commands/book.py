@@ -11,6 +11,7 @@ import click
 
 from arena.cli.boards import print_board, print_logs
 from arena.cli.findings import figure
+from arena.cli.group import main
 from arena.cli.options import (
     FILE,
     PATH,
@@ -19,15 +20,7 @@ from arena.cli.options import (
     task_seed_option,
     value_option,
 )
-from arena.cli.output import (
-    json_option,
-    print_json,
-    print_table,
-    quoted,
-    say,
-    say_next,
-    say_wrapped,
-)
+from arena.cli.output import print_json, print_table, quoted, say, say_next, say_wrapped
 
 if TYPE_CHECKING:
     from arena.sim.book.session import Session
@@ -54,7 +47,7 @@ _limit_option = value_option(
 _ticks_option = count_option("--ticks", "In a generated day.", default=10_000)
 
 
-@click.group()
+@main.group()
 def book() -> None:
     """Run Prosperity strategies on an order book.
 
@@ -94,7 +87,6 @@ def book() -> None:
 @sandbox_option(trusted=True)
 @click.option("--html", "--report", "report", type=FILE, help="Write an HTML report.")
 @click.option("--log", type=FILE, help="Write a log for the visualiser, with what was printed.")
-@json_option
 def run(
     strategies: tuple[str, ...],
     prices: tuple[Path, ...],
@@ -196,7 +188,6 @@ def _print_run(run: dict[str, Any]) -> None:
 
 @book.command()
 @click.argument("folder", type=PATH)
-@json_option
 def new(folder: Path, as_json: bool) -> None:
     """Write a strategy to start from, and its guide.
 
@@ -209,7 +200,6 @@ def new(folder: Path, as_json: bool) -> None:
 
 
 @book.command()
-@json_option
 def tasks(as_json: bool) -> None:
     """List the generated tasks and their suites.
 
@@ -235,7 +225,6 @@ def tasks(as_json: bool) -> None:
 @click.argument("folder", type=PATH)
 @task_seed_option
 @_ticks_option
-@json_option
 def generate(name: str, folder: Path, seed: str | None, ticks: int, as_json: bool) -> None:
     """Write generated tasks as Prosperity CSVs, in FOLDER/TASK.
 
@@ -262,7 +251,6 @@ def generate(name: str, folder: Path, seed: str | None, ticks: int, as_json: boo
 @click.option("--task", type=FILE, help="A task file, for other terms than Prosperity's.")
 @_limit_option
 @sandbox_option(trusted=False)
-@json_option
 def import_(
     folder: Path,
     train: tuple[Path, ...],
@@ -301,7 +289,6 @@ def import_(
 @_ticks_option
 @click.option("--reference", default="", metavar="FILE", help="The strategy that scores 80.")
 @sandbox_option(trusted=False)
-@json_option
 def score(
     strategies: tuple[str, ...],
     data: str,
@@ -337,7 +324,6 @@ def score(
 @click.argument("league", type=PATH)
 @click.argument("folder", type=PATH)
 @value_option("--window", "NAME", "Which window.  [default: the latest]")
-@json_option
 def export(league: Path, folder: Path, window: str | None, as_json: bool) -> None:
     """Write a league's training days as CSVs, in FOLDER/TASK.
 
@@ -358,6 +344,3 @@ def _print_written(paths: Sequence[Path], as_json: bool, step: str) -> None:
     for path in paths:
         say(f"Wrote {path}")
     say_next(step)
-
-
-COMMANDS = [book]

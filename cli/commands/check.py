@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from arena.cli.group import main
 from arena.cli.options import count_option, html_option, hurdle_options, value_option
-from arena.cli.output import json_option, print_columns, print_json, quoted, say, say_next
+from arena.cli.output import print_columns, print_json, quoted, say, say_next
 from arena.cli.reading import reading_options
 from arena.cli.verdicts import print_facts, print_verdict
 from arena.core.user_files import write_output
@@ -17,14 +18,13 @@ if TYPE_CHECKING:
 _SHOWN_SERIES = 20
 
 
-@click.command()
+@main.command()
 @click.argument("file")
 @count_option("--trials", "Variants tried, this one too. A sweep or a journal counts its own.")
 @value_option("--benchmark", "COLUMN|FILE", "Take off beta times this series.")
 @hurdle_options
 @html_option("a tearsheet", "tearsheet.html")
 @reading_options("returns")
-@json_option
 def check(file: str, html: Path | None, as_json: bool, **given: Any) -> None:
     """Say whether a Sharpe ratio is skill, or luck.
 
@@ -57,6 +57,3 @@ def _print_report(report: "Report") -> None:
             say(f"... and {len(rows) - _SHOWN_SERIES:,} more, which --json lists.")
     say(f"\nHow {report.reading.source} was read", bold=True)
     print_facts(words.reading_facts(report))
-
-
-COMMANDS = [check]

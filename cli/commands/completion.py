@@ -3,14 +3,14 @@
 import click
 from click.shell_completion import BashComplete, FishComplete, ZshComplete
 
-from arena.cli.output import json_option, print_json
+from arena.cli.group import main
+from arena.cli.output import print_json
 
 _SHELLS = {"bash": BashComplete, "fish": FishComplete, "zsh": ZshComplete}
 
 
-@click.command()
+@main.command()
 @click.argument("shell", type=click.Choice(list(_SHELLS)))
-@json_option
 @click.pass_context
 def completion(ctx: click.Context, shell: str, as_json: bool) -> None:
     """Print the script that makes a shell complete commands.
@@ -22,6 +22,3 @@ def completion(ctx: click.Context, shell: str, as_json: bool) -> None:
         # Most arguments may be a path, and click alone would offer none.
         script = script.replace("complete -o nosort", "complete -o nosort -o default")
     print_json({"shell": shell, "script": script}) if as_json else click.echo(script)
-
-
-COMMANDS = [completion]

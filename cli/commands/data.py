@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from arena.cli.findings import conclude, print_notes
+from arena.cli.group import main
 from arena.cli.options import PATH, count_option, together, value_option
 from arena.cli.output import (
-    json_option,
     jsonable,
     print_csv,
     print_json,
@@ -38,13 +38,12 @@ _GENERATED = {
 }
 
 
-@click.group()
+@main.group()
 def data() -> None:
     """List, inspect, fetch, prepare and check market data."""
 
 
 @data.command("list")
-@json_option
 def list_datasets(as_json: bool) -> None:
     """List the named datasets, with their sources and terms.
 
@@ -71,7 +70,6 @@ def list_datasets(as_json: bool) -> None:
 @data.command("inspect")
 @click.argument("source", metavar="FILE|NAME")
 @reading_options("prices")
-@json_option
 def inspect_dataset(source: str, options: "ReadOptions", as_json: bool) -> None:
     """Show how a file of prices, or a bundled dataset, is read.
 
@@ -129,7 +127,6 @@ def _print_facts(facts: dict[str, Any]) -> None:
 @click.option("--skip-missing", is_flag=True, help="Leave out names that the service lacks.")
 @click.option("--force", is_flag=True, help="Download again, and replace FILE.")
 @reading_options("table")
-@json_option
 def fetch(file: Path, skip_missing: bool, force: bool, as_json: bool, **asked: Any) -> None:
     """Download prices, macro series, documents or training data.
 
@@ -179,7 +176,6 @@ def _fetch_training(folder: Path, names: tuple[str, ...], as_json: bool) -> None
 
 
 @data.command("universe")
-@json_option
 def print_universe(as_json: bool) -> None:
     """Print a full six-class universe, as a class map.
 
@@ -212,7 +208,6 @@ _panel_options = together(
     click.option("--seed", default="42", show_default=True, help="Any text."),
     click.option("--force", is_flag=True, help="Replace the files if they exist."),
     reading_options("prices"),
-    json_option,
 )
 
 
@@ -275,7 +270,6 @@ def questions(folder: Path, templates: str, as_json: bool, **inputs: Any) -> Non
 @_classes_option
 @_documents_option
 @reading_options("prices")
-@json_option
 def check(
     source: str,
     classes: Path | None,
@@ -306,6 +300,3 @@ def _print_written(folder: Path, summary: dict[str, Any]) -> None:
     say(f"Wrote {len(summary['files'])} files to {folder}, from {summary['data']}.", bold=True)
     print_notes(summary["notes"])
     say()
-
-
-COMMANDS = [data]

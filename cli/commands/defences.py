@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING
 import click
 
 from arena.cli.findings import conclude, print_finding, print_notes
+from arena.cli.group import main
 from arena.cli.options import number_option, value_option
-from arena.cli.output import json_option, print_json, print_table, quoted, say, say_next
+from arena.cli.output import print_json, print_table, quoted, say, say_next
 from arena.cli.reading import reading_options
 
 if TYPE_CHECKING:
@@ -16,13 +17,12 @@ if TYPE_CHECKING:
     from arena.tools.realism import Realism
 
 
-@click.command()
+@main.command()
 @click.argument("submitted")
 @click.argument("known", nargs=-1, required=True)
 @click.option("--center", is_flag=True, help="Take off the means: compare by correlation.")
 @number_option("--threshold", "The similarity of a copy.", default=0.97)
 @reading_options("returns")
-@json_option
 def rediscover(
     submitted: str,
     known: tuple[str, ...],
@@ -52,7 +52,7 @@ def rediscover(
     return print_notes(found.notes)
 
 
-@click.command()
+@main.command()
 @click.argument("seed", required=False)
 @value_option("--from source", "FILE", "Take the canary in this file, not a SEED.")
 @value_option("--embed", "FILE COPY", "Write a copy that starts with it.", nargs=2)
@@ -62,7 +62,6 @@ def rediscover(
     "Search a text file, an exam's run or a league. May be repeated.",
     multiple=True,
 )
-@json_option
 def canary(
     seed: str | None,
     source: str | None,
@@ -111,9 +110,8 @@ def _print_detection(detection: "Detection") -> None:
         say(f"  {name}")
 
 
-@click.command("audit-briefing")
+@main.command("audit-briefing")
 @click.argument("file")
-@json_option
 def audit_briefing(file: str, as_json: bool) -> None:
     """Lint a shared briefing for slant.
 
@@ -138,11 +136,10 @@ def _print_audit(audit: "BriefingAudit") -> None:
     print_table(["Area", "Rows", "Share"], rows)
 
 
-@click.command()
+@main.command()
 @click.argument("file")
 @value_option("--out", "FILE", "The file to write.  [default: FILE.sealed]")
 @value_option("--key-file", "FILE", "Write the new key here, not in $ARENA_HOME.")
-@json_option
 def seal(file: str, out: str | None, key_file: str | None, as_json: bool) -> None:
     """Encrypt a held-out dataset, with a public commitment.
 
@@ -159,12 +156,11 @@ def seal(file: str, out: str | None, key_file: str | None, as_json: bool) -> Non
     return say_next("publish the sealed file and the commitment now, and the key when it is due")
 
 
-@click.command()
+@main.command()
 @click.argument("file")
 @value_option("--out", "FILE", "The file to write.  [default: FILE less .sealed]")
 @value_option("--key-file", "FILE", "Its key, if that is not in $ARENA_HOME.")
 @value_option("--commitment", "HEX", "The one that was published, to check against.")
-@json_option
 def unseal(
     file: str, out: str | None, key_file: str | None, commitment: str | None, as_json: bool
 ) -> None:
@@ -185,10 +181,9 @@ def unseal(
         say_next("compare that with the commitment that was published")
 
 
-@click.command()
+@main.command()
 @click.argument("source", metavar="FILE|NAME")
 @reading_options("returns")
-@json_option
 def realism(source: str, options: "ReadOptions", as_json: bool) -> None:
     """Test a market for the stylised facts of real ones.
 
@@ -224,6 +219,3 @@ def _print_realism(found: "Realism") -> None:
     )
     print_table(["Fact", "", "Value", "Needs"], rows, left=2)
     print_notes(found.notes)
-
-
-COMMANDS = [rediscover, canary, audit_briefing, seal, unseal, realism]

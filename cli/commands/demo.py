@@ -6,7 +6,8 @@ from pathlib import Path
 import click
 
 from arena.cli.boards import print_board
-from arena.cli.output import json_option, print_json, quoted, say, say_next
+from arena.cli.group import main
+from arena.cli.output import print_json, quoted, say, say_next
 from arena.cli.reports import print_report
 
 _INTRODUCTIONS = {
@@ -15,9 +16,8 @@ _INTRODUCTIONS = {
 }
 
 
-@click.command()
+@main.command()
 @click.argument("folder", metavar="[DIR]", required=False)
-@json_option
 def demo(folder: str | None, as_json: bool) -> None:
     """Play a small league, verify it, and catch a forgery.
 
@@ -54,6 +54,3 @@ def demo(folder: str | None, as_json: bool) -> None:
         say_next(f"open {site} in a browser, or try arena board {quoted(folder)}")
     if forged.ok or not honest.ok:
         raise SystemExit(1)
-
-
-COMMANDS = [demo]

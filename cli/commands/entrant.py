@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import arena
+from arena.cli.group import main
 from arena.cli.options import (
     key_option,
     league_argument,
@@ -13,7 +14,7 @@ from arena.cli.options import (
     value_option,
     window_option,
 )
-from arena.cli.output import json_option, print_json, quoted, say, say_next
+from arena.cli.output import print_json, quoted, say, say_next
 from arena.cli.reading import reading_options
 
 if TYPE_CHECKING:
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 name_option = value_option("--name", "NAME", "The entry's name on the board.", required=True)
 
 
-@click.command()
+@main.command()
 @league_argument
 @click.argument("entry")
 @name_option
@@ -38,7 +39,6 @@ name_option = value_option("--name", "NAME", "The entry's name on the board.", r
 )
 @window_option
 @key_option
-@json_option
 def commit(
     league: str, invitation: str | None, key: str | None, as_json: bool, **terms: Any
 ) -> None:
@@ -69,11 +69,10 @@ def commit(
     _report(accepted, done, step, as_json)
 
 
-@click.command()
+@main.command()
 @league_argument
 @name_option
 @window_option
-@json_option
 def reveal(league: str, name: str, window: str | None, as_json: bool) -> None:
     """Hand over an entry that was committed by digest only.
 
@@ -84,7 +83,7 @@ def reveal(league: str, name: str, window: str | None, as_json: bool) -> None:
     _report(accepted, done, f"arena board {quoted(league)}, once the host advances", as_json)
 
 
-@click.command()
+@main.command()
 @league_argument
 @click.argument("weights", nargs=-1, required=True)
 @name_option
@@ -92,7 +91,6 @@ def reveal(league: str, name: str, window: str | None, as_json: bool) -> None:
 @window_option
 @key_option
 @reading_options("table")
-@json_option
 def post(
     league: str,
     weights: tuple[str, ...],
@@ -131,6 +129,3 @@ def _report(accepted: "Accepted", done: str, step: str, as_json: bool) -> None:
         say(f"It is event {accepted.receipt.event.seq}. Your receipt, for `arena verify --since`:")
         say(f"  {accepted.saved}")
     say_next(step)
-
-
-COMMANDS = [commit, reveal, post]

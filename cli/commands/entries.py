@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING
 
 import click
 
+from arena.cli.group import main
 from arena.cli.options import PATH, sandbox_option, value_option, window_option
-from arena.cli.output import json_option, print_json, print_table, quoted, say, say_lines, say_next
+from arena.cli.output import print_json, print_table, quoted, say, say_lines, say_next
 from arena.cli.reading import reading_options, supplement_options
 from arena.core.text import log_lines
 
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
     from arena.sim.reading import ReadOptions
 
 
-@click.command()
+@main.command()
 @click.argument("name", type=PATH)
 @click.option(
     "--language",
@@ -24,7 +25,6 @@ if TYPE_CHECKING:
     ),
     help="Python, unless NAME ends in .js or .toml.",
 )
-@json_option
 def new(name: Path, language: str | None, as_json: bool) -> None:
     """Write a working entry to start from.
 
@@ -50,7 +50,7 @@ def new(name: Path, language: str | None, as_json: bool) -> None:
     say_next(steps.get(language, f"edit it, then arena try {there}"))
 
 
-@click.command("try")
+@main.command("try")
 @click.argument("entry")
 @click.argument("league", required=False, metavar="[DIR|URL]")
 @value_option("--data", "FILE|NAME", "Use this data, in place of a generated market.")
@@ -58,7 +58,6 @@ def new(name: Path, language: str | None, as_json: bool) -> None:
 @sandbox_option(trusted=False)
 @window_option
 @reading_options("prices")
-@json_option
 def try_(
     entry: str,
     league: str | None,
@@ -120,6 +119,3 @@ def _print_verdict(report: "DryRun") -> None:
             "Take all randomness from the seed that it is given, and do not read the clock.",
             fg="red",
         )
-
-
-COMMANDS = [new, try_]

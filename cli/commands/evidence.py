@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 import click
 
 from arena.cli.findings import figure
+from arena.cli.group import main
 from arena.cli.options import count_option, rules_option
-from arena.cli.output import json_option, print_json, print_table, progress, say
+from arena.cli.output import print_json, print_table, progress, say
 from arena.cli.reading import reading_options
 
 if TYPE_CHECKING:
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
     from arena.sim.reading import ReadOptions
 
 
-@click.command()
+@main.command()
 @click.argument("places", nargs=-1, metavar="[FOLDER|FILE|NAME]...")
 @count_option(
     "--planted",
@@ -27,7 +28,6 @@ if TYPE_CHECKING:
 )
 @rules_option
 @reading_options("prices")
-@json_option
 def evidence(
     places: tuple[str, ...], planted: int, rules: str | None, options: "ReadOptions", as_json: bool
 ) -> None:
@@ -80,6 +80,3 @@ def _shares(power: "Power", names: list[str]) -> list[str]:
     counts = [*(power.certified[name] for name in names), power.luck_certified]
     shares = (f"{count} of {power.markets}" for count in counts)
     return [f"{power.strength:g}×", figure(power.median_sharpe, ".2f"), *shares]
-
-
-COMMANDS = [evidence]

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from arena.cli.group import main
 from arena.cli.options import PATH, Decorator, count_option, max_cost_option, together, value_option
 from arena.cli.output import (
-    json_option,
     print_columns,
     print_json,
     print_table,
@@ -66,7 +66,7 @@ question_options = together(
 )
 
 
-@click.group()
+@main.group()
 def exam() -> None:
     """Test language models on questions about candles.
 
@@ -86,7 +86,6 @@ def exam() -> None:
 @value_option("--resume", "RUN", "Make only the calls that this run still lacks.")
 @click.option("--dry-run", is_flag=True, help="List the calls, and make none.")
 @click.option("--verbose", "-v", is_flag=True, help="Print each call as it ends.")
-@json_option
 def run(dry_run: bool, verbose: bool, as_json: bool, **settings: Any) -> None:
     """Have models take the exam, and rank them.
 
@@ -128,7 +127,6 @@ def run(dry_run: bool, verbose: bool, as_json: bool, **settings: Any) -> None:
 @click.option("--cases", type=PATH, help="The run's cases, with corrected keys.")
 @value_option("--output-dir", "FOLDER", "Where runs are kept.", type=PATH, default="results")
 @plugin_option
-@json_option
 def rescore(run_id: str, cases: Path | None, output_dir: Path, as_json: bool) -> None:
     """Mark a run's saved answers again, with no call.
 
@@ -144,7 +142,6 @@ def rescore(run_id: str, cases: Path | None, output_dir: Path, as_json: bool) ->
 @click.argument("file", type=PATH)
 @question_options
 @click.option("--force", is_flag=True, help="Replace FILE if it exists.")
-@json_option
 def generate(file: Path, options: "ReadOptions", force: bool, as_json: bool, **keys: Any) -> None:
     """Write new questions and their keys to a case file.
 
@@ -167,7 +164,6 @@ def generate(file: Path, options: "ReadOptions", force: bool, as_json: bool, **k
 
 
 @exam.command()
-@json_option
 def providers(as_json: bool) -> None:
     """List the providers, and which have a key here.
 
@@ -226,6 +222,3 @@ def _print_summary(summary: "Json", as_json: bool) -> None:
         say_next(f"mend that, then arena exam run --resume {quoted(folder)}")
     else:
         say_next(f"open {folder / 'report.html'} for every prompt and answer")
-
-
-COMMANDS = [exam]

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING
 
 import click
 
+from arena.cli.group import main
 from arena.cli.options import value_option
-from arena.cli.output import json_option, print_json, say
+from arena.cli.output import print_json, say
 from arena.cli.reading import reading_options
 
 if TYPE_CHECKING:
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 _DAY = click.DateTime(["%Y-%m-%d"])
 
 
-@click.group()
+@main.group()
 def forecast() -> None:
     """Score rankings and quintile probabilities.
 
@@ -29,7 +30,6 @@ def forecast() -> None:
 @value_option("--from start", "DATE", "The first close.", required=True, type=_DAY)
 @value_option("--to end", "DATE", "The last close.", required=True, type=_DAY)
 @reading_options("prices")
-@json_option
 def score(
     file: str, data: str, start: datetime, end: datetime, options: "ReadOptions", as_json: bool
 ) -> None:
@@ -50,6 +50,3 @@ def score(
     for column in COLUMNS:
         if column.key in scores:
             say(f"{column.title:9}{scores[column.key]: .6f}")
-
-
-COMMANDS = [forecast]

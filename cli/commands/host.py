@@ -7,13 +7,9 @@ import click
 
 import arena
 from arena.cli.boards import print_board
-from arena.cli.options import (
-    folder_argument,
-    rules_option,
-    value_option,
-    window_option,
-)
-from arena.cli.output import json_option, print_json, quoted, say, say_next
+from arena.cli.group import main
+from arena.cli.options import folder_argument, rules_option, value_option, window_option
+from arena.cli.output import print_json, quoted, say, say_next
 from arena.cli.reading import reading_options, supplement_options
 from arena.cli.status import next_step, print_windows
 from arena.cli.workers import worker_options, working
@@ -24,12 +20,11 @@ trust_option = value_option(
 )
 
 
-@click.command()
+@main.command()
 @folder_argument
 @template_option
 @rules_option
 @value_option("--origin", "NAME", "Its name for good: its address, as in example.org/league.")
-@json_option
 def init(
     folder: str, template: str | None, rules: str | None, origin: str | None, as_json: bool
 ) -> None:
@@ -54,7 +49,7 @@ def init(
     say_next(next_step(now, folder))
 
 
-@click.command("open")
+@main.command("open")
 @folder_argument
 @value_option("--data", "FILE|NAME", "What it is scored on. Without it: forward.")
 @supplement_options
@@ -66,7 +61,6 @@ def init(
 @template_option
 @rules_option
 @reading_options("prices")
-@json_option
 def open_(
     folder: str, template: str | None, rules: str | None, as_json: bool, **terms: Any
 ) -> None:
@@ -90,7 +84,7 @@ def open_(
     say_next(f"arena commit {league} ENTRY --name NAME{running}")
 
 
-@click.command()
+@main.command()
 @folder_argument
 @value_option("--data", "FILE", "A forward window's bars, with their history.")
 @supplement_options
@@ -103,7 +97,6 @@ def open_(
 @value_option("--confirm-date", "DATE", "Today, if the clock has jumped and is right.")
 @worker_options
 @reading_options("prices")
-@json_option
 def advance(
     folder: str,
     data: str | None,
@@ -126,7 +119,7 @@ def advance(
     _report(league, scored, as_json)
 
 
-@click.command()
+@main.command()
 @folder_argument
 @value_option("--closed", "DATE", "The market did not open after all.")
 @value_option("--split", "SYMBOL RATIO DATE", "Each share became RATIO.", nargs=3)
@@ -137,7 +130,6 @@ def advance(
 @value_option("--add", "SYMBOL", "Trade it too, from the next cutoff on.")
 @click.option("--reason", required=True, help="Why. It is shown with the amendment.")
 @window_option
-@json_option
 def amend(folder: str, as_json: bool, **change: Any) -> None:
     """Log what a season's opening could not know.
 
@@ -152,7 +144,7 @@ def amend(folder: str, as_json: bool, **change: Any) -> None:
     say_next(f"arena advance {quoted(folder)}, unless arena serve is running")
 
 
-@click.command()
+@main.command()
 @click.argument("rules")
 @click.argument("entries", metavar="[ENTRY]...", nargs=-1)
 @value_option("--data", "FILE|NAME", "Past prices of its symbols.", required=True)
@@ -161,7 +153,6 @@ def amend(folder: str, as_json: bool, **change: Any) -> None:
 @click.option("--trust", is_flag=True, help="Run the entries' code outside the sandbox.")
 @worker_options
 @reading_options("prices")
-@json_option
 def rehearse(
     out: str, jobs: int | None, scheduler: str | None, as_json: bool, **given: Any
 ) -> None:
@@ -185,7 +176,7 @@ def rehearse(
     say_next(f"open {site} in a browser")
 
 
-@click.command()
+@main.command()
 @folder_argument
 @click.argument("window")
 @value_option("--data", "FILE", "The same bars, with right values.")
@@ -194,7 +185,6 @@ def rehearse(
 @trust_option
 @worker_options
 @reading_options("prices")
-@json_option
 def correct(
     folder: str, window: str, jobs: int | None, scheduler: str | None, as_json: bool, **orders: Any
 ) -> None:
@@ -208,11 +198,10 @@ def correct(
     _report(league, [window], as_json)
 
 
-@click.command()
+@main.command()
 @folder_argument
 @click.argument("window")
 @click.option("--reason", required=True, help="Why. It is shown wherever the window is.")
-@json_option
 def cancel(folder: str, window: str, reason: str, as_json: bool) -> None:
     """Call a window off. Its trials still count.
 
@@ -223,10 +212,9 @@ def cancel(folder: str, window: str, reason: str, as_json: bool) -> None:
     _report(league, [], as_json)
 
 
-@click.command()
+@main.command()
 @folder_argument
 @window_option
-@json_option
 def retire(folder: str, window: str | None, as_json: bool) -> None:
     """Publish the data and results that a window withheld.
 
@@ -236,9 +224,8 @@ def retire(folder: str, window: str | None, as_json: bool) -> None:
     _report(league, [league.retire(window)], as_json)
 
 
-@click.command()
+@main.command()
 @folder_argument
-@json_option
 def publish(folder: str, as_json: bool) -> None:
     """Write the league's static site to DIR/site.
 
@@ -273,6 +260,3 @@ def _report(league: "arena.League", scored: list[str], as_json: bool) -> None:
     print_windows(now)
     publish = scored and not now["stuck"]
     say_next(f"arena publish {quoted(folder)}" if publish else next_step(now, folder))
-
-
-COMMANDS = [init, open_, advance, amend, rehearse, publish, correct, cancel, retire]

@@ -5,23 +5,16 @@ from pathlib import Path
 import click
 
 import arena
+from arena.cli.group import main
 from arena.cli.options import count_option, html_option, value_option
-from arena.cli.output import (
-    json_option,
-    print_columns,
-    print_json,
-    quoted,
-    say,
-    say_next,
-    say_wrapped,
-)
+from arena.cli.output import print_columns, print_json, quoted, say, say_next, say_wrapped
 from arena.cli.verdicts import print_verdict
 from arena.core.user_files import write_output
 
 project_argument = click.argument("folder", metavar="[DIR]", default=".")
 
 
-@click.group()
+@main.group()
 def journal() -> None:
     """Log a project's backtests, and judge the best.
 
@@ -33,7 +26,6 @@ def journal() -> None:
 @project_argument
 @value_option("--hold-out", "DATE", "Leave out the dates from this one on.")
 @count_option("--trials", "Variants tried before now.", 0, default=0, show_default=False)
-@json_option
 def init(folder: str, hold_out: str | None, trials: int, as_json: bool) -> None:
     """Start logging each run and check in a folder.
 
@@ -51,7 +43,6 @@ def init(folder: str, hold_out: str | None, trials: int, as_json: bool) -> None:
 @journal.command()
 @project_argument
 @html_option("a page with the chart", "journal.html")
-@json_option
 def show(folder: str, html: Path | None, as_json: bool) -> None:
     """Count the trials, and judge the best run.
 
@@ -79,7 +70,6 @@ def show(folder: str, html: Path | None, as_json: bool) -> None:
 @journal.command("hold-out")
 @click.argument("start", metavar="DATE")
 @project_argument
-@json_option
 def hold_out(start: str, folder: str, as_json: bool) -> None:
     """Leave out the unused dates from DATE on.
 
@@ -95,7 +85,6 @@ def hold_out(start: str, folder: str, as_json: bool) -> None:
 
 @journal.command("open")
 @project_argument
-@json_option
 def open_(folder: str, as_json: bool) -> None:
     """End the hold-out, for good.
 
@@ -106,6 +95,3 @@ def open_(folder: str, as_json: bool) -> None:
         return print_json({"opened": start})
     say(f"Runs now use the dates from {start} on. Only the first to do so is a clean test.")
     return say_next("run the variant that you chose, and then arena journal show")
-
-
-COMMANDS = [journal]

@@ -4,13 +4,14 @@ from pathlib import Path
 
 import click
 
+from arena.cli.group import main
 from arena.cli.options import FILE, PATH, folder_argument, value_option
-from arena.cli.output import json_option, print_json, quoted, say, say_next
+from arena.cli.output import print_json, quoted, say, say_next
 
 file_argument = click.argument("file", type=FILE)
 
 
-@click.group()
+@main.group()
 def key() -> None:
     """Show, make, rotate, back up and restore keys.
 
@@ -20,7 +21,6 @@ def key() -> None:
 
 @key.command()
 @click.argument("place", metavar="[DIR|FILE]", required=False, type=PATH)
-@json_option
 def show(place: Path | None, as_json: bool) -> None:
     """Print a public key: a league's, a key file's, or your own.
 
@@ -41,7 +41,6 @@ def show(place: Path | None, as_json: bool) -> None:
 
 @key.command()
 @file_argument
-@json_option
 def new(file: Path, as_json: bool) -> None:
     """Make a key file, for an entrant or for signing boards.
 
@@ -58,7 +57,6 @@ def new(file: Path, as_json: bool) -> None:
 
 @key.command()
 @folder_argument
-@json_option
 def rotate(folder: str, as_json: bool) -> None:
     """Hand a league to a new key, in an event that both sign.
 
@@ -78,7 +76,6 @@ def rotate(folder: str, as_json: bool) -> None:
 @key.command()
 @folder_argument
 @file_argument
-@json_option
 def backup(folder: str, file: Path, as_json: bool) -> None:
     """Save a league's key and secrets in one private file.
 
@@ -98,7 +95,6 @@ def backup(folder: str, file: Path, as_json: bool) -> None:
 @key.command()
 @folder_argument
 @file_argument
-@json_option
 def restore(folder: str, file: Path, as_json: bool) -> None:
     """Put a backup into this machine's $ARENA_HOME.
 
@@ -121,12 +117,11 @@ def restore(folder: str, file: Path, as_json: bool) -> None:
     )
 
 
-@click.command()
+@main.command()
 @click.argument("board")
 @value_option("--key key_file", "FILE", "From `arena key new`.  [default: your own]")
 @value_option("--hmac", "SECRET", "A shared key instead: env:NAME, file:PATH or itself.")
 @value_option("--out -o output", "FILE", "The file to write.  [default: print it]")
-@json_option
 def sign(
     board: str, key_file: str | None, hmac: str | None, output: str | None, as_json: bool
 ) -> None:
@@ -146,6 +141,3 @@ def sign(
     say(f"Signed {len(signed['rows'])} rows into {output}.")
     public = signed["signature"].get("key")
     say_next(f"arena verify {quoted(output)} {f'--key {public}' if public else '--hmac SECRET'}")
-
-
-COMMANDS = [key, sign]

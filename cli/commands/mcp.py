@@ -5,15 +5,14 @@ from pathlib import Path
 
 import click
 
-from arena.cli.output import json_option
+from arena.cli.group import main
 
 
-@click.command()
+@main.command()
 @click.argument(
     "folder", type=click.Path(exists=True, file_okay=False, path_type=Path), default="."
 )
 @click.option("--write", is_flag=True, help="Also offer the commands that change a league.")
-@json_option
 def mcp(folder: Path, write: bool, as_json: bool) -> None:
     """Offer these tools to an AI assistant, over MCP.
 
@@ -32,6 +31,3 @@ def mcp(folder: Path, write: bool, as_json: bool) -> None:
         raise ValueError("that would serve the whole disk: name a folder, as in arena mcp project")
     os.environ["ARENA_HOME"] = str(home())  # a relative one would move with the present folder
     serve_toolbox(folder, write)
-
-
-COMMANDS = [mcp]

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING
 import click
 
 from arena.cli.findings import figure
+from arena.cli.group import main
 from arena.cli.options import number_option
-from arena.cli.output import json_option, print_json, print_table, say
+from arena.cli.output import print_json, print_table, say
 from arena.cli.reading import reading_options
 
 if TYPE_CHECKING:
@@ -14,11 +15,10 @@ if TYPE_CHECKING:
     from arena.tools.memory import Ablation, Retention
 
 
-@click.command()
+@main.command()
 @click.argument("file")
 @number_option("--alpha", "The level of significance.", default=0.05)
 @reading_options("table")
-@json_option
 def memory(file: str, alpha: float, options: "ReadOptions", as_json: bool) -> None:
     """Measure what an agent's memory adds, and its failings.
 
@@ -76,6 +76,3 @@ def _print_episodes(episodes: "Retention") -> None:
 
 def _test(p: float, significant: bool) -> str:
     return f"(p = {p:.2g}, {'significant' if significant else 'not significant'})"
-
-
-COMMANDS = [memory]

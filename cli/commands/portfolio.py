@@ -5,17 +5,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from arena.cli.findings import figure
+from arena.cli.group import main
 from arena.cli.options import PATH, max_cost_option, number_option, sandbox_option, value_option
-from arena.cli.output import (
-    json_option,
-    print_columns,
-    print_json,
-    print_table,
-    progress,
-    quoted,
-    say,
-    say_next,
-)
+from arena.cli.output import print_columns, print_json, print_table, progress, quoted, say, say_next
 from arena.cli.reading import reading_options
 from arena.core.columns import Column
 from arena.core.text import plain
@@ -52,7 +44,7 @@ _root_option = value_option(
 )
 
 
-@click.group()
+@main.group()
 def portfolio() -> None:
     """Test portfolio managers through three crises.
 
@@ -74,7 +66,6 @@ def portfolio() -> None:
 @_root_option
 @_images_option
 @reading_options("prices")
-@json_option
 def run(
     dry_run: bool,
     trusted: bool,
@@ -117,7 +108,6 @@ def run(
 @number_option("--propagation-weight", "What CEPS takes off for each fall.")
 @_root_option
 @_images_option
-@json_option
 def rescore(run_id: str, images: str | None, as_json: bool, **settings: Any) -> None:
     """Mark a run's saved answers again, with no call.
 
@@ -198,6 +188,3 @@ def _print_ranking(results: "Results", profile: str) -> None:
     certified = [f"{row['name']} in {period}" for row in rows for period in row["certified"]]
     say(f"Through all five gates: {', '.join(certified) or 'none'}.")
     say(f"CEPS of constant answers: {floor:.3f}.")
-
-
-COMMANDS = [portfolio]

@@ -6,14 +6,14 @@ import click
 
 import arena
 from arena.cli.boards import print_board
+from arena.cli.group import main
 from arena.cli.options import count_option, key_option, league_argument, value_option
-from arena.cli.output import json_option, print_csv, print_json, print_table, quoted, say, say_next
+from arena.cli.output import print_csv, print_json, print_table, quoted, say, say_next
 from arena.cli.status import next_step, print_windows
 
 
-@click.command()
+@main.command()
 @league_argument
-@json_option
 def status(league: str, as_json: bool) -> None:
     """Show a league's windows, and what each waits for.
 
@@ -28,12 +28,11 @@ def status(league: str, as_json: bool) -> None:
     say_next(next_step(now, league))
 
 
-@click.command()
+@main.command()
 @league_argument
 @value_option("--window", "NAME", "Which window.  [default: the latest scored]")
 @count_option("--version", "An interim or uncorrected board, counted from 1.")
 @click.option("--standings", is_flag=True, help="Pool all windows of each track and evidence.")
-@json_option
 def board(
     league: str, window: str | None, version: int | None, standings: bool, as_json: bool
 ) -> None:
@@ -56,14 +55,13 @@ def board(
     say_next(f"arena verify {quoted(league)}")
 
 
-@click.command()
+@main.command()
 @click.argument("folder", metavar="DIR|URL")
 @value_option("--window", "NAME", "Only this window's.")
 @value_option("--type kind", "TYPE", "Only such events, as in entry_committed.")
 @count_option("--last", "Only the newest so many.", 1)
 @value_option("--entry", "NAME", "What your own entry printed.")
 @key_option
-@json_option
 def log(
     folder: str,
     window: str | None,
@@ -90,11 +88,10 @@ def log(
     say_next(f"arena verify {quoted(folder)}")
 
 
-@click.command()
+@main.command()
 @click.argument("folder", metavar="DIR|URL")
 @click.argument("query", required=False)
 @click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
-@json_option
 def sql(folder: str, query: str | None, as_csv: bool, as_json: bool) -> None:
     """Query a league or a journal with DuckDB, read-only.
 
@@ -123,10 +120,9 @@ def sql(folder: str, query: str | None, as_csv: bool, as_json: bool) -> None:
         print_table(headers, ([_cell(value) for value in row] for row in rows), len(headers))
 
 
-@click.command()
+@main.command()
 @click.argument("folder", metavar="DIR|URL")
 @click.argument("out", type=click.Path())
-@json_option
 def export(folder: str, out: str, as_json: bool) -> None:
     """Write every SQL view of a league, for other tools.
 
@@ -153,6 +149,3 @@ def _cell(value: object) -> str:
     if isinstance(value, float):
         return f"{value:.6g}"
     return "" if value is None else str(value)
-
-
-COMMANDS = [status, board, log, sql, export]

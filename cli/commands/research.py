@@ -9,6 +9,7 @@ from typing import Any
 
 import click
 
+from arena.cli.group import main
 from arena.cli.options import (
     PATH,
     count_option,
@@ -18,7 +19,7 @@ from arena.cli.options import (
     value_option,
     window_option,
 )
-from arena.cli.output import json_option, print_json, quoted, say, say_next
+from arena.cli.output import print_json, quoted, say, say_next
 
 _episode_argument = click.argument("episode")
 _model_options = together(
@@ -29,7 +30,7 @@ _model_options = together(
 )
 
 
-@click.group()
+@main.group()
 def research() -> None:
     """Give an AI agent a task, tools and a time budget.
 
@@ -51,7 +52,6 @@ def research() -> None:
 @count_option("--ticks", "In a generated day.  [default: 10000]")
 @task_seed_option
 @_model_options
-@json_option
 def start(
     episode: str,
     task: str | None,
@@ -102,7 +102,6 @@ def start(
 @research.command()
 @_episode_argument
 @_model_options
-@json_option
 def serve(episode: str, as_json: bool, **model: Any) -> None:
     """Serve an episode to a model, or else over MCP.
 
@@ -122,7 +121,6 @@ def serve(episode: str, as_json: bool, **model: Any) -> None:
 
 @research.command()
 @_episode_argument
-@json_option
 def status(episode: str, as_json: bool) -> None:
     """Show an episode's time and, once it has one, its score.
 
@@ -140,7 +138,6 @@ def status(episode: str, as_json: bool) -> None:
 @value_option("--from since", "TIME", "As in 2030-01-31T16:00Z.", required=True)
 @click.option("--to", "until", metavar="TIME", default="+0s", help="When it ended.  [default: now]")
 @click.option("--reason", required=True, help="What was down. It is shown with the result.")
-@json_option
 def outage(episode: str, since: str, until: str, reason: str, as_json: bool) -> None:
     """Confirm a provider's outage, so that it does not count.
 
@@ -238,6 +235,3 @@ def _print_report(now: dict[str, Any]) -> None:
     for each in now["outages"]:
         say(f"  {times.show(each.start)} to {times.show(each.end)}: {each.reason}")
     say(f"Workspace: {now['workspace']}")
-
-
-COMMANDS = [research]

@@ -8,6 +8,7 @@ import click
 
 from arena.cli.boards import print_board, print_logs
 from arena.cli.findings import conclude
+from arena.cli.group import main
 from arena.cli.options import (
     FILE,
     PATH,
@@ -20,7 +21,7 @@ from arena.cli.options import (
     trials_option,
     value_option,
 )
-from arena.cli.output import json_option, print_json, print_table, quoted, say, say_next
+from arena.cli.output import print_json, print_table, quoted, say, say_next
 from arena.cli.reading import reading_options, supplement_options
 from arena.cli.workers import worker_options, working
 
@@ -66,10 +67,9 @@ def _backtest_options(default_data: str) -> Decorator:
     )
 
 
-@click.command()
+@main.command()
 @_backtest_options("stocks")
 @trials_option
-@json_option
 def run(
     entrants: "Entrants", jobs: int | None, scheduler: str | None, as_json: bool, **settings: Any
 ) -> None:
@@ -97,7 +97,7 @@ def run(
         say_next("arena new NAME writes an entry to run here")
 
 
-@click.command()
+@main.command()
 @_backtest_options("synthetic")
 @value_option(
     "--scenario scenarios",
@@ -105,7 +105,6 @@ def run(
     "calm, flash-crash, whipsaw or jumps. May be repeated.  [default: all]",
     multiple=True,
 )
-@json_option
 def stress(
     entrants: "Entrants",
     scenarios: tuple[str, ...],
@@ -142,13 +141,12 @@ def _stress_cells(row: dict[str, Any]) -> list[str]:
     return [name, row["scenario"], ", ".join(trouble) or "none", *figures]
 
 
-@click.command()
+@main.command()
 @_backtest_options("stocks")
 @trials_option
 @value_option(
     "--out -o", "FILE", "The file to write.  [default: NAME.trajectory.parquet]", type=FILE
 )
-@json_option
 def capture(
     entrants: "Entrants",
     out: Path | None,
@@ -180,11 +178,10 @@ def capture(
     say_next(f"arena verify-trajectory {quoted(out)}{data}")
 
 
-@click.command("verify-trajectory")
+@main.command("verify-trajectory")
 @click.argument("file", type=PATH)
 @value_option("--data", "FILE", "Your copy of the prices, unless they are bundled.")
 @reading_options("prices")
-@json_option
 def verify_trajectory(file: Path, data: str | None, options: "ReadOptions", as_json: bool) -> None:
     """Replay captured decisions, and compare the score.
 
@@ -204,6 +201,3 @@ def _print_replay(found: dict[str, Any]) -> None:
     say(f"Verified: the decisions of {found['name']} give exactly the claimed score.", fg="green")
     say("On {data}: z {row[z]:.2f}, return {row[raw_return]:+.1%}.".format_map(found))
     say("This shows neither who made the decisions, nor that they were made without hindsight.")
-
-
-COMMANDS = [run, stress, capture, verify_trajectory]

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from arena.cli.group import main
 from arena.cli.options import (
     FILE,
     PATH,
@@ -16,16 +17,7 @@ from arena.cli.options import (
     together,
     value_option,
 )
-from arena.cli.output import (
-    json_option,
-    print_json,
-    print_table,
-    quoted,
-    say,
-    say_lines,
-    say_next,
-    say_wrapped,
-)
+from arena.cli.output import print_json, print_table, quoted, say, say_lines, say_next, say_wrapped
 from arena.cli.reading import reading_options
 from arena.core.user_files import write_output
 
@@ -49,11 +41,10 @@ def _given(options: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
 
 
-@click.command()
+@main.command()
 @click.argument("file")
 @_scoring_options
 @click.option("--diagnostics", is_flag=True, help="Also print every diagnostic of each entry.")
-@json_option
 def score(file: str, diagnostics: bool, as_json: bool, **options: Any) -> None:
     """Rank a file of submissions, in SharpeBench's JSON format.
 
@@ -77,11 +68,10 @@ def score(file: str, diagnostics: bool, as_json: bool, **options: Any) -> None:
     return say_next(f"arena disqualify {quoted(file)} adds the advisory flags")
 
 
-@click.command()
+@main.command()
 @click.argument("source", metavar="FILE|DIR")
 @value_option("--window", "NAME", "A league's window.  [default: the latest]")
 @_scoring_options
-@json_option
 def disqualify(source: str, window: str | None, as_json: bool, **options: Any) -> None:
     """List each entry's failed gates and advisory flags.
 
@@ -111,7 +101,7 @@ def disqualify(source: str, window: str | None, as_json: bool, **options: Any) -
         print_table(["Reason", "Entries"], totals)
 
 
-@click.group("import")
+@main.group("import")
 def import_() -> None:
     """Convert other boards' returns to submissions."""
 
@@ -120,7 +110,6 @@ _import_options = together(
     click.argument("path", type=PATH),
     click.option("--out", type=FILE, required=True, help="The file of submissions to write."),
     count_option("--trials", "The variants behind each entry.", 0, default=0),
-    json_option,
 )
 
 
@@ -175,6 +164,3 @@ def _write(imported: "Imported", out: Path, trials: int, as_json: bool) -> None:
     for note in (*imported.notes, NOTE):
         say_wrapped(f"Note: {note}", "", "  ")
     return say_next(f"arena score {quoted(out)}")
-
-
-COMMANDS = [score, disqualify, import_]

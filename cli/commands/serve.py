@@ -5,13 +5,9 @@ import logging
 import click
 
 import arena
-from arena.cli.options import (
-    count_option,
-    folder_argument,
-    listening_options,
-    value_option,
-)
-from arena.cli.output import json_option, print_json, quoted, say, say_next
+from arena.cli.group import main
+from arena.cli.options import count_option, folder_argument, listening_options, value_option
+from arena.cli.output import print_json, quoted, say, say_next
 from arena.cli.workers import worker_options
 
 
@@ -29,7 +25,7 @@ class _OnceAMinute(logging.Filter):
         return fresh
 
 
-@click.command()
+@main.command()
 @folder_argument
 @listening_options(port=8000)
 @value_option(
@@ -46,7 +42,6 @@ class _OnceAMinute(logging.Filter):
     envvar="ARENA_WEBHOOK",
 )
 @worker_options
-@json_option
 def serve(
     folder: str,
     host: str,
@@ -87,7 +82,7 @@ def serve(
     app.serve(folder, host, port, orders, ready, webhook, url, install)
 
 
-@click.command()
+@main.command()
 @folder_argument
 @count_option("--count", "How many to make.", 1, 100_000, default=1)
 @value_option(
@@ -96,7 +91,6 @@ def serve(
     "The address in the links.  [default: where it was last served]",
     envvar="ARENA_URL",
 )
-@json_option
 def invite(folder: str, count: int, url: str | None, as_json: bool) -> None:
     """Make invitations: links, each of which admits one entrant.
 
@@ -111,6 +105,3 @@ def invite(folder: str, count: int, url: str | None, as_json: bool) -> None:
     if caveat := Address(url=links[0].partition(f"/{JOIN_PAGE}")[0]).caveat:
         click.echo(caveat, err=True)
     say_next("send each to one entrant, to open in a browser or give to arena commit --invitation")
-
-
-COMMANDS = [serve, invite]

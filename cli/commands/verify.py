@@ -7,8 +7,9 @@ import click
 
 import arena
 from arena.cli.findings import conclude
+from arena.cli.group import main
 from arena.cli.options import count_option, value_option
-from arena.cli.output import json_option, print_json, say, say_next
+from arena.cli.output import print_json, say, say_next
 from arena.cli.reading import reading_options, supplement_options
 from arena.cli.reports import print_report, print_unchecked
 from arena.cli.workers import worker_options
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
     from arena.sim.reading import ReadOptions
 
 
-@click.command()
+@main.command()
 @click.argument("place", metavar="DIR|URL|FILE")
 @value_option(
     "--key keys", "KEY", "The signer's key, from elsewhere, or a file that holds it.", multiple=True
@@ -36,7 +37,6 @@ if TYPE_CHECKING:
 @click.option("--evidence", is_flag=True, help="FILE is evidence of a fork or a cut: check it.")
 @worker_options
 @reading_options("prices")
-@json_option
 def verify(
     place: str,
     keys: tuple[str, ...],
@@ -143,6 +143,3 @@ def _fail(error: VerificationError, as_json: bool) -> NoReturn:
     else:
         say(f"FAILED: {error}", fg="red", bold=True)
     raise SystemExit(1)
-
-
-COMMANDS = [verify]

@@ -2,16 +2,16 @@
 
 import click
 
+from arena.cli.group import main
 from arena.cli.options import listening_options, value_option
-from arena.cli.output import json_option, print_json, say, say_next
+from arena.cli.output import print_json, say, say_next
 
 
-@click.command()
+@main.command()
 @value_option("--name", "NAME", "Its public name, such as example.org/witness.", default="witness")
 @value_option("--follow", "KEY", "A league's key. It is remembered.", multiple=True)
 @listening_options(port=7380)
 @click.option("--no-serve", is_flag=True, help="Take --follow, print the key, and stop.")
-@json_option
 def witness(
     name: str, follow: tuple[str, ...], host: str, port: int, no_serve: bool, as_json: bool
 ) -> None:
@@ -47,6 +47,3 @@ def witness(
     from arena.witness.server import serve
 
     serve(own, host, port, announce)
-
-
-COMMANDS = [witness]
