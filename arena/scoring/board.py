@@ -80,7 +80,7 @@ def score_records(
     scores = ranked(records, judged, rules, trials)
     longest = max((each.row["observations"] for each in judged), default=0)
     incomplete = {record.name for record, _ in finished if record.incomplete}
-    traded = {record.name for record, own in finished if own.cells or own.bars_in_play}
+    traded = {record.name for record, own in finished if own.traded}
     contenders = {
         each.row["name"]: _contender(
             each, deflations[each.row["name"]], longest, each.row["name"] in incomplete

@@ -30,6 +30,7 @@ ENDLESS_LOOKS = 10  # testing after every window for ever is worth so many times
 MIN_ANNUAL_DEVIATION = 0.02  # or an entry could trade tiny, then scale up to drown a bad start
 NEAR_CONSTANT_VOLATILITY = 0.005
 MIN_VOLATILITY_BARS = 10  # in play: one bar has no deviation, and a few may be alike by chance
+MIN_POSITION = 0.005  # of equity, in all: or cash with a token holding would beat all who lost
 MAX_IDLE_SHARE = 0.5
 _WIPED_OUT = 1e-12
 

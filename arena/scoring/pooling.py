@@ -233,7 +233,8 @@ def _performance(windows: Sequence[Part], min_fitted_bars: int) -> Performance:
     cells = [cell for cut in cuts for cell in by_seed[:, cut][held[:, cut].any(1)]]
     edge = average_seeds(edges)
     # An order that fills at a close is a trade on that bar, and is held only through the next.
-    in_play = (held + _by_seed([part.grid("turnover") for part in parts])).any(0)
+    staked = np.maximum(held, _by_seed([part.grid("turnover") for part in parts]))
+    in_play = (staked >= gates.MIN_POSITION).any(0)
     return Performance(
         returns=average_seeds(returns),
         edge=edge,

@@ -47,6 +47,9 @@ def explain(row: Json) -> list[str]:
         return [*others, "It never traded, so it has no place."]
     if never_held and "near_constant" in row["faults"]:
         return [*others, "It never traded."]
+    unplaced = row.get("place", 1) is None and row["role"] == "entrant" and "mandate" not in failed
+    if unplaced and "near_constant" in row["faults"]:
+        return [*others, f"It never held {gates.MIN_POSITION:.1%} of equity, so it has no place."]
     if row.get("incomplete") and row["place"]:
         reasons.append(
             "A failed window could hide a loss, so it is placed after all who have none."

@@ -24,6 +24,11 @@ class Performance:
     market: MarketRatios = field(default_factory=MarketRatios)
     bars_in_play: int = 0  # from its first trade on; 0 if none is known
 
+    @property
+    def traded(self) -> bool:
+        """Returns that were handed in show no positions, so any that is not zero counts."""
+        return bool(self.cells if self.market_beta is None else self.bars_in_play)
+
 
 @dataclass(frozen=True)
 class Record:

@@ -73,6 +73,16 @@ def test_who_has_a_place():
     assert reasons["idle"] == ["It never traded, so it has no place."]
 
 
+def test_cash_with_a_token_holding_does_not_beat_those_who_lost():
+    def holding(name, size):
+        return entrant(name, size * noise(0, 63, 1), gross_exposure=size, turnover=size)
+
+    found = board(entrant("loser", noise(1, 63, -1)), holding("token", 1e-6))
+    assert [(row["name"], row["place"]) for row in found.rows] == [("loser", 1), ("token", None)]
+    assert found.rows[1]["reasons"] == ["It never held 0.5% of equity, so it has no place."]
+    assert board(holding("small", 0.01)).rows[0]["place"] == 1
+
+
 def test_an_interim_board_places_and_certifies_nobody():
     entrants = entrant("a", noise(0, 756, 4)), entrant("b", noise(1, 756, 6))
     assert board(*entrants).summary["eligible"] == 2
