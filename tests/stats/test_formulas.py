@@ -92,6 +92,8 @@ def test_ordered_sum_adds_from_first_to_last(values):
         total += value
     assert stats.ordered_sum(values) == total
     assert stats.ordered_sum(np.array([values, values]).T, axis=0).tolist() == [total, total]
+    wide = np.tile(values, (len(values) + 1, 1)).T
+    assert stats.ordered_sum(wide, axis=0).tolist() == [total] * (len(values) + 1)
 
 
 def test_moments_do_not_depend_on_the_batch():
