@@ -77,7 +77,8 @@ class Market:
         """Return these bars and then later ones, with the symbols and fields of both."""
         symbols = sorted({*self.symbols, *later.symbols})
         times = np.concatenate([self.times, later.times])
-        earlier, whole = self.on(self.times, symbols), later.on(times, symbols)
+        whole = later.on(times, symbols)
+        earlier = self if self.symbols == whole.symbols else self.on(self.times, symbols)
         grids = whole.grids
         for name, grid in earlier.grids.items():
             grids.setdefault(name, np.full_like(whole.close, np.nan))[: len(grid)] = grid

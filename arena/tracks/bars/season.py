@@ -186,7 +186,7 @@ class BarsSeason(MarketSeason):
             named, symbol = distinct(whole(rows["symbol"]))
             place = {name: column for column, name in enumerate(symbols)}
             column = np.array([place.get(name, -1) for name in named])[symbol]
-            if len(np.unique(run * len(named) + symbol)) < len(run):
+            if not np.diff(np.sort(run * len(named) + symbol)).all():
                 raise MalformedTrajectoryError("a decision has two rows for one seed and symbol")
             orders[run, column] = to_numpy(whole(rows["weight"]), np.float64, np.nan)
             for name, values, most in (("confidence", confidence, 1.0), ("cost", cost, 1e300)):
