@@ -2,8 +2,8 @@
 
 import secrets
 import shutil
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from pathlib import Path
 
@@ -31,6 +31,7 @@ from arena.league.protocol.stalls import amendment_of
 from arena.league.protocol.window import Window
 from arena.league.readers.reader import LeagueReader
 from arena.sim.market import Market
+from arena.sim.panel.arrivals import of_symbols
 
 REASON = "Assumed in a rehearsal, to go on."
 
@@ -64,6 +65,7 @@ def rehearse(
     dataset = supplement.added_to(load(track, track_rules, data, secrets.token_hex(32)))
     for entry in entries.values():
         track.admit(entry, track_rules)
+    dataset = _narrowed(dataset, rules.season.symbols)
     plan = _within(rules.season, dataset)
     eve, _ = exchanges.season_sessions(plan)
     clock = _Clock(eve.open)
@@ -95,16 +97,23 @@ def _wait(plan: SeasonPlan) -> timedelta:
     return min(duration(plan.final_after), duration(plan.every) / 2)
 
 
-def _within(plan: SeasonPlan, dataset: Dataset) -> SeasonPlan:
+def _narrowed(dataset: Dataset, symbols: Sequence[str]) -> Dataset:
+    """Drop other symbols, since the data is delivered again for every bar."""
     if dataset.origin == "generated":
         raise ValueError("a rehearsal needs real prices: give a file, or a bundled dataset")
     market = Market.from_table(dataset.table)
-    if absent := sorted(set(plan.symbols) - set(market.symbols)):
+    if absent := sorted(set(symbols) - set(market.symbols)):
         raise ValueError(
             f"{dataset.name} has no {', '.join(absent[:10])}: give data with the season's symbols"
         )
+    table = market.on(market.times, sorted(symbols)).to_table()
+    return replace(dataset, table=table, tables=of_symbols(dataset.tables, symbols, {}))
+
+
+def _within(plan: SeasonPlan, dataset: Dataset) -> SeasonPlan:
     _, sessions = exchanges.season_sessions(plan)
-    times = market.times[~np.isnan(market.on(market.times, sorted(plan.symbols)).close).all(axis=1)]
+    market = Market.from_table(dataset.table)
+    times = market.times[~np.isnan(market.close).all(axis=1)]
     if times[0] < tick_of(sessions[0].time) and tick_of(sessions[-1].time) <= times[-1]:
         return plan.model_copy(update={"join_by": None})
     last = time_of(times[-1]).date()

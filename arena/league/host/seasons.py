@@ -29,7 +29,7 @@ from arena.league.protocol.play import Play, history_tables, play_round, shown_u
 from arena.league.protocol.stalls import Stall
 from arena.league.protocol.window import Window
 from arena.league.readers.snapshots import code_digest
-from arena.ledger.files import write_file
+from arena.ledger.files import write_file, writing
 from arena.sim.market import Market
 
 
@@ -192,7 +192,8 @@ class SeasonHost:
 
     def _save(self) -> None:
         window, play = self.window, self.host.plays.get(self.window.name)
-        if not (play and self.scored):
+        # A rehearsal is one process, so nothing reads these before its end.
+        if not (play and self.scored) or (window.rehearsal and not window.final):
             return
         source = window.rounds[-1].data.event.source
         # No vendor's file has the bars as they were chained.
@@ -205,9 +206,9 @@ class SeasonHost:
         if window.final:
             self._cache().unlink(missing_ok=True)
             return
-        with suppress(OSError):
-            content = pickle.dumps(self._stamp(play.record.rounds)) + pickle.dumps(play, 5)
-            write_file(self._cache(), content, 0o600)
+        with suppress(OSError), writing(self._cache(), 0o600) as file:
+            pickle.dump(self._stamp(play.record.rounds), file)
+            pickle.dump(play, file, 5)
 
     def _cache(self) -> Path:
         return private_folder("cache") / f"season-{self.window.terms.seed_commitment[:32]}"
