@@ -36,6 +36,10 @@ def as_rows(table: ArrayLike, name: str = "returns") -> Floats:
     return np.ascontiguousarray(np.atleast_2d(array.T))
 
 
+def is_number(value: object) -> bool:
+    return isinstance(value, int | float | np.integer | np.floating)
+
+
 def check_probability(value: float, name: str) -> None:
     if not 0 < value < 1:
         raise ValueError(f"{name} must lie between 0 and 1, such as 0.95, not {value}")

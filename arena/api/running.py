@@ -15,6 +15,7 @@ from arena.api.journalled import journalled, run_logged
 from arena.contest.workers import Workers
 from arena.core.models import Json
 from arena.entries import Entry
+from arena.scoring.deflation import check_trials
 from arena.sim.reading import DEFAULTS, ReadOptions
 
 Runnable = Callable[[Any], Any] | str | PathLike[str]
@@ -75,13 +76,12 @@ def plan(
     **changes: Any,
 ) -> Backtest:
     """Return the backtest that `run` gives these entrants."""
-    if trials < 1:
-        raise ValueError(f"trials counts this variant too, so give 1 or more: not {trials}")
+    check_trials(trials)
     if entrants.address:  # a server cannot tell runs apart
         changes["seeds"] = 1
     chosen = read_rules(rules, not entrants.trusted, **changes)
     supplement = as_supplement(features, news, options)
-    return journalled(Backtest.on(data, chosen, seed, trials, options, supplement=supplement))
+    return journalled(Backtest.on(data, chosen, seed, int(trials), options, supplement=supplement))
 
 
 def _entrants(given: Runnables, trusted: bool) -> Entrants:

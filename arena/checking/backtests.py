@@ -15,6 +15,8 @@ from arena.sim.wording import counted, listed
 
 def series_in(data: Any, unnamed: str = "returns") -> tuple[list[Series], tuple[str, ...]]:
     """Return each strategy's series, and a note of any columns that are no strategy."""
+    if hasattr(type(data), "column_names") or hasattr(type(data), "sink_parquet"):
+        raise ValueError("give a data frame: to_pandas() of an Arrow table, or collect() if lazy")
     if hasattr(data, "columns"):  # first, since a frame's columns would pass for attributes
         if not (others := _other_columns(data)):
             return series_of(data, unnamed), ()

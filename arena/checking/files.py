@@ -5,9 +5,9 @@ from pathlib import Path
 
 from arena.checking.report import Report
 from arena.checking.results import Reading, Result
-from arena.checking.verdicts import Keeper, judge, only_one
+from arena.checking.verdicts import Keeper, judge
 from arena.core.models import unknown
-from arena.scoring.series import Series
+from arena.scoring.series import Series, only_one
 from arena.sim.reading import DEFAULTS, ReadOptions, ReturnsFile, read_returns
 from arena.sim.reading.vocabulary import key
 from arena.sim.splits import described

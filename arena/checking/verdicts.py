@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, Protocol
 
+import numpy as np
+
 from arena import stats
 from arena.checking.backtests import series_in
 from arena.checking.report import Report
@@ -25,13 +27,21 @@ from arena.checking.results import (
 from arena.scoring import gates
 from arena.scoring.deflation import (
     INTERVAL_LEVEL,
+    MIN_BARS,
     Deflation,
     Horizon,
     check_trials,
     min_effective_observations,
     textbook_dsr,
 )
-from arena.scoring.series import Series, beside_benchmark, beyond_benchmark, shared_bars, trials_in
+from arena.scoring.series import (
+    Series,
+    beside_benchmark,
+    beyond_benchmark,
+    only_one,
+    shared_bars,
+    trials_in,
+)
 from arena.scoring.submissions import check_periods, rate_per_bar
 from arena.sim import calendar
 from arena.sim.wording import counted
@@ -62,20 +72,35 @@ def read(
 ) -> tuple[list[Series], Reading, Series | None]:
     """Return the series in what a caller holds, how they were understood, and their benchmark."""
     several, notes = series_in(returns)
-    reading = Reading(periods_per_year=periods_per_year, notes=notes)
     if periods_per_year is None:
-        times = max(several, key=lambda each: len(each.values)).times
-        periods = (TRADING_DAYS, "assumed") if times is None else calendar.returns_per_year(times)
-        reading = Reading("returns", *periods, notes=notes)
+        reading = Reading("returns", *_one_year(several), notes=notes)
+    else:
+        check_periods(periods_per_year)
+        reading = Reading(periods_per_year=float(periods_per_year), notes=notes)
     against = None if benchmark is None else only_one(series_in(benchmark, "benchmark")[0])
     return several, reading, against
 
 
-def only_one(benchmarks: Sequence[Series]) -> Series:
-    if len(benchmarks) > 1:
-        first, second, *_ = (each.name for each in benchmarks)
-        raise ValueError(f"the benchmark has several series, {first!r} and {second!r}: keep one")
-    return benchmarks[0]
+def _one_year(several: Sequence[Series]) -> tuple[float, str]:
+    """Return the longest series' periods a year. Another calendar would be annualised wrongly."""
+    longest = max(several, key=lambda each: len(each.values))
+    if longest.times is None:
+        return TRADING_DAYS, "assumed"
+    year = calendar.returns_per_year(longest.times)
+    for each in several:
+        if (
+            each.times is None
+            or len(each.times) < MIN_BARS
+            or np.array_equal(each.times, longest.times)
+        ):
+            continue
+        own = calendar.returns_per_year(each.times)
+        if not 0.75 < own.value / year.value < 1 / 0.75:
+            raise ValueError(
+                f"{longest.name!r} has {year.source} and {each.name!r} {own.source}: take one "
+                "calendar at a time, or give periods_per_year for all"
+            )
+    return year
 
 
 def judge(
@@ -92,8 +117,8 @@ def judge(
     if keeper:
         several, notes = keeper.visible(several)
         reading = replace(reading, notes=(*reading.notes, *notes))
-    year, hurdle = reading.periods_per_year, hurdle_of(benchmark, risk_free)
-    measured = measure(several, year, benchmark, risk_free)
+    year = reading.periods_per_year
+    measured, hurdle = measure(several, year, benchmark, risk_free), hurdle_of(benchmark, risk_free)
     effective = trials_in([each.edge for each in measured]) if measured[1:] else None
     logged = keeper.keep(measured, year, hurdle) if keeper else None
     trials, source = _trials(trials, effective, logged)
@@ -152,9 +177,9 @@ def _trials(stated: int | None, sweep: int | None, journal: int | None) -> tuple
 def _measured(
     series: Series, year: float | None, benchmark: Series | None, risk_free: float
 ) -> Measured:
-    if risk_free and year is None:
-        raise ValueError("a risk-free rate needs dates or --periods-per-year, to give a bar's rate")
     rate = rate_per_bar(risk_free, year or 1)
+    if rate and year is None:
+        raise ValueError("a risk-free rate needs dates or --periods-per-year, to give a bar's rate")
     if not benchmark:
         return Measured(series, replace(series, values=series.values - rate), None)
     shared, index = beside_benchmark(series, benchmark)

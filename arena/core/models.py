@@ -51,6 +51,8 @@ def first_fault(error: ValidationError) -> str:
     fault = error.errors()[0]
     path = ".".join(map(str, fault["loc"]))
     message = fault["msg"].removeprefix("Value error, ")
+    if fault["type"].startswith("date_"):  # pydantic reads 2021 as seconds, and blames the time
+        message = "give a whole date with no time of day, such as 2024-01-31"
     return f"{path}: {message}" if path else message
 
 

@@ -29,7 +29,7 @@ def start(project: Path, hold_out: date | None, trials: int) -> None:
     events: list[JournalEvent] = [HeldOut(start=hold_out)] if hold_out else []
     if trials:
         check_trials(trials)
-        events.append(TrialsDeclared(trials=trials))
+        events.append(TrialsDeclared(trials=int(trials)))
     project = project.resolve()
     if found := find(project):
         raise ValueError(

@@ -21,7 +21,7 @@ from numpy.typing import ArrayLike
 
 from arena.scoring.market_ratios import MarketRatios
 from arena.stats import Moments, expected_max_sharpe, normal_cdf, normal_quantile
-from arena.stats.arrays import Floats, as_series, map_rows
+from arena.stats.arrays import Floats, as_series, is_number, map_rows
 from arena.stats.echoes import echoes_of_rows
 from arena.stats.exact import exp_less_one, natural_log, quick_normal_cdf, series_log
 from arena.stats.growth import growth_of_rows
@@ -239,9 +239,9 @@ def textbook_dsr(shape: Moments, trials: float) -> float:
 
 
 def check_trials(trials: int) -> None:
-    if not (1 <= trials <= MAX_TRIALS and trials == int(trials)):
+    if not (is_number(trials) and 1 <= trials <= MAX_TRIALS and trials == int(trials)):
         raise ValueError(
-            f"trials must be a whole number from 1 to {MAX_TRIALS:,}, not {trials}: "
+            f"trials must be a whole number from 1 to {MAX_TRIALS:,}, not {trials!r:.40}: "
             "count every variant that was tried, this one too"
         )
 

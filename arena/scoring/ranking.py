@@ -21,8 +21,9 @@ from arena.scoring.field import Evidence
 from arena.scoring.headline import headline, judged, unjudged_gates
 from arena.scoring.reasons import explain
 from arena.scoring.rules import ScoringRules
-from arena.scoring.series import index_dates, series_of
+from arena.scoring.series import dates_in, index_dates, only_one, series_of, without_end_gaps
 from arena.scoring.submissions import Submission, SubmittedRun, check_periods, examine
+from arena.sim import calendar
 
 
 @dataclass(frozen=True, repr=False)
@@ -54,7 +55,7 @@ class Board(Displayed):
 
 def rank(
     entries: Mapping[str, Any],
-    periods_per_year: float = 252,
+    periods_per_year: float | None = None,
     *,
     trials: int | Mapping[str, int] = 1,
     seeds_per_window: int = 1,
@@ -67,7 +68,7 @@ def rank(
     Args:
         entries: Each name's runs of simple returns: a list of series, a data frame with a column
             for each run, or just one series.
-        periods_per_year: 252 for trading days, 365 for all days, 12 for months.
+        periods_per_year: By default it is inferred from each entry's dates, and with none is 252.
         trials: The variants tried to arrive at each entry: one count for all, or some by name.
         seeds_per_window: How many adjacent runs replay the same bars. They are averaged.
         benchmark: Returns to take off every entry's, times the entry's beta to them.
@@ -79,20 +80,22 @@ def rank(
     """
     if not hasattr(entries, "keys"):
         raise ValueError('give the entries by name, as in {"momentum": [run, run]}')
-    declared = trials if isinstance(trials, Mapping) else dict.fromkeys(entries, trials)
+    declared: Any = trials
+    declared = dict(declared) if hasattr(trials, "keys") else dict.fromkeys(entries, trials)
     if strangers := [name for name in declared if name not in entries]:
         raise ValueError(
             f"trials names {strangers[0]!r}, which is not an entry: check the spelling"
         )
-    dates = index_dates(benchmark)
+    against = SubmittedRun(()) if benchmark is None else _benchmark(benchmark)
+    dates = None if against.times is None else np.asarray(against.times).view(np.int64)
     submissions = [
         Submission(
             str(name),
-            _runs(runs),
+            _runs(runs, f"entry {name!r}"),
             declared_trials=declared.get(name, 1),
             seeds_per_window=seeds_per_window,
-            benchmark=benchmark,
-            benchmark_bars=None if dates is None else dates.view(np.int64),
+            benchmark=None if benchmark is None else against.returns,
+            benchmark_bars=dates,
             risk_free=risk_free,
         )
         for name, runs in entries.items()
@@ -102,17 +105,20 @@ def rank(
 
 def rank_submissions(
     submissions: Sequence[Submission],
-    periods_per_year: float = 252,
+    periods_per_year: float | None = None,
     rules: ScoringRules | None = None,
 ) -> Board:
     """Rank submissions, which may also carry traces, confidences, costs and candidates."""
     rules = rules or ScoringRules()
-    _check_field(submissions, periods_per_year)
+    _check_field(submissions)
+    if periods_per_year is not None:
+        check_periods(periods_per_year)
     trials = gates.field_trials(len(submissions), "self-reported")
     records, finished = [], {}
     for submission in submissions:
         try:
-            record, conduct = examine(submission, trials, float(periods_per_year))
+            year = float(periods_per_year or _year_of(submission))
+            record, conduct = examine(submission, trials, year)
         except ValueError as error:
             raise ValueError(f"entry {submission.name!r}: {error}") from None
         records.append(record)
@@ -128,10 +134,38 @@ def rank_submissions(
         )
         for row in scores.rows
     ]
-    return Board("self-reported", rows, scores.summary, (), unjudged_gates(scores.summary))
+    notes = () if periods_per_year else _years_note(rows)
+    return Board("self-reported", rows, scores.summary, notes, unjudged_gates(scores.summary))
 
 
-def _runs(runs: Any) -> list[SubmittedRun]:
+def _year_of(submission: Submission) -> float:
+    dated = [np.asarray(run.times, "M8[us]") for run in submission.runs if run.times is not None]
+    return calendar.returns_per_year(np.unique(max(dated, key=len))).value if dated else 252
+
+
+def _years_note(rows: Sequence[Row]) -> tuple[str, ...]:
+    years = sorted({row["periods_per_year"] for row in rows} - {None})
+    spelt = " or ".join(f"{year:,g}" for year in years)
+    note = f"A year is {spelt} bars, by each entry's dates if it has any: see periods_per_year."
+    return (note,) if set(years) - {252} else ()
+
+
+def _benchmark(given: Any) -> SubmittedRun:
+    if not hasattr(given, "columns"):
+        return _run(given, "the benchmark")
+    only = only_one(series_of(given))
+    return SubmittedRun(only.values, times=only.times)
+
+
+def _run(given: Any, name: str) -> SubmittedRun:
+    """A pandas or polars series loses the gaps at its ends, as `pct_change` leaves one."""
+    if not hasattr(given, "to_numpy") or not len(given) or dates_in(given) is not None:
+        return SubmittedRun(given)
+    (values, bars), times = without_end_gaps(given, name), index_dates(given)
+    return SubmittedRun(values[bars], times=None if times is None else times[bars])
+
+
+def _runs(runs: Any, name: str) -> list[SubmittedRun]:
     if hasattr(runs, "columns"):
         return [SubmittedRun(each.values, times=each.times) for each in series_of(runs)]
     listed = [runs]  # one series, or what is refused with the entry's name when it is examined
@@ -141,11 +175,10 @@ def _runs(runs: Any) -> list[SubmittedRun]:
             listed = parts
         elif not hasattr(runs, "dtype"):
             listed = [parts]  # it may be a generator, which is now spent
-    return [SubmittedRun(run, times=index_dates(run)) for run in listed]
+    return [_run(run, f"{name}: run {number}") for number, run in enumerate(listed, 1)]
 
 
-def _check_field(submissions: Sequence[Submission], periods_per_year: float) -> None:
-    check_periods(periods_per_year)
+def _check_field(submissions: Sequence[Submission]) -> None:
     if not submissions:
         raise ValueError("there is nothing to rank: give at least one entry")
     for name, count in Counter(each.name for each in submissions).items():

@@ -58,6 +58,13 @@ def series_of(data: Any, unnamed: str = "returns") -> list[Series]:
     return found
 
 
+def only_one(benchmarks: Sequence[Series]) -> Series:
+    if len(benchmarks) > 1:
+        first, second, *_ = (each.name for each in benchmarks)
+        raise ValueError(f"the benchmark has several series, {first!r} and {second!r}: keep one")
+    return benchmarks[0]
+
+
 def refuse_levels(values: Floats, name: str) -> None:
     """Refuse prices and cumulative returns, which as returns would outshine any skill."""
     if values.min() > 0.5:
@@ -179,11 +186,13 @@ def dates_in(values: Any) -> Times | None:
     """Return a column or index as times, if it holds any. Daily bars keep their local date."""
     if hasattr(values, "start_time"):  # periods
         values = values.start_time
+    if getattr(values, "nlevels", 1) > 1:
+        raise ValueError("the index has several levels: unstack it, to a column for each series")
     values = getattr(values, "array", values)
-    if getattr(values, "tz", None):
-        local = np.asarray(values.tz_localize(None), "M8[us]")
-        daily = (local == local.astype("M8[D]")).all()
-        return local if daily else np.asarray(values.tz_convert(None), "M8[us]")
+    if getattr(values, "tz", None):  # pandas
+        return _local_if_daily(values.tz_localize(None), values.tz_convert(None))
+    if getattr(getattr(values, "dtype", None), "time_zone", None):  # polars
+        return _local_if_daily(values.dt.replace_time_zone(None), values)
     if not hasattr(values, "dtype") or not (array := np.asarray(values)).size:
         return None
     # `read_csv` leaves dates as text, and `.dt.date` as objects.
@@ -197,18 +206,28 @@ def dates_in(values: Any) -> Times | None:
         ) from None
 
 
-def _checked(name: str, column: Any, times: Times | None) -> Series:
+def _local_if_daily(local: Any, utc: Any) -> Times:
+    times = np.asarray(local, "M8[us]")
+    return times if (times == times.astype("M8[D]")).all() else np.asarray(utc, "M8[us]")
+
+
+def without_end_gaps(column: Any, name: str) -> tuple[Floats, NDArray[np.intp]]:
+    """Return a column as numbers, and its bars from the first that is present to the last."""
     try:
         values = np.atleast_1d(np.asarray(column, dtype=np.float64))
     except (TypeError, ValueError, OverflowError) as error:
         raise ValueError(
-            f"{name!r} must hold only numbers ({error}): give each bar's return, a backtest's "
+            f"{name} must hold only numbers ({error}): give each bar's return, a backtest's "
             "whole result, or a dict of those by name"
         ) from None
     present = ~np.isnan(values)
     inside = np.maximum.accumulate(present) & np.maximum.accumulate(present[::-1])[::-1]
-    series = Series(name, as_series(np.where(inside, values, 0), repr(name)), times)
-    bars = np.flatnonzero(inside)
+    return as_series(np.where(inside, values, 0), name), np.flatnonzero(inside)
+
+
+def _checked(name: str, column: Any, times: Times | None) -> Series:
+    values, bars = without_end_gaps(column, repr(name))
+    series = Series(name, values, times)
     if times is not None:
         if len(np.unique(times[~np.isnat(times)])) != len(values):
             raise ValueError(f"{name!r} needs one date for each return, none missing or repeated")

@@ -17,7 +17,7 @@ from arena.scoring.records import Conduct, Performance, Record
 from arena.scoring.series import beyond_benchmark, compounded_onto, refuse_levels
 from arena.scoring.sharing import Bars
 from arena.stats import ordered_mean
-from arena.stats.arrays import Floats, as_series
+from arena.stats.arrays import Floats, as_series, is_number
 
 # An event with a flag blocks when that flag is false.
 _FLAGS = {
@@ -73,7 +73,7 @@ def examine(
     windows = average_seeds(runs, submission.seeds_per_window)
     bars = bars_of(submission)
     edges = _edges(windows, _benchmarked_on(bars, submission), periods_per_year)
-    declared = max(int(submission.declared_trials), len(candidates))
+    declared = max(int(submission.declared_trials or 1), len(candidates))
     record = Record(
         submission.name,
         "entrant",
@@ -97,6 +97,8 @@ def examine(
 
 def average_seeds(runs: Sequence[Floats], seeds: int) -> list[Floats]:
     """Return one series for each window. Seeds replay the same bars, so they add none."""
+    if not isinstance(seeds, int | np.integer):
+        raise ValueError(f"seeds_per_window must be a whole number, such as 2, not {seeds!r:.40}")
     if seeds < 1 or len(runs) % seeds:
         raise ValueError(f"{len(runs)} runs cannot be windows of {seeds} seeds each")
     windows = [runs[start : start + seeds] for start in range(0, len(runs), seeds)]
@@ -129,13 +131,17 @@ def bars_of(submission: Submission) -> Bars | None:
 
 
 def check_periods(periods_per_year: float) -> None:
-    if not 0 < periods_per_year < math.inf:
-        raise ValueError(f"periods_per_year must be above 0, such as 252, not {periods_per_year}")
+    if not (is_number(periods_per_year) and 0 < periods_per_year < math.inf):
+        raise ValueError(
+            f"periods_per_year must be above 0, such as 252, not {periods_per_year!r:.40}"
+        )
 
 
 def rate_per_bar(risk_free: float, periods_per_year: float) -> float:
-    if not -1 < risk_free < 1:
-        raise ValueError(f"the risk-free rate is a fraction a year, such as 0.04, not {risk_free}")
+    if not (is_number(risk_free) and -1 < risk_free < 1):
+        raise ValueError(
+            f"the risk-free rate is a fraction a year, such as 0.04, not {risk_free!r:.40}"
+        )
     return risk_free / periods_per_year
 
 

@@ -139,7 +139,7 @@ def read_features(path: Source, options: ReadOptions = DEFAULTS) -> tuple[pa.Tab
             raise ValueError(f"{table.name} has two columns named {name!r}: rename one")
         features[name] = to_arrow(_joined(table, column, values, order, fresh))
     if not features:
-        raise ValueError(f"{table.name} has no column of numbers: give one for each feature")
+        raise ValueError(f"{table.name} has no column of finite numbers: give one for each feature")
     return table_of(times[order[fresh]], symbols, of_row[order[fresh]], features), table.notes
 
 

@@ -121,7 +121,7 @@ def test_a_macro_series_is_its_latest_period_as_that_was_known():
         (read_features, ["available_at,x", "2024-03-04,1", ",2", "2024-03-05,3"], "line 3.*date"),
         (read_features, ["available_at,x,x", "2024-03-04,1,2"], "two columns named 'x'"),
         (read_features, ["known,feature,value", "2024-03-04,pe,1", "2024-03-05,PE,2"], "spelt"),
-        (read_features, ["available_at,text", "2024-03-04,Up"], "no column of numbers"),
+        (read_features, ["available_at,text", "2024-03-04,Up"], "no column of finite numbers"),
     ],
 )
 def test_what_is_refused(file, read, lines, message):

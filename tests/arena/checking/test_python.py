@@ -306,3 +306,20 @@ def test_series_in_a_dict_keep_their_own_dates():
     beta = np.polyfit(late[:80], early[20:], 1)[0]
     assert arena.check({"early": early}, 5, benchmark=late).beta == approx(beta)
     assert arena.check({"early": early, "late": late, "plain": noise(2, 100)}).sweep.series == 3
+
+
+def test_a_sweep_of_two_calendars_is_not_annualised_by_one():
+    monthly = pd.Series(GOOD[:60], pd.date_range("2019-01-31", periods=60, freq="ME"))
+    both = {"daily": pd.Series(GOOD, DAYS), "monthly": monthly}
+    with pytest.raises(ValueError, match="and 'monthly' monthly dates"):
+        arena.check(both)
+    assert json.dumps(arena.check(both, periods_per_year=np.int64(12)).to_json())
+
+
+def test_daily_bars_in_polars_keep_their_local_date():
+    local = pl.Series("date", DAYS.values).dt.replace_time_zone("Asia/Tokyo")
+    frame = pl.DataFrame([local, pl.Series("own", GOOD)])
+    assert arena.check(frame, benchmark=pd.Series(GOOD / 2, DAYS)).beta == approx(2)
+    for other in frame.lazy(), frame.to_arrow():
+        with pytest.raises(ValueError, match="give a data frame"):
+            arena.check(other)

@@ -243,3 +243,36 @@ def test_levels_are_refused_as_an_entry_and_as_a_benchmark(levels, words):
         arena.rank({"a": levels})
     with pytest.raises(ValueError, match=f"the benchmark .*{words}"):
         arena.rank({"a": SKILL}, benchmark=levels)
+
+
+def test_a_year_is_counted_from_each_entrys_dates():
+    values = np.append(np.nan, noise(0, 95, 2))  # as `pct_change` leaves them
+    dated = {
+        freq: pd.Series(values, pd.date_range("2015-01-31", periods=96, freq=freq))
+        for freq in ("ME", "D", "B")
+    }
+    board = arena.rank(dated)
+    found = {row.name: row.annual_sharpe for row in board.rows}
+    assert found == approx({"ME": 2 * (12 / 252) ** 0.5, "D": 2 * (365 / 252) ** 0.5, "B": 2})
+    assert "A year is 12 or 252 or 365 bars" in str(board)
+    assert [row.annual_sharpe for row in arena.rank(dated, 252).rows] == approx([2, 2, 2])
+
+
+def test_a_benchmark_may_start_with_a_gap_and_be_a_frame():
+    days, market = pd.bdate_range("2021-01-04", periods=757), np.append(np.nan, noise(1, 756))
+    own = pd.Series(np.append(np.nan, SKILL) + market, days)
+    plain = arena.rank({"a": own.to_numpy()[1:]}, benchmark=market[1:]).rows[0].z
+    for given_as in pd.Series(market, days), pl.DataFrame({"date": days.values, "r": market}):
+        assert arena.rank({"a": own}, benchmark=given_as).rows[0].z == plain
+
+
+@pytest.mark.parametrize("option", ["trials", "periods_per_year", "seeds_per_window", "risk_free"])
+def test_an_option_given_as_text_is_refused(option):
+    with pytest.raises(ValueError, match="not '2'"):
+        arena.rank({"a": [SKILL, SKILL]}, **{option: "2"})
+
+
+def test_a_column_of_dates_is_no_entry():
+    frame = pd.DataFrame({"date": pd.bdate_range("2021-01-04", periods=756), "a": SKILL})
+    with pytest.raises(ValueError, match="found datetime64"):
+        arena.rank(frame)
