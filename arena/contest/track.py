@@ -346,9 +346,9 @@ class Track(ABC, Generic[RulesT, MaterialT]):
 
     def holdings(
         self, trajectories: Mapping[str, pa.Table], material: MaterialT, first_seed: bool = False
-    ) -> pa.Table:
-        """Replay trajectories, and return their `HOLDINGS`: of every seed, or of the first."""
-        return HOLDINGS.empty_table()
+    ) -> Iterable[pa.Table]:
+        """Replay trajectories, and give their `HOLDINGS` by stretches of bars, oldest first."""
+        return ()
 
     def statements(self, trajectory: pa.Table, last: int) -> list[Statement]:
         """Return the first seed's `last` decisions, oldest first. A season's come as one table."""

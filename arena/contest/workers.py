@@ -109,7 +109,7 @@ class Workers:
         """Return each trajectory's outcome, holding few trajectories in memory at a time."""
         outcomes: dict[str, pa.Table] = {}
         spread = self.scheduler and not track.replays_field
-        while batch := dict(trajectories if track.replays_field else _next_batch(trajectories)):
+        while batch := dict(trajectories if track.replays_field else next_batch(trajectories)):
             # One process replays a batch faster than the local ones could be sent it.
             shares = [[name] for name in batch] if spread else [list(batch)]
             tasks = {
@@ -172,7 +172,7 @@ class KeptProcesses(ExitStack):
         return self._places.get(entry)
 
 
-def _next_batch(trajectories: Iterator[tuple[str, pa.Table]]) -> Iterator[tuple[str, pa.Table]]:
+def next_batch(trajectories: Iterator[tuple[str, pa.Table]]) -> Iterator[tuple[str, pa.Table]]:
     size = 0
     for name, table in islice(trajectories, REPLAY_BATCH):
         yield name, table

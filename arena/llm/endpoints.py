@@ -11,8 +11,8 @@ from arena.llm.providers import Provider, prefix_of, variable
 class Price(Model):
     """Dollars for a million tokens."""
 
-    input: float = Field(ge=0, le=1e6)
-    output: float = Field(ge=0, le=1e6)
+    input: float = Field(ge=0, le=1e15)
+    output: float = Field(ge=0, le=1e15)
 
 
 class Generation(Model):

@@ -1,6 +1,8 @@
 """Queries, in a DuckDB that holds only copies and can reach no file."""
 
 import re
+from collections import defaultdict
+from collections.abc import Mapping
 from contextlib import suppress
 from itertools import count
 from threading import Timer
@@ -10,7 +12,9 @@ import pyarrow as pa
 
 from arena.journal.store import Store
 from arena.league.readers.reader import LeagueReader
-from arena.sql.views import JOURNAL_VIEWS, VIEWS, built
+from arena.sql.views import JOURNAL_VIEWS, VIEWS, View, joined, parts_of
+
+MAX_BYTES = 8 << 30  # of the views that one query names
 
 
 def query(source: LeagueReader | Store, sql: str, seconds: float | None = None) -> pa.Table:
@@ -25,7 +29,7 @@ def query(source: LeagueReader | Store, sql: str, seconds: float | None = None) 
     catalogue = words & {"show", "information_schema", "duckdb_tables", "duckdb_views"}
     used = {name: view for name, view in views.items() if catalogue or name in words}
     with duckdb.connect() as database:
-        for name, table in built(used, source):
+        for name, table in _built(used, source).items():
             database.register(name, table)
         database.execute("SET TimeZone = 'UTC'; SET temp_directory = ''")
         if seconds:
@@ -44,6 +48,18 @@ def query(source: LeagueReader | Store, sql: str, seconds: float | None = None) 
             raise ValueError(f"{error}{hint}") from None
         finally:
             alarm.cancel()
+
+
+def _built(views: Mapping[str, View], source: LeagueReader | Store) -> dict[str, pa.Table]:
+    parts, size = defaultdict(list), 0
+    for name, part in parts_of(views, source):
+        parts[name].append(part)
+        if (size := size + part.get_total_buffer_size()) > MAX_BYTES:
+            raise ValueError(
+                f"the view {name} takes a query past {MAX_BYTES >> 30} GiB of memory: "
+                "write the league out with `arena export`, and query that with DuckDB"
+            )
+    return {name: joined(own) for name, own in parts.items()}
 
 
 def _plain(result: duckdb.DuckDBPyRelation) -> pa.Table:

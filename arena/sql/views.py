@@ -1,7 +1,7 @@
 """The tables that SQL sees of a league or a journal."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
@@ -28,15 +28,21 @@ _ROW |= {"place": _COUNT, "place_low": _COUNT, "place_high": _COUNT, "chance_fir
 @dataclass(frozen=True)
 class View:
     about: str
-    build: Callable[[Any], pa.Table]
+    build: Callable[[Any], pa.Table | Iterator[pa.Table]]  # a large one comes in parts
     cut: Callable[[pa.Table], pa.Table] = lambda table: table
 
 
-def built(views: Mapping[str, View], source: Any) -> Iterator[tuple[str, pa.Table]]:
-    """Yield each view's name and table. Neighbours that are cut from one table share it."""
+def parts_of(views: Mapping[str, View], source: Any) -> Iterator[tuple[str, pa.Table]]:
+    """Yield the views' parts, each with its view's name. Neighbours with one `build` share it."""
     for build, group in groupby(views.items(), key=lambda item: item[1].build):
-        table = build(source)
-        yield from ((name, view.cut(table)) for name, view in group)
+        made, sharing = build(source), dict(group)
+        for part in [made] if isinstance(made, pa.Table) else made:
+            yield from ((name, view.cut(part)) for name, view in sharing.items())
+
+
+def joined(parts: Iterable[pa.Table]) -> pa.Table:
+    """Return one table with the columns of all the parts, since tracks differ in theirs."""
+    return pa.concat_tables(parts, promote_options="permissive")
 
 
 def _windows(league: LeagueReader) -> pa.Table:
@@ -94,24 +100,18 @@ def _trials(league: LeagueReader) -> pa.Table:
     return from_rows(rows, **_WHO, **counts)
 
 
-def _decisions(league: LeagueReader) -> pa.Table:
-    return _stacked(
-        [
-            _labelled(window, name, window.track.decisions(trajectory))
-            for window, round_ in _current(league)
-            for name, trajectory in league.trajectories(window, round_)
-        ]
-    )
+def _decisions(league: LeagueReader) -> Iterator[pa.Table]:
+    yield from_rows([], **_WHO)
+    for window, round_ in _current(league):
+        for name, trajectory in league.trajectories(window, round_):
+            yield _labelled(window, name, window.track.decisions(trajectory))
 
 
-def _returns(league: LeagueReader) -> pa.Table:
-    return _stacked(
-        [
-            _labelled(window, name, outcome)
-            for window, round_ in _current(league)
-            for name, outcome in league.outcomes(window, round_).items()
-        ]
-    )
+def _returns(league: LeagueReader) -> Iterator[pa.Table]:
+    yield from_rows([], **_WHO)
+    for window, round_ in _current(league):
+        for name, outcome in league.outcomes(window, round_).items():
+            yield _labelled(window, name, outcome)
 
 
 def _scores(league: LeagueReader) -> pa.Table:
@@ -165,22 +165,18 @@ def _standings_history(league: LeagueReader) -> pa.Table:
     return from_rows(rows, **_WHO, track=_TEXT, evidence=_TEXT, **when, role=_TEXT, **_ROW)
 
 
-def _prices(league: LeagueReader) -> pa.Table:
-    found = ((window, holdings.prices(league, window)) for window, _ in _current(league))
-    parts = [_in_window(window, table) for window, table in found if table is not None]
+def _prices(league: LeagueReader) -> Iterator[pa.Table]:
     floats = dict.fromkeys(("close", "open", "dividend", "delisting_return"), _NUMBER)
-    known = from_rows([], window_name=_TEXT, time=_TIME, symbol=_TEXT, **floats)
-    return pa.concat_tables([known, *parts], promote_options="permissive")
+    yield from_rows([], window_name=_TEXT, time=_TIME, symbol=_TEXT, **floats)
+    for window, _ in _current(league):
+        if (table := holdings.prices(league, window)) is not None:
+            yield _in_window(window, table)
 
 
-def _holdings(league: LeagueReader) -> pa.Table:
-    parts = [
-        _in_window(window, table)
-        for window, _ in _current(league)
-        for table in holdings.holdings(league, window)
-    ]
-    empty = HOLDINGS.insert(0, pa.field("window_name", _TEXT)).empty_table()
-    return pa.concat_tables([empty, *parts])
+def _holdings(league: LeagueReader) -> Iterator[pa.Table]:
+    yield HOLDINGS.insert(0, pa.field("window_name", _TEXT)).empty_table()
+    for window, _ in _current(league):
+        yield from (_in_window(window, table) for table in holdings.holdings(league, window))
 
 
 def _positions(rows: pa.Table) -> pa.Table:
@@ -225,7 +221,3 @@ def _labelled(window: Window, name: str, table: pa.Table) -> pa.Table:
 
 def _in_window(window: Window, table: pa.Table) -> pa.Table:
     return table.add_column(0, "window_name", pa.repeat(window.name, table.num_rows))
-
-
-def _stacked(parts: list[pa.Table]) -> pa.Table:
-    return pa.concat_tables([from_rows([], **_WHO), *parts], promote_options="permissive")

@@ -1,5 +1,6 @@
 """Reading a league: its status, boards, log and SQL views."""
 
+from datetime import timedelta
 from typing import Any
 
 import click
@@ -109,7 +110,7 @@ def sql(folder: str, query: str | None, as_csv: bool, as_json: bool) -> None:
     if query:
         result = source.sql(query)
         headers = result.column_names
-        rows = list(zip(*(column.to_pylist() for column in result.columns), strict=True))
+        rows = list(zip(*map(_values, result.columns), strict=True))
     elif isinstance(source, arena.League):
         source.status()  # so that a mistyped address is refused
     if as_json:
@@ -143,6 +144,17 @@ def _line(event: dict[str, Any]) -> list[str]:
     when = f"{event['time']:%Y-%m-%d %H:%M:%S}"
     facts = ", ".join(str(fact) for fact in about if fact)
     return [str(event["seq"]), when, event["type"], str(payload.get("window", "")), facts]
+
+
+def _values(column: Any) -> list[Any]:
+    values = column.to_pylist()
+    if column.type == "month_day_nano_interval":
+        return [span and _in_words(*span) for span in values]
+    return list(values)
+
+
+def _in_words(months: int, days: int, nanoseconds: int) -> str:
+    return f"{months} months, " * bool(months) + str(timedelta(days, 0, nanoseconds // 1000))
 
 
 def _cell(value: object) -> str:

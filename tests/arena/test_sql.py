@@ -1,11 +1,14 @@
 import re
 
 import duckdb
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 import arena
 from arena.league.readers.address import league_address
+from arena.league.readers.holdings import holdings
+from arena.league.readers.reader import LeagueReader
 from arena.sql import VIEWS
 from tests.seasons import Season, day, wave
 from tests.support import ROOT, arena_json, refusal
@@ -44,6 +47,35 @@ def test_positions_and_fills_add_up_to_the_signed_returns_and_turnover(tmp_path)
             FROM fills GROUP BY ALL
         ) USING (name, seed, time)"""
     assert rows(league, turnover) == [{"gap": pytest.approx(0, abs=1e-8), "sells": True}]
+
+
+def test_holdings_are_the_same_by_stretches_and_for_the_first_seed_alone(tmp_path, monkeypatch):
+    league = played(tmp_path, costs={"profile": "realistic"})
+    query = "SELECT name, time, symbol, traded FROM fills WHERE seed = 0 ORDER BY ALL"
+    at_once = rows(league, query)
+    monkeypatch.setattr("arena.tracks.bars.replay.BLOCK_CELLS", 600)
+    reader = LeagueReader(tmp_path)
+    stretches = list(holdings(reader, reader.state.window("w1"), first_seed=True))
+    assert len(stretches) > 3
+    alone = duckdb.from_arrow(pa.concat_tables(stretches)).filter("traded != 0")
+    assert alone.query("fills", query).to_arrow_table().to_pylist() == at_once
+
+
+def test_a_query_too_large_for_memory_is_sent_to_export(tmp_path, monkeypatch):
+    league = played(tmp_path / "league")
+    positions = league.sql("FROM positions")
+    monkeypatch.setattr("arena.sql.queries.MAX_BYTES", 10_000)
+    monkeypatch.setattr("arena.sql.exporting._BATCH_ROWS", 500)
+    assert "arena export" in refusal("sql", league.address, "FROM positions")
+    league.export(tmp_path / "tables")
+    assert pq.read_table(tmp_path / "tables/positions.parquet") == positions
+
+
+def test_intervals_are_printed_in_words():
+    query = "SELECT interval 26 hour AS a, interval 14 month AS b, NULL::interval AS c"
+    assert arena_json("sql", STORED, query) == [
+        {"a": "1 day, 2:00:00", "b": "14 months, 0:00:00", "c": None}
+    ]
 
 
 def test_a_season_with_a_late_entry_a_halt_and_a_correction(tmp_path, clock):

@@ -40,7 +40,7 @@ def window(league, data, entries, **rules):
     took = {"open": process(ARENA, "open", league, "--data", data)}
     for number in range(entries):
         enter(host, f"entry-{number}", code(ENTRY.format(lookback=20 + 10 * number)))
-    return took | {name: process(ARENA, name, league) for name in ("advance", "verify")}
+    return took | {name: process(ARENA, name, league) for name in ("advance", "verify", "publish")}
 
 
 def figures(job, took):

@@ -4,20 +4,18 @@ A position's drift gives its price away, so data that is withheld or private yie
 """
 
 from collections.abc import Container, Iterator
-from itertools import islice
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from arena.contest.holdings import HOLDINGS
+from arena.contest.workers import next_batch
 from arena.league.protocol import events as ev
 from arena.league.protocol import judging
 from arena.league.protocol.play import Play
 from arena.league.protocol.window import Window
 from arena.league.readers.reader import LeagueReader
 from arena.sim.buffers import distinct, strings, to_arrow, whole
-
-_AT_ONCE = 16  # entries of an ordinary window, whose whole trajectories are then in memory
 
 
 def can_replay(window: Window) -> bool:
@@ -46,7 +44,7 @@ def holdings(
     names: Container[str] | None = None,
     first_seed: bool = False,
 ) -> Iterator[pa.Table]:
-    """Yield tables of `HOLDINGS`, under the names on the board. One entry's rows are in one.
+    """Yield tables of `HOLDINGS`, under the names on the board. A run's rows come oldest first.
 
     `names` and `first_seed` say what is needed, which may save time.
     """
@@ -65,8 +63,9 @@ def _of_round(
     named = {name: league.table(window, each) for name, each in event.tables.items()}
     material = judging.prepare(window, league.table(window, event.data), named, salt)
     trajectories = league.trajectories(window, round_, names)
-    while batch := dict(islice(trajectories, _AT_ONCE)):
-        yield window.track.holdings(batch, material, first_seed)
+    while batch := dict(next_batch(trajectories)):
+        yield from window.track.holdings(batch, material, first_seed)
+        del batch  # before the next is read
 
 
 def _of_season(league: LeagueReader, window: Window, first_seed: bool) -> pa.Table:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from arena.contest.holdings import holdings_table
 from arena.scoring.outcome import OUTCOME
 from arena.sim.arrays import Floats
-from arena.sim.bars import VIOLATIONS, History
+from arena.sim.bars import VIOLATIONS, History, Simulator
 from arena.sim.buffers import strings, to_arrow
 from arena.tracks.bars.material import Material
 from arena.tracks.bars.trajectory import Stored, seed_and_time
@@ -27,7 +27,7 @@ def replay(trajectories: Sequence[pa.Table], material: Material) -> list[pa.Tabl
     for first in range(0, len(trajectories), size):
         batch = [Stored(each, material) for each in trajectories[first : first + size]]
         simulator = material.simulator(len(batch))
-        history = History.joined(map(simulator.play, _orders(batch, material)))
+        history = History.joined(map(simulator.play, _orders(batch, material, seeds)))
         for index, stored in enumerate(batch):
             columns = account_columns(history, slice(index * seeds, (index + 1) * seeds))
             columns["confidence"] = _earning_confidence(stored.noted("confidence"), material)
@@ -38,23 +38,23 @@ def replay(trajectories: Sequence[pa.Table], material: Material) -> list[pa.Tabl
 
 def holdings(
     trajectories: Mapping[str, pa.Table], material: Material, first_seed: bool
-) -> pa.Table:
+) -> Iterator[pa.Table]:
     stored = [Stored(each, material) for each in trajectories.values()]
-    rules, simulator = material.rules, material.simulator(len(trajectories))
-    trail = simulator.follow(slice(None, None, rules.seeds if first_seed else 1))
-    for orders in _orders(stored, material):
+    seeds = 1 if first_seed else material.rules.seeds  # a seed's draws depend on no later one
+    simulator = Simulator(material.venue, seeds, len(stored), material.start)
+    names, lag = list(trajectories), 1 + material.rules.costs.delay_bars
+    for orders in _orders(stored, material, seeds):
+        trail = simulator.follow(slice(None))
         simulator.play(orders)
-    lag = 1 + rules.costs.delay_bars
-    return holdings_table(
-        trail, list(trajectories), material.symbols, material.times, lag, material.rebased
-    )
+        times = material.times[: simulator.bar + 1]
+        yield holdings_table(trail, names, material.symbols, times, lag, material.rebased)
 
 
-def _orders(batch: Sequence[Stored], material: Material) -> Iterator[Floats]:
-    """Yield the orders a block at a time, bars × runs × symbols."""
+def _orders(batch: Sequence[Stored], material: Material, seeds: int) -> Iterator[Floats]:
+    """Yield the orders of the first `seeds` a block at a time, bars × runs × symbols."""
     size = max(1, BLOCK_CELLS // (len(batch) * material.rules.seeds * len(material.symbols)))
     for first in range(0, len(material.decision_bars), size):
-        by_entry = [stored.orders(slice(first, first + size)) for stored in batch]
+        by_entry = [stored.orders(slice(first, first + size))[..., :seeds] for stored in batch]
         yield np.concatenate(by_entry, axis=2).transpose(0, 2, 1)
 
 

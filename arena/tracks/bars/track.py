@@ -198,7 +198,7 @@ class BarsTrack(TradingTrack[BarsRules, Material]):
 
     def holdings(
         self, trajectories: Mapping[str, pa.Table], material: Material, first_seed: bool = False
-    ) -> pa.Table:
+    ) -> Iterable[pa.Table]:
         return holdings(trajectories, material, first_seed)
 
     def statements(self, trajectory: pa.Table, last: int) -> list[Statement]:

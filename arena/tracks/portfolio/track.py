@@ -1,6 +1,6 @@
 """The portfolio track. Stage outputs are the trajectory, and every score follows from them."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -156,9 +156,9 @@ class PortfolioTrack(TradingTrack[PortfolioRules, Material]):
 
     def holdings(
         self, trajectories: Mapping[str, pa.Table], material: Material, first_seed: bool = False
-    ) -> pa.Table:
+    ) -> Iterable[pa.Table]:
         trail = pipeline.Replay(list(trajectories.values()), material, follow=True).trail
-        return holdings_table(
+        yield holdings_table(
             trail, list(trajectories), material.symbols, material.times, 0, material.rebased
         )
 
