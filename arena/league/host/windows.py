@@ -129,6 +129,7 @@ def _advice(window: Window, supplement: Supplement, bars: int | None, trials: in
     if window.is_forward and supplement.tables:
         yield from supplement.notes
         yield "Files of features and news are read again with each delivery of prices: add to them."
+    bars = len(window.bars) if window.season else bars
     if bars and (warning := track.too_short(bars, rules, trials, window.evidence)):
         yield warning
     if window.is_forward and window.evidence == "sealed":

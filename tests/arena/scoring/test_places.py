@@ -148,4 +148,10 @@ def test_opening_a_window_too_short_to_certify_says_so(tmp_path):
         "63 scored bars, and certifying skill takes at least 123"
         in league.open("stocks", rules=term)["notes"][-1]
     )
+
+
+def test_opening_a_season_too_short_to_certify_says_so(tmp_path, clock):
+    plan = {"calendar": "24/7", "first": "2030-01-07", "last": "2030-01-31", "symbols": ["A"]}
+    league = arena.League.init(tmp_path / "league", {"season": plan | {"source": "by hand"}})
+    assert "25 scored bars, and certifying skill takes at least 91" in league.open()["notes"][-1]
     assert not any("certify" in note for note in league.open("stocks")["notes"])
