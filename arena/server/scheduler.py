@@ -66,7 +66,8 @@ def advancer(host: Host, orders: Orders) -> Callable[[], None]:
         awaited = window.awaited if window.season and window.plan.is_automatic else None
         if awaited and awaited.close + sources.delay(window.plan) <= now:
             # Backing off spares the source, which would else be read four times a second.
-            raise ValueError(stuck(window, now) or f"waiting for the bar {spelt(awaited.time)}")
+            late = host.late.get(name, f"waiting for the bar {spelt(awaited.time)}")
+            raise ValueError(stuck(window, now) or late)
 
     def advance_all() -> None:
         for name in [name for name, w in host.refresh().windows.items() if not w.finished]:

@@ -1,5 +1,6 @@
 """Do whatever is due in a league. It is safe to repeat, and resumes after a crash."""
 
+import logging
 from collections.abc import Collection
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
@@ -30,6 +31,8 @@ from arena.league.protocol.stalls import Stall
 from arena.league.protocol.window import Window
 from arena.ledger import files
 from arena.sim.market import Market
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -76,6 +79,8 @@ def advance(host: Host, orders: Orders | None = None) -> list[str]:
             scored += [name] if advance_window(host, name, orders) else []
         except (ValueError, OSError) as error:
             errors.append(error)
+        if late := host.late.pop(name, None):  # The log does not say it, so `status` cannot.
+            _log.warning("window %s: %s", name, late)
     if errors:
         raise errors[0]
     sign_standings(host)  # A crash may have come between a board and its standings.

@@ -103,6 +103,7 @@ class Host(LeagueReader):
         self.log = Ledger(self.folder, stored_key)
         self.vault = Vault(private_folder("leagues", self.log.event(0).hash[:32]))
         self.plays: dict[str, Play] = {}  # by window: each season as of its last board
+        self.late: dict[str, str] = {}  # by season: what its last delivery lacked, and may yet have
         self.judged: dict[int, dict[str, pa.Table]] = {}  # the last round's outcomes, by its seq
         self._clock, self._guard = clock or super().now, guards.Guard(self.vault.folder)
 

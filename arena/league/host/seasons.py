@@ -47,12 +47,15 @@ class SeasonHost:
     def advance(self, deliver: Callable[[], Delivery] | None, now: datetime) -> None:
         """Sign and score every bar that `deliver` has and that closed by `now`. Then ask models."""
         window = self.window
+        self.host.late.pop(window.name, None)
         try:
             self._finish()
             if deliver:
                 self._take(cache(lambda: gathered(self.host, deliver(), now)), now)
         except Stall as stall:
             bars.log_stall(self.host, window.name, stall)
+            if stall.patient:
+                self.host.late[window.name] = str(stall)
         finally:
             self._save()
         if not window.finished and window.rounds and not window.unsigned:

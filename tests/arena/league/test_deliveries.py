@@ -222,6 +222,19 @@ def test_a_symbol_with_no_price_is_halted_once_the_delivery_is_final(season):
     )
 
 
+def test_the_host_is_told_which_price_a_season_waits_for(season, caplog):
+    del season.prices[TUESDAY]["A"]
+    season.play(TUESDAY, hours=25)
+    advancer(Host(season.folder), Orders(unattended=True))()
+    told = (
+        "window w1: The data has no price for A on 2030-01-08. "
+        "The source may only be late, so wait and advance again."
+    )
+    assert caplog.messages == [told, told]
+    season.prices = TRUE
+    assert season.play(TUESDAY, hours=26) == ["w1"] and len(caplog.messages) == 2
+
+
 @pytest.mark.parametrize("was_late", [True, False])
 def test_a_halt_is_waited_for_again_only_if_its_price_came_after_all(season, was_late):
     del season.prices[TUESDAY]["A"], season.prices[WEDNESDAY]["A"]
@@ -449,7 +462,8 @@ def test_a_server_takes_posts_and_tries_a_late_source_again(season, caplog):
     season.clock.now = utc("2030-01-09T00:10")
     advance_all = advancer(Host(season.folder), Orders(unattended=True))
     advance_all()
-    assert caplog.messages == ["window w1: waiting for the bar 2030-01-08"]
+    [waiting] = caplog.messages
+    assert waiting.startswith("window w1: The data was saved while the bar 2030-01-08 was still")
     season.deliver(TUESDAY)
     time.sleep(SHORTEST_BACKOFF)
     advance_all()
