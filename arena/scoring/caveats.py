@@ -44,7 +44,8 @@ def _in_words(stated: bytes) -> Iterator[str]:
         since = listed([f"{symbol} (since {time})" for symbol, time in frozen.items()])
         yield (
             f"Positions in {since} stay frozen at the last price, which may hide a loss. "
-            "A delisting_return in the data would close them."
+            "A delisting_return in the data would close them, or `arena amend --delist` while a "
+            "season runs."
         )
     if symbols := facts.get("no_volume"):
         which = "" if symbols == "all" else f" for {listed(symbols)}"

@@ -8,18 +8,22 @@ from arena.entries.failures import EXPLANATIONS
 from arena.scoring import deflation, gates
 from arena.scoring.columns import DSR
 
+_GIVE_DIVIDENDS = (
+    "The data needs dividends or adjusted closes, or --adjusted (in rules, `adjusted = true`) if "
+    "its closes allow for them."
+)
 _FAULTS = {
     **{str(failure): sentence for failure, sentence in EXPLANATIONS.items()},
     "no_results": "It has no returns to judge.",
     "empty_run": "One of its runs has no returns.",
     "runaway_equity": "Its equity grew past any figure that a market could pay.",
     "short_without_dividends": (
-        "It held shorts on prices that may leave out dividends, which a short must pay. Give a "
-        "column of dividends or adjusted closes, or --adjusted if the closes allow for them."
+        "It held shorts on prices that may leave out dividends, which a short must pay. "
+        + _GIVE_DIVIDENDS
     ),
     "dividends_unknown": (
         "The prices may leave out dividends, and the fall on an ex-dividend day is no forecast. "
-        "Give a column of dividends or adjusted closes, or --adjusted if the closes allow for them."
+        + _GIVE_DIVIDENDS
     ),
     "ruin": "It lost all its money: one bar's return was -100% or worse.",
     "non_finite_weight": "It asked for a weight that is not a finite number.",

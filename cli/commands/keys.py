@@ -83,11 +83,12 @@ def backup(folder: str, file: Path, as_json: bool) -> None:
     """
     from arena.league.host import keys
     from arena.league.host.host import Host
+    from arena.sim.wording import counted
 
     count = keys.back_up(Host(folder), file)
     if as_json:
         return print_json({"file": file, "secrets": count})
-    say(f"Wrote the league's key and {count} secrets to {file}.")
+    say(f"Wrote the league's key and {counted(count, 'secret')} to {file}.")
     say("It is not encrypted: whoever reads it can sign as the host.", fg="yellow")
     say_next("keep it on another machine, and back up again after each opening and close")
 

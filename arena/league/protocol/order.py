@@ -145,7 +145,7 @@ def _standings(state: State, event: ev.StandingsPublished) -> Objections:
 def _authorship(state: State, window: Window, event: ev.SignedByEntrant) -> Objections:
     name, owner = state.owners.get(event.name.lower(), (event.name, event.entrant))
     if owner != event.entrant:
-        yield f"the name {name} belongs to another entrant's key: choose another name"
+        yield f"the name {name} belongs to another entrant's key: use that key, or another name"
     if name != event.name:
         yield f"this entry's name is spelt {name}"
     if event.digest in window.signed:
