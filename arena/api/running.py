@@ -96,13 +96,15 @@ def _entrants(given: Runnables, trusted: bool) -> Entrants:
 
 
 def _names(entries: list[Runnable]) -> list[str]:
-    names = [
-        getattr(each, "__name__", "entry").strip("<>")
-        if callable(each)
-        else short_name(fspath(each), Entry.load(each))
-        for each in entries
-    ]
+    names = list(map(_name, entries))
     return [f"{name}-{at}" if names.count(name) > 1 else name for at, name in enumerate(names, 1)]
+
+
+def _name(runnable: Runnable) -> str:
+    if callable(runnable):
+        return getattr(runnable, "__name__", "entry").strip("<>")
+    entry = Entry.load(runnable)  # first, since it refuses what is no path
+    return short_name(fspath(runnable), entry)
 
 
 def _entry(runnable: Runnable) -> Entry:
