@@ -3,7 +3,7 @@
 All of it is the first seed's. The others differ from it only by chance.
 """
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
@@ -101,12 +101,10 @@ class Accounts(dict[str, Account]):
     def __missing__(self, name: str) -> Account:
         return self.setdefault(name, Account(self.replayed))
 
-    def add(self, tables: Iterable[pa.Table], stated: Mapping[str, Sequence[Statement]]) -> None:
+    def add(self, tables: Iterable[pa.Table]) -> None:
         for table in tables:
             for name, rows in split(table.sort_by("name")).items():
                 self[name].add_holdings(rows)
-        for name, statements in stated.items():
-            self[name].add_statements(statements)
         latest = max((account.time for account in self.values()), default=0)
         for account in self.values():  # A delisting ends a position with no trade.
             account.held = account.held if account.time == latest else {}
@@ -116,9 +114,9 @@ def of_window(league: LeagueReader, window: Window, names: Collection[str]) -> A
     """Return those behind the latest board of a window that is no season, as far as is public."""
     accounts = Accounts(holdings.can_replay(window))
     if names and not window.withheld:
-        made = league.trajectories(window, window.published[-1], names)
-        stated = {name: window.track.statements(trajectory, READ) for name, trajectory in made}
-        accounts.add(holdings.holdings(league, window, names, first_seed=True), stated)
+        for name, trajectory in league.trajectories(window, window.published[-1], names):
+            accounts[name].add_statements(window.track.statements(trajectory, READ))
+        accounts.add(holdings.holdings(league, window, names, first_seed=True))
     return accounts
 
 

@@ -91,6 +91,8 @@ class Entries:
         for row in rows:
             self.of(row).results.append(view.result(row))
         new = {row["name"]: row for row in rows if not (self.of(row).latest or view.cancelled)}
+        if not new:
+            return
         held = season.by_name(window) if season else accounts.of_window(self._league, window, new)
         dated = len({board.window for board in boards}) == 1
         standings = places.by_entry(boards, dated)

@@ -20,6 +20,7 @@ from arena.ledger.files import write_file
 from arena.site.accounts import READ, Account, Accounts
 
 _PLACES = ("name", "role", "rank", "place", "place_low", "place_high")
+_AT_ONCE = 5  # bars, whose decisions for every seed are then in memory
 
 
 @dataclass
@@ -36,11 +37,12 @@ class SeasonSoFar:
         decided = [
             each.decisions for each in window.published[len(self.boards) :] if each.decisions
         ]
-        tables = [league.public_table(each) for each in decided[-READ:]]
-        made = split(pa.concat_tables(tables).sort_by("name")) if tables else {}
-        stated = {name: window.track.statements(rows, READ) for name, rows in made.items()}
-        held = [self.replay.catch_up(league, window, True)] if self.accounts.replayed else []
-        self.accounts.add(held, stated)
+        for start in range(max(len(decided) - READ, 0), len(decided), _AT_ONCE):
+            tables = map(league.public_table, decided[start : start + _AT_ONCE])
+            for name, rows in split(pa.concat_tables(tables).sort_by("name")).items():
+                self.accounts[name].add_statements(window.track.statements(rows, READ))
+        if self.accounts.replayed:
+            self.accounts.add([self.replay.catch_up(league, window, True)])
         for board in history.of_window(window, start=len(self.boards)):
             rows = [{key: row[key] for key in _PLACES if key in row} for row in board.rows]
             self.boards.append(replace(board, rows=rows))
