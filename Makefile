@@ -32,7 +32,7 @@ lint: $(VENV)/.dev
 	$(BIN)/lint-imports --no-cache --no-logo
 	$(BIN)/mypy
 
-# `make bench ONLY="ledger league"` runs some of the benchmarks.
+# `make bench ONLY="ledger league"` runs some of the benchmarks, and `ONLY=all` adds the long ones.
 bench: $(VENV)/.peers
 	$(BIN)/python -m tests.benchmarks $(ONLY)
 

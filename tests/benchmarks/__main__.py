@@ -1,4 +1,4 @@
-"""Print benchmarks' figures as Markdown tables: `python -m tests.benchmarks [NAME...]`."""
+"""Print benchmarks' figures as Markdown tables: `python -m tests.benchmarks [all|NAME...]`."""
 
 import os
 import subprocess
@@ -7,10 +7,12 @@ import tempfile
 from importlib import import_module
 from pathlib import Path
 
-LONG = ("wide", "minutes", "standings", "long_league")  # run only when they are named
+LONG = ("wide", "minutes", "standings", "long_league")  # run only by name, or with "all"
 
 every = [path.stem[6:] for path in sorted(Path(__file__).parent.glob("bench_*.py"))]
 names = sys.argv[1:] or [name for name in every if name not in LONG]
+if names == ["all"]:
+    names = every
 if len(names) > 1:
     # A process each, so that one benchmark's memory is not counted in another's children.
     runs = [subprocess.run([sys.executable, "-m", __package__, name]) for name in names]
