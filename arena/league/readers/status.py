@@ -117,7 +117,8 @@ def next_step(window: Window, now: datetime) -> Next | None:
         return Next("retirement", "host", None, ["arena retire LEAGUE"]) if due else None
     if stalled := window.stalled and window.stalled.event:
         amend = [f"arena amend LEAGUE {options} --reason TEXT" for options in stalled.remedies]
-        return Next("the host, as it is stuck", "host", None, amend + with_data)
+        what = "better data, or else an amendment" if amend else "the host, as it is stuck"
+        return Next(what, "host", None, amend + with_data)
     deadline, end, awaited = window.terms.deadline, reveals_end(window), window.awaited
     if window.season and awaited and not window.running:
         coming, bar = window.next_cutoff(now), spelt(awaited.time)

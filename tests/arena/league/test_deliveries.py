@@ -248,6 +248,7 @@ def test_a_file_that_lacks_most_symbols_halts_none_unasked(season):
     season.prices[TUESDAY] = {"C": TRUE[TUESDAY]["C"]}
     assert season.play(TUESDAY) == []
     assert remedies(season)[0] == "--accept all 2030-01-08"
+    assert season.status["waiting_for"] == "better data, or else an amendment"
     season.league.amend("Both were suspended", accept=("all", TUESDAY))
     assert season.league.advance() == ["w1"]
 
