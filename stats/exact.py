@@ -47,14 +47,13 @@ def ordered_sum(values: ArrayLike, axis: int = -1) -> Floats:
     array = np.asarray(values, dtype=np.float64)
     if array.shape[axis] == 0:
         return np.asarray(array.sum(axis))
-    total: Floats
     if axis == 0 and len(array) < array[0].size:  # down long rows, `cumsum` is 40 times slower
-        total = array[0].copy()
+        total: Floats = array[0].copy()
         for row in array[1:]:
             total += row
-    else:
-        total = array.cumsum(axis).take(-1, axis)
-    return total
+        return total
+    last: Floats = array.cumsum(axis).take(-1, axis)
+    return last
 
 
 def folded_sum(rows: Floats) -> Floats:
