@@ -278,10 +278,14 @@ class Track(ABC, Generic[RulesT, MaterialT]):
 
     def read_post(self, table: "Table", symbols: Sequence[str]) -> Mapping[str, Any]:
         """Return what a live entrant's table posts. `symbols` are the window's, if it names any."""
-        weights = table.numbers(table.require("weight", "target_weight", "target")).tolist()
-        return dict(
-            zip(table.unique(table.require("symbol", "ticker", "asset")), weights, strict=True)
-        )
+        column = table.require("weight", "target_weight", "target")
+        weights, marked = table.amounts(column)
+        # Under such a header a workbook's 0.6 is 60%, and a typed 0.6 is not.
+        if "%" in column and (bare := (abs(weights) > 0) & ~marked).any():
+            problem = "may be a share or a percentage: add % to each, or drop it from the header"
+            raise table.error(column, int(bare.argmax()), problem)
+        names = table.unique(table.require("symbol", "ticker", "asset", *table.unnamed))
+        return dict(zip(names, weights.tolist(), strict=True))
 
     def admit_weights(self, weights: Mapping[str, Any], rules: RulesT) -> None:
         """Raise ValueError for what a live entry may not post: by symbol, a number or a tuple."""

@@ -70,6 +70,11 @@ class Table:
         joined = (" ".join(" ".join(header).split()) for header in self.headers)
         return tuple(name or f"column {index}" for index, name in enumerate(joined, 1))
 
+    @property
+    def unnamed(self) -> list[str]:
+        """The names of the columns with no header, as pandas leaves an index."""
+        return [name for name, own in zip(self.names, self.headers, strict=True) if not any(own)]
+
     @cached_property
     def keys(self) -> set[str]:
         return set(map(key, self.names))

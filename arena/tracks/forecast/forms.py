@@ -45,7 +45,7 @@ def read(table: "Table", symbols: Sequence[str]) -> dict[str, Any]:
     """Return a table's forecast by symbol. A row with no numbers is left out."""
     if kind := table.find("data_type"):  # Numerai's files may hold past rounds as well
         table = table.of_rows(table.matching(kind, "(?i)^live$"))
-    key = table.require(*_SYMBOL, "column 1")  # as pandas saves an index
+    key = table.require(*_SYMBOL, *table.unnamed)
     names = _known(table, key, symbols)
     if form_of(table) == "ranking":
         columns = [table.require(*_PREDICTION)]

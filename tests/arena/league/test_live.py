@@ -10,6 +10,7 @@ from arena.league.host.advance import Orders, advance
 from arena.league.host.windows import open_window
 from arena.league.readers.boards import board
 from arena.sql import query
+from arena.tracks import find_track
 from arena.verify import verify_league
 from tests.leagues import MONDAY, code, enter, new_league, rows_by_name, write_prices
 from tests.support import arena, arena_json, refusal
@@ -74,3 +75,14 @@ def test_a_vast_weight_gets_one_message(tmp_path, clock, weight, message):
     enter(host, "ada", "live:")
     with pytest.raises(ValueError, match=message):
         League(host.folder).post("ada", {"A": weight, "B": weight})
+
+
+def test_weights_under_a_percent_sign_are_never_taken_for_shares(tmp_path):
+    def posted(text):
+        (file := tmp_path / "weights.csv").write_text(text)
+        return find_track("bars").read_post(read_weights([str(file)]), ())
+
+    with pytest.raises(ValueError, match=r"'1\.5' may be a share or a percentage"):
+        posted("symbol,Weight (%)\nKO,1.5\nXOM,0.4\n")
+    assert posted("symbol,Weight (%)\nKO,1.5%\nXOM,0\n") == {"KO": 0.015, "XOM": 0}
+    assert posted(",weight\nKO,0.6\nXOM,0.4\n") == {"KO": 0.6, "XOM": 0.4}

@@ -1,6 +1,7 @@
 """`arena forecast score`, which reads files as `arena post` does."""
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pytest
 
@@ -89,3 +90,8 @@ def test_a_dividend_is_part_of_the_return():
     prices |= {"close": [100.0, 100, 99, 100], "dividend": [0, 0, 2.0, 0]}
     ranking = pa.table({"symbol": [*"AB"], "prediction": [2, 1]})
     assert score_forecast(ranking, pa.table(prices), "2030-01-07", "2030-01-08")["spearman"] == 1
+
+
+def test_a_frames_index_names_the_symbols():
+    frame = pd.DataFrame({"prediction": {"A": 0.1, "B": 0.9}})
+    assert TRACK.read_post(read_table(frame), ()) == {"A": 0.1, "B": 0.9}
