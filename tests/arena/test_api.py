@@ -96,7 +96,7 @@ def test_a_partial_function_runs_with_its_arguments(tmp_path):
     entries = {"partial": partial(hold, symbol="B"), "plain": lambda obs: {"B": 0.5}}
     board = arena.run(entries, write_prices(tmp_path / "prices.csv"), **SMALL)
     assert own(board, "partial")[0] == pytest.approx(own(board, "plain")[0], abs=1e-3)
-    with pytest.raises(ValueError, match="1 or more"):
+    with pytest.raises(ValueError, match="whole number from 1 to"):
         arena.run(entries, trials=0)
 
 
