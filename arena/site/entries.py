@@ -1,7 +1,7 @@
 """What an entry's page shows. It is gathered from the newest window to the oldest."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from markupsafe import Markup
@@ -35,6 +35,7 @@ class Latest:
     curve: Markup
     places: Markup
     account: Account | None
+    scales: Mapping[str, float]  # signed ÷ quoted prices, as after a split
 
     @property
     def holdings(self) -> Markup:
@@ -113,4 +114,5 @@ class Entries:
                 curve=view.chart_of(row),
                 places=places.chart(standings.get(name, ()), dated),
                 account=held.get(name),
+                scales=window.scales,
             )

@@ -124,6 +124,18 @@ def test_each_day_adds_its_bar_to_the_cache_and_gives_the_same_site(
     assert bars_replayed() == 3
 
 
+def test_trades_are_shown_at_prices_as_now_quoted(tmp_path, clock):
+    season = Season(tmp_path, clock, wave())
+    season.league.commit("live:", "ada")
+    season.league.post("ada", {"A": 1.0})
+    season.play("2030-01-07")
+    for bar in season.prices.values():
+        bar["A"] /= 4  # as the vendor adjusts for a split
+    season.play("2030-01-08")
+    quoted = season.prices[day("2030-01-07")]["A"]
+    assert f"Bought A 100.0% at {quoted:.2f}" in text(season.league.publish(), "entry-ada.html")
+
+
 def test_private_prices_leave_only_what_entries_asked_for(tmp_path, clock):
     season = until_thursday(tmp_path, clock, publish_data=False)
     page = text(season.league.publish(), "entry-talker.html")
