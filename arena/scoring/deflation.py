@@ -205,11 +205,11 @@ class Deflation(BaseDeflation):
         return max([t * t * self._persistence_factor, *longer])
 
 
-def deflate(edges: ArrayLike, trials: float) -> Deflation:
+def deflate(returns: ArrayLike, trials: float) -> Deflation:
     """Deflate one series, taking `trials` as given and putting no floor under its deviation."""
     if not 1 <= trials <= MAX_TRIALS:
         raise ValueError(f"trials must be from 1 to {MAX_TRIALS:,}, not {trials}")
-    return deflate_each([as_series(edges)], trials)[0]
+    return deflate_each([as_series(returns)], trials)[0]
 
 
 def deflate_each(edges: Sequence[Floats], trials: float = 1) -> list[Deflation]:
