@@ -446,12 +446,14 @@ class League:
     def _ask(
         self, route: str, build: Callable[[LeagueReader], Any], blobs: bool = True, **query: Any
     ) -> Any:
-        """Have the league's server answer, if it has one. Otherwise work the answer out here."""
+        """Have the league's server answer, if it has one of this version. Or work it out here."""
         if is_url(self.address):
-            from arena.league.client.remote import HttpClient, NoServerError
+            from arena.league.client.remote import VERSION, HttpClient, NoServerError
 
             with suppress(NoServerError):
-                return HttpClient(self.address).get(route, **query)
+                answer = (client := HttpClient(self.address)).get(route, **query)
+                if client.version == VERSION:
+                    return answer
         with self.reading(blobs) as reader:
             return build(reader)
 

@@ -8,7 +8,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from arena.league.client.remote import MARK, ZIP
+from arena.league.client.remote import MARK, VERSION, ZIP
 from arena.league.protocol.rules import Intake
 from arena.server.admission import most_zipped
 
@@ -28,7 +28,7 @@ class Guard:
 
         async def marked(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message)[MARK] = "1"
+                MutableHeaders(scope=message)[MARK] = VERSION
             await send(message)
 
         await (self._refusal(scope) or self.app)(scope, receive, marked)

@@ -59,7 +59,7 @@ def test_the_backoff_doubles_up_to_its_bound(waits):
 
 def test_the_league_client_waits_as_it_is_told(waits):
     with answering((429, {"Retry-After": "7"}, b""), (200, {MARK: "1"}, b'{"ok": 1}')) as url:
-        assert HttpClient(url).status() == {"ok": 1}
+        assert HttpClient(url).get("status") == {"ok": 1}
     assert waits == [7]
 
 

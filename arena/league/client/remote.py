@@ -18,6 +18,7 @@ from arena.ledger import Receipt
 
 ROUTES = {Commit: "commitments", Reveal: "reveals", Post: "decisions"}
 MARK = "arena-api"  # a header on every reply of the API, which no static host or proxy sends
+VERSION = "2"  # its value. A server of 0.1.0 sends 1, and its status and boards have fewer keys
 ZIP = "/zip"  # ends a route on which the entry is the body
 REQUEST = "arena-request"  # the header that then holds the rest
 RETRIES = http.Retries(6, first_wait=0.25)
@@ -50,9 +51,13 @@ class HttpClient:
         self.url = url.rstrip("/")
         code = invitation and invitation_in(invitation)
         self._headers = {"authorization": f"Bearer {code}"} if code else {}
+        self.version: str | None = None  # of the server, once it has answered
 
     def status(self) -> Json:
-        return dict(self.get("status"))
+        league = dict(self.get("status"))
+        for window in league["windows"]:  # at a server of 0.1.0, a bar is named by its cutoff
+            window.setdefault("next_bar", window["next_cutoff"])
+        return league
 
     def standing_commitment(self, window: str, name: str) -> ev.EntryCommitted:
         return ev.EntryCommitted.parse(self.get("commitment", window=window, name=name), self.url)
@@ -84,6 +89,7 @@ class HttpClient:
             raise NoServerError(
                 f"{self.url} is not a league's server (it answered {reply.status_code}){moved}"
             )
+        self.version = reply.headers[MARK]
         if not reply.is_success:
             raise ValueError(reply.json()["error"])
         return reply.json()
