@@ -31,7 +31,7 @@ from arena.scoring.field import Curves, Evidence, Field, Fingerprint, Role, Scor
 
 if TYPE_CHECKING:
     from arena.sim.panel.arrivals import Arrivals
-    from arena.sim.reading import Table
+    from arena.sim.reading import ReadOptions, Table
 
 HOUSE_SUFFIX = "@house"
 
@@ -207,6 +207,12 @@ class Track(ABC, Generic[RulesT, MaterialT]):
 
     tables: ClassVar[Sequence[str]] = ()  # the names of those that it reads beside the data
     generators: ClassVar[Container[str]] = ()  # the sources that `load` makes from a secret
+
+    def read_options(self) -> "ReadOptions":
+        """Return how `load` reads a file of prices."""
+        from arena.sim.reading import ReadOptions
+
+        return ReadOptions(method_1=self.method == 1)
 
     def adopt(self, dataset: Dataset) -> Dataset:
         """Return prices that were read elsewhere as `load` would have read them."""

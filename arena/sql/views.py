@@ -84,6 +84,7 @@ def _trials(league: LeagueReader) -> pa.Table:
     rows = []
     for window in league.state.windows.values():
         made = Counter(logged.event.name for logged in window.commitments)
+        so_far = window.trials if window.closed else league.state.trials_for(window)
         scores = window.final.scores if window.final else {}
         rows += [
             {
@@ -91,7 +92,7 @@ def _trials(league: LeagueReader) -> pa.Table:
                 "name": name,
                 "commitments": made[name],
                 "declared": logged.event.trials,
-                "league_commitments": window.trials if window.closed else league.state.trials,
+                "league_commitments": so_far,
                 "trials": scores[name].event.row.get("trials") if name in scores else None,
             }
             for name, logged in window.entries.items()

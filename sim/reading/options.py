@@ -19,6 +19,7 @@ class ReadOptions:
     untradable: bool = False  # prices that nobody could deal at; these may be zero or negative
     adjusted: bool = False  # the closes allow for dividends, or none were paid
     accept: tuple[tuple[str, str], ...] = ()  # the symbol and date of each move that is no split
+    method_1: bool = False  # no option: know only the headers that its windows' files were read by
 
 
 DEFAULTS = ReadOptions()

@@ -28,7 +28,7 @@ from arena.sim.reading.layout import Layout
 from arena.sim.reading.numbers import Numbers
 from arena.sim.reading.options import DEFAULTS, ReadOptions
 from arena.sim.reading.times import Stamps
-from arena.sim.reading.vocabulary import key
+from arena.sim.reading.vocabulary import in_method_1, key
 from arena.sim.wording import listed
 
 Column = str | int
@@ -48,6 +48,8 @@ class Table:
     def __init__(self, name: str, found: Layout, separator: str, options: ReadOptions) -> None:
         self.name = name  # the file's, with no folder
         self.headers = [_tidy(header) for header in found.headers]
+        if options.method_1:
+            self.headers = [tuple(map(in_method_1, header)) for header in self.headers]
         self.lines = found.lines
         self.notes = found.notes
         self.options = options

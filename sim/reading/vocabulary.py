@@ -99,6 +99,14 @@ def rank(name: str) -> int:
     return _RANKS.get(_word(name), len(_RANKS))
 
 
+def in_method_1(name: str) -> str:
+    """Return a header that means what this one did to method 1, so that a copy has its digest."""
+    if key(name) == "permno":  # it came after a ticker, and made no file CRSP's
+        return "uniqueid"
+    unknown = role(name) in ("previous", "delisting_return") or name in ("股票代码", "代码")
+    return f"{name} unread" if unknown else name
+
+
 def export_of(names: Iterable[str]) -> Export | None:
     keys = set(map(key, names))
     return next((e for e in _EXPORTS if keys >= set(map(key, (e.series, *e.marks)))), None)

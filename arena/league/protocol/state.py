@@ -107,6 +107,10 @@ class State(Deferring):
                 pools.setdefault(member.pool, []).extend([] if window.withheld else [member])
         return {key: members for key, members in pools.items() if members}
 
+    def trials_for(self, window: Window) -> int:
+        """Return the trials that a window would count if it closed now."""
+        return self.trials + (self.carries if window.terms.method == 1 else 0)
+
     def apply(self, logged: Logged[Any]) -> None:
         """Fold in the next event, which `order.objection` has let through."""
         self.size += 1
@@ -141,10 +145,8 @@ class State(Deferring):
                 if event.carry:
                     self.carried[track, name] = logged
             case ev.WindowClosed():
-                window.closed, window.trials = logged, self.trials
+                window.closed, window.trials = logged, self.trials_for(window)
                 window.reschedule()
-                if window.terms.method == 1:
-                    window.trials += self.carries
             case ev.EntryRevealed():
                 window.reveals[event.name] = logged
                 window.revealed[window.playing[event.name].seq] = logged

@@ -63,7 +63,7 @@ class BarsTrack(TradingTrack[BarsRules, Material]):
         self, source: str, rules: BarsRules, secret: bytes, options: "ReadOptions | None" = None
     ) -> Dataset:
         if source not in GENERATED:
-            return self.adopt(read_dataset(source, options))
+            return self.adopt(read_dataset(source, options or self.read_options()))
         size, seed = rules.synthetic, derive_seed(secret, source)
         market = synthetic_market(seed, size.symbols, size.bars, edge=source == "synthetic-edge")
         table = replace(market, invented_dates=self.method > 1).to_table()

@@ -91,7 +91,7 @@ class ExamTrack(Track[ExamRules, Paper]):
     generators = (MULTIASSET,)
 
     def load(self, source: str, rules: ExamRules, secret: bytes) -> Dataset:
-        dataset = _read(source, secret)
+        dataset = self._read(source, secret)
         if DIMENSIONS.keys() & rules.dimensions:  # refuse data without candles now
             Sampler(Source(Market.from_table(dataset.table), secret))
         return dataset
@@ -165,15 +165,14 @@ class ExamTrack(Track[ExamRules, Paper]):
         return replace(dataset, table=table, splits=())
 
     def shipped(self) -> Sequence[Dataset]:
-        return [_read(info.name) for info in bundled(self.method)]
+        return [self._read(info.name) for info in bundled(self.method)]
 
-
-def _read(source: str, secret: bytes = b"") -> Dataset:
-    """Nothing is traded in an exam, so all prices will do."""
-    loaded = load_panel(source, secret)
-    return Dataset(
-        loaded.market.only_priced().to_table(), loaded.name, loaded.origin, notes=loaded.notes
-    )
+    def _read(self, source: str, secret: bytes = b"") -> Dataset:
+        """Nothing is traded in an exam, so all prices will do."""
+        loaded = load_panel(source, secret, self.read_options())
+        return Dataset(
+            loaded.market.only_priced().to_table(), loaded.name, loaded.origin, notes=loaded.notes
+        )
 
 
 def _ask(candidate: Candidate, paper: Paper, conditions: Conditions) -> list[Reply]:

@@ -13,6 +13,7 @@ from arena.league.host.advance import advance
 from arena.league.host.windows import open_window
 from arena.league.protocol.rules import Rules
 from arena.league.readers.boards import board, standings
+from arena.tracks import find_track
 from arena.verify import verify_league
 from tests.leagues import SMALL_BARS, Forgery, enter, new_league, rows_by_name, write_prices
 from tests.support import arena, arena_json, refusal
@@ -135,3 +136,40 @@ def test_nor_can_a_forgery_that_the_host_signed(host, tmp_path, monkeypatch, kin
     change(forgery.payload(kind))
     NEWER["event"](forgery)
     assert verify_league(forgery.sign(monkeypatch)).failed_event == forgery.seq(kind)
+
+
+@pytest.mark.parametrize("track", ["bars", "portfolio", "exam"])
+@pytest.mark.parametrize(
+    ("header", "rows", "symbol"),
+    [
+        ("symbol,Prev Close", ["A,10", "A,9.5"], "A"),
+        ("permno,ticker,ret", ["7,A,0", "7,A,0.2"], "A"),
+        ("股票代码", ["600000", "600000"], "own"),
+    ],
+)
+def test_method_1_reads_a_file_as_it_did_so_that_a_copy_matches(
+    tmp_path, track, header, rows, symbol
+):
+    text = f"date,close,{header}\n2020-01-02,10,{rows[0]}\n2020-01-03,11,{rows[1]}\n"
+    (file := tmp_path / "own.csv").write_text(text)
+
+    def read(method):
+        chosen = find_track(track, method)
+        rules = chosen.rules_model.parse(
+            {"dimensions": ["portfolio"]} if track == "exam" else {}, ""
+        )
+        return chosen.load(str(file), rules, b"").table.select(["symbol", "close"]).to_pydict()
+
+    assert read(1) == {"symbol": [symbol] * 2, "close": [10, 11]} != read(2)
+
+
+def test_an_open_window_shows_the_trials_that_its_method_counts(host):
+    open_window(host, "dice", method=1)
+    enter(host, "ada", carry=True)
+    advance(host)
+    for method in (1, 2):
+        open_window(host, "dice", method=method)
+    query = "SELECT league_commitments AS n FROM trials ORDER BY window_name"
+    before = arena_json("sql", host.folder, query)
+    advance(host)
+    assert before == arena_json("sql", host.folder, query) == [{"n": 1}, {"n": 3}, {"n": 1}]
