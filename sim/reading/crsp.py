@@ -9,7 +9,7 @@ _NO_RETURN = r"^([A-Z]|-(44|55|66|77|88|99)(\.0*)?)$"
 
 def decode(table: Table) -> None:
     """Empty the codes for no return. A PRC of 0 is none, and a minus marks one with no trade."""
-    if not _is_theirs(table):
+    if not is_theirs(table):
         return
     for name in filter(None, map(table.find, ("RET", "RETX", "DLRET"))):
         table.erase(name, _NO_RETURN)
@@ -20,7 +20,7 @@ def decode(table: Table) -> None:
 
 def total_return(table: Table) -> int | None:
     """Return the column of returns that count splits and dividends."""
-    name = _is_theirs(table) and table.find("RET")
+    name = is_theirs(table) and table.find("RET")
     return table.names.index(name) if name else None
 
 
@@ -34,7 +34,7 @@ def count_delistings(table: Table) -> None:
         table.notes.append("Counted DLRET in the last return of each stock that was delisted.")
 
 
-def _is_theirs(table: Table) -> bool:
+def is_theirs(table: Table) -> bool:
     return "permno" in table.keys or (
         "prc" in table.keys and bool(table.keys & {"ticker", "shrout"})
     )

@@ -89,7 +89,8 @@ def _are_tickers(table: Table, groups: dict[str, _Candidates], columns: list[int
     if "" not in groups:
         return all(len(found) == 1 for found in groups.values()) and len(groups) < numeric
     names = [table.names[index] for close in CLOSES for _, index in groups[""].get(close, [])]
-    if numeric == 1 or any(name.casefold() not in ("c", "value", "nav") for name in names):
+    doubtful = ("c", "value", "nav") if crsp.is_theirs(table) else ("c", "value", "nav", "prc")
+    if numeric == 1 or any(name.casefold() not in doubtful for name in names):
         return False
     return numeric > _MOST_FIELDS or not {*RANGE} <= groups[""].keys()
 

@@ -351,7 +351,9 @@ def test_a_missing_price_is_neither_zero_nor_filled_in(save):
     assert read_returns(path).columns["A"] == pytest.approx([0.1, -0.2])
 
 
-@pytest.mark.parametrize("names", ["C,LOW,O,OPEN,T,V", "Gold Price,SPY", "Growth,Value"])
+@pytest.mark.parametrize(
+    "names", ["AAPL,PRC,V", "C,LOW,O,OPEN,T,V", "Gold Price,SPY", "Growth,Value"]
+)
 def test_tickers_that_are_spelt_like_fields(save, names):
     path = save(closes(f"date,{names}", "{0:%F}" + ",{1}" * len(names.split(","))))
     assert ",".join(read_prices(path).market.symbols) == names
