@@ -16,6 +16,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from arena.ledger.events import MAX_PAYLOAD_BYTES, Batch, Event
+from arena.ledger.pages import schema_of
 from arena.ledger.segments import BATCH_EVENTS, FULL_BYTES, SCHEMA, Segment
 from arena.ledger.summaries import Summary, summary_field
 
@@ -35,7 +36,7 @@ def pack(tail: Segment | None, batch: Batch, summary: Summary) -> bytes:
     data = bytes(tail.content[: -8 - tail.footer_bytes])
     groups = tail.footer.num_row_groups
     # A file from another program may declare its columns in a way that ours cannot join.
-    if groups < MAX_GROUPS_WHILE_OPEN and tail.footer.schema.equals(footer.schema):
+    if groups < MAX_GROUPS_WHILE_OPEN and schema_of(tail.footer).equals(schema_of(footer)):
         footer.append_row_groups(tail.footer)
         content = _file(data, batch, footer)
         if len(content) < FULL_BYTES or groups < MAX_GROUPS_WHEN_FULL:

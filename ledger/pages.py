@@ -50,6 +50,11 @@ class _Unreadable(io.RawIOBase):
         raise _FirstReadError
 
 
+def schema_of(footer: Any) -> Any:
+    """Unlike `footer.schema`, this makes no cycle, in which a megabyte awaits the collector."""
+    return pq.ParquetSchema(footer)
+
+
 def chunks(file: memoryview, footer: Any, group: int, columns: Sequence[int]) -> list[Any]:
     """Return what the footer says of these columns of a row group.
 

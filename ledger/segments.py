@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 from arena.ledger.errors import VerificationError, at_event
 from arena.ledger.events import Batch, Event
 from arena.ledger.layout import open_inside, segment_name
-from arena.ledger.pages import chunks, pages, spelled_out_size
+from arena.ledger.pages import chunks, pages, schema_of, spelled_out_size
 from arena.ledger.summaries import Summary, summary_field
 
 SCHEMA = pa.schema(
@@ -74,7 +74,7 @@ class Segment:
             raise VerificationError(f"{self.name} is damaged: {str(error)!r:.200}", seq) from None
 
     def _check_shape(self) -> None:
-        found = self.footer.schema.to_arrow_schema()
+        found = schema_of(self.footer).to_arrow_schema()
         if found.names != SCHEMA.names or not all(map(_same_type, found.types, SCHEMA.types)):
             raise ValueError(f"its columns are not {', '.join(SCHEMA.names)}, of the right types")
         groups = range(self.footer.num_row_groups)

@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 from blake3 import blake3
 from numpy.typing import NDArray
 
-from arena.ledger.pages import chunks, pages, spelled_out_size
+from arena.ledger.pages import chunks, pages, schema_of, spelled_out_size
 from arena.sim.buffers import distinct, strings, to_arrow, to_numpy, whole
 
 MAX_BYTES = 12 << 30  # unpacked, with 16 bytes for each cell besides its value
@@ -107,8 +107,9 @@ def _spend(left: int, size: int) -> int:
 
 def _measure_pages(content: bytes, footer: Any) -> tuple[int, list[int]]:
     """Return what the pages leave of the allowance, and the text columns that repeat values."""
-    kinds = [column.physical_type for column in footer.schema]
-    if "FIXED_LEN_BYTE_ARRAY" in kinds or any(each.max_repetition_level for each in footer.schema):
+    columns = list(schema_of(footer))
+    kinds = [column.physical_type for column in columns]
+    if "FIXED_LEN_BYTE_ARRAY" in kinds or any(each.max_repetition_level for each in columns):
         raise ValueError("it has a column of a kind that no table holds")
     file, left, stored, packed = memoryview(content), _allowance(content), 0, set()
     for group in range(footer.num_row_groups):

@@ -1,3 +1,4 @@
+import gc
 import json
 import pickle
 import subprocess
@@ -279,3 +280,19 @@ def test_a_verifier_loads_nothing_that_writes(log):
 def test_an_error_crosses_processes_whole():
     error = pickle.loads(pickle.dumps(VerificationError("bad", 3, {"kind": "cut"})))
     assert (str(error), error.seq, error.evidence) == ("event 3: bad", 3, {"kind": "cut"})
+
+
+def test_appends_leave_no_footers_for_the_collector(tmp_path):
+    def footers():
+        return sum(type(each) is pq.FileMetaData for each in gc.get_objects())
+
+    ledger = Ledger.create(tmp_path, ORIGIN, KEY)
+    ledger.append(notes(1))
+    gc.disable()
+    try:
+        before = footers()
+        for _ in range(5):
+            ledger.append(notes(1))
+        assert footers() == before
+    finally:
+        gc.enable()
