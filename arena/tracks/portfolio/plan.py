@@ -120,7 +120,8 @@ class Plan:
 
     @cached_property
     def _inputs(self) -> bytes:
-        data = map(tables.digest, (self.data.market.to_table(), *self.known.to_tables()))
+        prices = self.data.market.to_table().replace_schema_metadata()  # which no agent sees
+        data = map(tables.digest, (prices, *self.known.to_tables()))
         terms = self.config.model_dump_json(include={"seed", *Terms.model_fields})
         return derive_seed(b"", *data, terms, *self.classes.values())
 

@@ -326,3 +326,10 @@ def test_a_move_that_would_overflow_is_refused_wherever_prices_come_in(factor):
     arena("init", "league", "--template", "portfolio")
     for command in (config(), ("data", "prepare", "folder"), ("open", "league")):
         assert "close of SYN_BOND2 on 2023-12-07 is" in refusal(*command, "--data", "p.csv")
+
+
+def test_a_run_is_looked_for_where_the_first_release_saved_it():
+    cell = {"profiles": ["balanced"], "stress_scenarios": ["2020_covid_flash_crash"]}
+    planned = plan(models=["sixty_forty"], run_normal=False, **cell)
+    (job,) = planned.jobs()
+    assert planned.folder_of(job).name == "sixty_forty_balanced_2020_covid_flash_crash-a90667fd652f"
