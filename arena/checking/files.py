@@ -68,7 +68,10 @@ def _warned(report: Report, warnings: list[str]) -> Report:
 
 
 def _series(file: ReturnsFile, source: str) -> list[Series]:
-    found = [Series(name, values, file.times.get(name)) for name, values in file.columns.items()]
+    found = [
+        Series(name, values, file.times.get(name), file.reordered)
+        for name, values in file.columns.items()
+    ]
     for series in found:
         if len(series.values) < 2:
             raise ValueError(

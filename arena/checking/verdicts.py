@@ -38,6 +38,7 @@ from arena.scoring.series import (
     Series,
     beside_benchmark,
     beyond_benchmark,
+    check_order,
     only_one,
     shared_bars,
     trials_in,
@@ -72,6 +73,7 @@ def read(
 ) -> tuple[list[Series], Reading, Series | None]:
     """Return the series in what a caller holds, how they were understood, and their benchmark."""
     several, notes = series_in(returns)
+    check_order(several)
     if periods_per_year is None:
         reading = Reading("returns", *_one_year(several), notes=notes)
     else:

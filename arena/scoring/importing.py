@@ -28,10 +28,12 @@ _SUMMARY = "sharpe|sharpe ratio|sortino|sortino ratio|final return|total return|
 class _Run:
     returns: Floats
     times: Times | None
+    reordered: bool
 
     def to_json(self) -> Json:
         dates = {} if self.times is None else {"dates": calendar.iso(self.times)}
-        return {"returns": self.returns.tolist(), **dates}
+        order = {"reordered": True} if self.reordered else {}
+        return {"returns": self.returns.tolist(), **dates, **order}
 
 
 @dataclass
@@ -103,7 +105,10 @@ def _entries(
         entries, read_notes = _long(table, agent, column), tuple(table.notes)
     else:
         read = read_returns(file, options)
-        runs = {name: _Run(values, read.times.get(name)) for name, values in read.columns.items()}
+        runs = {
+            name: _Run(values, read.times.get(name), read.reordered)
+            for name, values in read.columns.items()
+        }
         if agent and not runs.keys() <= set(table.text(agent)):
             raise ValueError(f"{table.name} names agents, so it needs a column 'return': add one")
         apart = {name: [run] for name, run in runs.items()}
@@ -148,7 +153,9 @@ def _long(table: Table, agent: str, column: str) -> dict[str, list[_Run]]:
     entries = defaultdict(list)
     for rows in np.split(order, np.flatnonzero(np.diff(group[order])) + 1) if len(order) else ():
         run_times = None if times is None else times[rows]
-        entries[names[who[rows[0]]]].append(_Run(returns[rows], run_times))
+        entries[names[who[rows[0]]]].append(
+            _Run(returns[rows], run_times, bool((np.diff(rows) < 0).any()))
+        )
     return entries
 
 

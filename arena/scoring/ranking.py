@@ -21,7 +21,14 @@ from arena.scoring.field import Evidence
 from arena.scoring.headline import headline, judged, unjudged_gates
 from arena.scoring.reasons import explain
 from arena.scoring.rules import ScoringRules
-from arena.scoring.series import dates_in, index_dates, only_one, series_of, without_end_gaps
+from arena.scoring.series import (
+    Series,
+    dates_in,
+    index_dates,
+    only_one,
+    series_of,
+    without_end_gaps,
+)
 from arena.scoring.submissions import Submission, SubmittedRun, check_periods, examine
 from arena.sim import calendar
 
@@ -86,7 +93,7 @@ def rank(
         raise ValueError(
             f"trials names {strangers[0]!r}, which is not an entry: check the spelling"
         )
-    against = SubmittedRun(()) if benchmark is None else _benchmark(benchmark)
+    against = SubmittedRun(()) if benchmark is None else _benchmark(benchmark).oldest_first()
     dates = None if against.times is None else np.asarray(against.times).view(np.int64)
     submissions = [
         Submission(
@@ -96,6 +103,7 @@ def rank(
             seeds_per_window=seeds_per_window,
             benchmark=None if benchmark is None else against.returns,
             benchmark_bars=dates,
+            benchmark_reordered=against.reordered,
             risk_free=risk_free,
         )
         for name, runs in entries.items()
@@ -153,8 +161,11 @@ def _years_note(rows: Sequence[Row]) -> tuple[str, ...]:
 def _benchmark(given: Any) -> SubmittedRun:
     if not hasattr(given, "columns"):
         return _run(given, "the benchmark")
-    only = only_one(series_of(given))
-    return SubmittedRun(only.values, times=only.times)
+    return _as_run(only_one(series_of(given)))
+
+
+def _as_run(series: Series) -> SubmittedRun:
+    return SubmittedRun(series.values, times=series.times, reordered=series.reordered)
 
 
 def _run(given: Any, name: str) -> SubmittedRun:
@@ -167,7 +178,7 @@ def _run(given: Any, name: str) -> SubmittedRun:
 
 def _runs(runs: Any, name: str) -> list[SubmittedRun]:
     if hasattr(runs, "columns"):
-        return [SubmittedRun(each.values, times=each.times) for each in series_of(runs)]
+        return [_as_run(each) for each in series_of(runs)]
     listed = [runs]  # one series, or what is refused with the entry's name when it is examined
     if np.iterable(runs) and not isinstance(runs, Mapping | str):
         parts = list(runs)

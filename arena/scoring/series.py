@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any
 
@@ -32,11 +32,11 @@ class Series:
     name: str
     values: Floats
     times: Times | None = None
+    reordered: bool = False  # whether it came in another order
 
     def take(self, bars: NDArray[np.intp]) -> "Series":
-        return Series(
-            self.name, self.values[bars], None if self.times is None else self.times[bars]
-        )
+        times = None if self.times is None else self.times[bars]
+        return replace(self, values=self.values[bars], times=times)
 
 
 def series_of(data: Any, unnamed: str = "returns") -> list[Series]:
@@ -63,6 +63,21 @@ def only_one(benchmarks: Sequence[Series]) -> Series:
         first, second, *_ = (each.name for each in benchmarks)
         raise ValueError(f"the benchmark has several series, {first!r} and {second!r}: keep one")
     return benchmarks[0]
+
+
+def unknown_order(dated: str, undated: str) -> ValueError:
+    return ValueError(
+        f"{dated} is not oldest first and {undated} has no dates, so its order is unknown: "
+        "give both with dates, or both oldest first"
+    )
+
+
+def check_order(several: Sequence[Series]) -> None:
+    """Refuse to pair by position with a series that was sorted: the other may run either way."""
+    reordered = next((each for each in several if each.reordered), None)
+    undated = next((each for each in several if each.times is None), None)
+    if reordered and undated:
+        raise unknown_order(repr(reordered.name), repr(undated.name))
 
 
 def refuse_levels(values: Floats, name: str) -> None:
@@ -94,6 +109,7 @@ def beyond_benchmark(
 def beside_benchmark(series: Series, benchmark: Series) -> tuple[Series, Floats]:
     """Match a series with a benchmark, over the period that both cover, or else bar by bar."""
     if series.times is None or benchmark.times is None:
+        check_order([series, benchmark])
         if len(series.values) != len(benchmark.values):
             raise ValueError(
                 f"the benchmark has {len(benchmark.values):,} returns and {series.name!r} has "
@@ -227,10 +243,9 @@ def without_end_gaps(column: Any, name: str) -> tuple[Floats, NDArray[np.intp]]:
 
 def _checked(name: str, column: Any, times: Times | None) -> Series:
     values, bars = without_end_gaps(column, repr(name))
-    series = Series(name, values, times)
     if times is not None:
         if len(np.unique(times[~np.isnat(times)])) != len(values):
             raise ValueError(f"{name!r} needs one date for each return, none missing or repeated")
         bars = bars[np.argsort(times[bars])]
-    refuse_levels(as_series(series.values[bars], repr(name)), repr(name))
-    return series.take(bars)
+    refuse_levels(as_series(values[bars], repr(name)), repr(name))
+    return Series(name, values, times, bool((np.diff(bars) < 0).any())).take(bars)

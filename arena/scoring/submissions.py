@@ -14,7 +14,7 @@ from arena.scoring import copies, gates
 from arena.scoring.deflation import MIN_BARS, check_trials
 from arena.scoring.options import Book, value_book
 from arena.scoring.records import Conduct, Performance, Record
-from arena.scoring.series import beyond_benchmark, compounded_onto, refuse_levels
+from arena.scoring.series import beyond_benchmark, compounded_onto, refuse_levels, unknown_order
 from arena.scoring.sharing import Bars
 from arena.stats import ordered_mean
 from arena.stats.arrays import Floats, as_series, is_number
@@ -41,6 +41,17 @@ class SubmittedRun:
     outcomes: Sequence[bool] = ()  # whether each confidence came true
     cost: float = 0.0
     times: ArrayLike | None = None  # when each return ended
+    reordered: bool = False  # whether it came in another order
+
+    def oldest_first(self) -> "SubmittedRun":
+        if self.times is None:
+            return self
+        times = np.asarray(self.times, "M8[us]")
+        if not (times[1:] < times[:-1]).any() or times.shape != np.shape(self.returns):
+            return self
+        order = times.argsort()
+        returns = np.asarray(self.returns)[order]
+        return replace(self, returns=returns, times=times[order], reordered=True)
 
 
 @dataclass(frozen=True)
@@ -54,6 +65,7 @@ class Submission:
     seeds_per_window: int = 1
     benchmark: ArrayLike | None = None  # its returns over every window, or over each alike
     benchmark_bars: Bars | None = None  # its times, if they are known
+    benchmark_reordered: bool = False
     risk_free: float = 0.0  # a year
     faults: frozenset[str] = frozenset()  # found by whoever read it in; each fails `process`
 
@@ -63,6 +75,7 @@ def examine(
 ) -> tuple[Record, Conduct]:
     """Check a submission, and return what the gates and the diagnostics read."""
     check_trials(submission.declared_trials or 1)
+    submission = oldest_first(submission)
     numbered = list(enumerate(submission.runs, 1))
     runs = [_returns(run.returns, f"run {number}") for number, run in numbered]
     candidates = [as_series(each, "a candidate") for each in submission.candidates]
@@ -93,6 +106,15 @@ def examine(
         candidates=candidates,
     )
     return record, conduct
+
+
+def oldest_first(submission: Submission) -> Submission:
+    """Sort each dated run. A seed with no dates could not be averaged with one that was sorted."""
+    runs = [run.oldest_first() for run in submission.runs]
+    undated = any(run.times is None for run in runs)
+    if submission.seeds_per_window != 1 and undated and any(run.reordered for run in runs):
+        raise unknown_order("one run", "another")
+    return replace(submission, runs=runs)
 
 
 def average_seeds(runs: Sequence[Floats], seeds: int) -> list[Floats]:
@@ -170,7 +192,13 @@ def _performance(
 def _benchmarked_on(bars: Bars | None, submission: Submission) -> Submission:
     """Take the benchmark on an entry's own dates, where both have dates."""
     known = submission.benchmark_bars
-    if bars is None or known is None or submission.benchmark is None:
+    if submission.benchmark is None:
+        return submission
+    if bars is None or known is None:
+        if submission.benchmark_reordered and submission.runs:
+            raise unknown_order("the benchmark", "a run")
+        if any(run.reordered for run in submission.runs):
+            raise unknown_order("a run", "the benchmark" if known is None else "another")
         return submission
     if not (covered := np.isin(bars, known)).all():
         day = bars[~covered][0].view("M8[us]").astype("M8[D]")

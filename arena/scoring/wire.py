@@ -18,7 +18,7 @@ from arena.core.models import Json, Model, unknown
 from arena.core.user_files import read_bytes_or_stdin, without_repeats
 from arena.scoring.ranking import Board, rank_submissions
 from arena.scoring.rules import ScoringRules
-from arena.scoring.submissions import Submission, SubmittedRun, bars_of, returns_of
+from arena.scoring.submissions import Submission, SubmittedRun, bars_of, oldest_first, returns_of
 
 MAX_BYTES = 512 << 20
 MAX_ENTRIES = 5_000
@@ -38,6 +38,7 @@ class _Run(Model, extra="allow", strict=True):
     outcomes: list[bool] = Field(default_factory=list)
     cost: float = 0.0
     dates: list[Annotated[str, Field(pattern=_ISO)]] | None = None  # SharpeBench ignores these
+    reordered: bool = False  # by the importer
 
 
 class _Entry(Model, extra="allow", strict=True):
@@ -146,6 +147,7 @@ def _submission(entry: _Entry) -> Submission:
             run.outcomes,
             run.cost,
             [date.removesuffix("Z") for date in run.dates] if run.dates else None,
+            run.reordered,
         )
         for run in entry.runs
         if run.returns
@@ -210,6 +212,11 @@ def _against(entries: list[Submission], name: str) -> list[Submission]:
     chosen = next((each for each in entries if each.name == name), None)
     if chosen is None:
         raise ValueError(f"--benchmark: {unknown('entry', name, [e.name for e in entries[:50]])}")
+    others = [each for each in entries if each is not chosen]
+    chosen = oldest_first(chosen)
     returns, bars = returns_of(chosen), bars_of(chosen)
-    others = (each for each in entries if each is not chosen)
-    return [replace(each, benchmark=returns, benchmark_bars=bars) for each in others]
+    reordered = any(run.reordered for run in chosen.runs)
+    return [
+        replace(each, benchmark=returns, benchmark_bars=bars, benchmark_reordered=reordered)
+        for each in others
+    ]

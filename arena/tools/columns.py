@@ -10,7 +10,7 @@ from unicodedata import normalize
 import numpy as np
 
 from arena.core.user_files import Source
-from arena.scoring.series import Series, shared_bars
+from arena.scoring.series import Series, check_order, shared_bars
 from arena.sim.reading import ReadOptions, Table, read_returns, series
 from arena.sim.wording import listed
 from arena.stats.arrays import Floats
@@ -48,7 +48,10 @@ def read_series(sources: Sequence[Source], options: ReadOptions) -> Found:
     clash = len(set(names)) < len(names)
     found = [
         Series(
-            _title(path, name, len(file.columns)) if clash else name, values, file.times.get(name)
+            _title(path, name, len(file.columns)) if clash else name,
+            values,
+            file.times.get(name),
+            file.reordered,
         )
         for path, file in ((str(source), files[str(source)]) for source in sources)
         for name, values in file.columns.items()
@@ -67,6 +70,7 @@ def every_column(options: ReadOptions) -> ReadOptions:
 
 def on_shared_bars(several: Sequence[Series]) -> tuple[Floats, tuple[str, ...]]:
     """Return series × bars on the dates that all have, and a note if that leaves some out."""
+    check_order(several)
     longest = max(several, key=lambda each: len(each.values))
     shortest = min(several, key=lambda each: len(each.values))
     if len(longest.values) > len(shortest.values) and any(each.times is None for each in several):
@@ -117,7 +121,8 @@ def in_time_order(table: Table, columns: dict[str, Floats]) -> list[Series]:
         return [Series(name, values) for name, values in columns.items()]
     times, one_group = line.stamps.of_bars(), np.zeros(len(table), np.intp)
     rows = series.in_order(table, line, times, one_group, list(columns.values()))
-    return [Series(name, values[rows], times[rows]) for name, values in columns.items()]
+    reordered = series.SORTED in table.notes
+    return [Series(name, values[rows], times[rows], reordered) for name, values in columns.items()]
 
 
 def plain_series(table: Table) -> list[Series]:

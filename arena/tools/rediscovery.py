@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from arena.core.user_files import Source
-from arena.scoring.series import Series
+from arena.scoring.series import Series, check_order
 from arena.scoring.sharing import SAME_STRATEGY, bars_to_compare
 from arena.sim.reading import DEFAULTS, ReadOptions
 from arena.stats.arrays import Floats, as_series
@@ -82,6 +82,7 @@ def rediscover_files(
 
 def _shared(own: Series, other: Series) -> tuple[Floats, Floats]:
     """Return both on the bars that they share, or on none if those are too few to tell by."""
+    check_order([own, other])
     ours, theirs = own.values, other.values
     needed = bars_to_compare(max(len(ours), len(theirs)))
     if own.times is not None and other.times is not None and len(theirs):

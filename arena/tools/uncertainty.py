@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from arena.core.user_files import Source
+from arena.scoring.series import check_order
 from arena.sim.reading import DEFAULTS, ReadOptions, read_table
 from arena.stats import moments
 from arena.stats.arrays import Floats, as_series
@@ -55,6 +56,7 @@ def split_uncertainty_files(
     judges = [
         each for path in confidences for each in columns.plain_series(read_table(path, others))
     ]
+    check_order(judges)
     streams, notes = [each.values for each in judges], found.notes + (usual.notes if usual else ())
     if judges and all(each.times is not None for each in judges):
         rows, shared = columns.on_shared_bars(judges)

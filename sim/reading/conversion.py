@@ -12,7 +12,7 @@ from arena.sim.market import Market
 from arena.sim.reading import meaning
 from arena.sim.reading.cells import Mask
 from arena.sim.reading.numbers import LARGEST, refuse_tiny
-from arena.sim.reading.series import Rows, Times
+from arena.sim.reading.series import SORTED, Rows, Times
 from arena.sim.reading.table import Table
 from arena.sim.reading.vocabulary import export_of
 from arena.sim.splits import Split, find_splits, unaccepted
@@ -29,6 +29,10 @@ class ReturnsFile:
     from_levels: bool  # whether any series was prices or an account's value
     notes: tuple[str, ...]
     splits: tuple[Split, ...] = ()  # suspected among dated levels
+
+    @property
+    def reordered(self) -> bool:
+        return SORTED in self.notes
 
 
 @dataclass(frozen=True)

@@ -91,6 +91,8 @@ def _each_trade(table: Table, line: series.Timeline | None) -> dict[str, Cells]:
     names, group, amounts = _labelled(table, line, table.names.index(label) if label else None)
     times = trades.exit_times(table, line, group) if line else None
     rows = np.lexsort((group,) if times is None else (times, group))
+    if ((np.diff(rows) < 0) & (np.diff(group[rows]) == 0)).any():
+        table.notes.append(series.SORTED)
     return _split(table, names, group, amounts, times, rows)
 
 

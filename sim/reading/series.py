@@ -27,6 +27,7 @@ _ANY_TIME_NUMBER = r"^(\d{5,19}([.,]\d+)?|(18|19|20)\d\d|\d(\.\d+)?[eE]\+?\d+)$"
 _GROUPED = r"^\d\d(\D\d{3}){2}$"  # 20240131, as a spreadsheet shows a large number
 _CLOCK = r"^\d\d?:\d\d"
 _SHORTEST_RUN = 10
+SORTED = "Sorted the rows, oldest first."
 
 
 @dataclass(frozen=True)
@@ -87,7 +88,7 @@ def in_order(
     order = in_time_order(ticks, series)
     same_series = _repeated(series[order])
     if ((order[1:] < order[:-1]) & same_series).any():
-        table.notes.append("Sorted the rows, oldest first.")
+        table.notes.append(SORTED)
     repeats = np.flatnonzero(same_series & _repeated(ticks[order]))
     earlier, later = order[repeats], order[repeats + 1]
     remedy = "delete the wrong duplicate"
