@@ -11,7 +11,7 @@ from arena.sim.buffers import to_arrow
 from arena.sim.reading.cells import MISSING, matches
 from arena.sim.reading.numbers import NUMBER
 from arena.sim.reading.times import DATE
-from arena.sim.reading.vocabulary import role
+from arena.sim.reading.vocabulary import only_about, role, says
 
 Header = tuple[str, ...]
 """A column's name, with a part for each row of the header."""
@@ -26,6 +26,12 @@ _MISSPELT = re.compile(
     r"|[-+]?\d*[.,]\d+%? *[*†‡(\[].*"  # with a footnote
     r"|-?\d[.,]\d{6}.*|(?=(\D*\d){5})(?=.*[-/.].*[-/.])[\d/.-]*\S?[\d/.-]*"
 )
+
+
+def _is_known(name: str) -> bool:
+    """Tell whether a cell is a usual name for a column."""
+    usual = only_about(name, "returns", "weights", "signals", "equity")
+    return usual or bool(role(name)) or says(name, "prediction|probability|target")
 
 
 class Head:
@@ -109,6 +115,8 @@ class Head:
         others = self.texts[row, self.of_values & self.filled[row] & ~self.value[row]]
         if len(others) == 1 and _MISSPELT.fullmatch(others[0][:40]):
             return True
+        if self._is_labelled_data(row):
+            return True
         if (self.filled[:row].sum(1) < self.filled[row].sum()).all():
             return False
         if not self.filled[row, self.of_values].any():
@@ -117,6 +125,16 @@ class Head:
             return self._has_names_above(row) and not (self.dated and self.anchor == 0)
         fractions = any(re.search(r"\d[.,]\d", text) for text in self.texts[row, self.number[row]])
         return fractions and bool(label) and role(label) != "time"
+
+    def _is_labelled_data(self, row: int) -> bool:
+        """Tell "KO,tbd" below a header from a header below a title, where no date shows which."""
+        above, own = self.texts[row - 1], self.texts[row]
+        if self.dated or len(own) < 2 or not own[0] or any(map(_is_known, own)):
+            return False
+        bad = self.of_values & ~self.value[row]
+        is_label = self.number[row, 0] or own[0] in self.texts[row + 1 :, 0]
+        named = self._has_names_above(row) and bad.sum() == 1
+        return bool(named and (is_label or _is_known(above[bad.argmax()])))
 
     def _has_names_above(self, row: int) -> bool:
         """Tell whether an earlier row gives each column of values a name of its own."""
