@@ -81,7 +81,7 @@ class Sweep:
     series: int
     effective_trials: int  # the independent trials that they amount to
     shared_bars: int
-    pbo: float | None = None
+    pbo: float | None = None  # also None if all are copies of one
     reality_check_p: float | None = None
     spa_p: float | None = None
     spa_consistent_p: float | None = None

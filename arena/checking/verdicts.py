@@ -46,7 +46,7 @@ from arena.scoring.series import (
 from arena.scoring.submissions import check_periods, rate_per_bar
 from arena.sim import calendar
 from arena.sim.wording import counted
-from arena.stats.arrays import map_rows
+from arena.stats.arrays import Floats, map_rows
 from arena.stats.inference import (
     RESAMPLED_CELLS,
     Resampled,
@@ -56,6 +56,8 @@ from arena.stats.inference import (
 )
 
 ASSUMED_TRIALS = 20
+_COPY = 1 - 1e-6  # the cosine of two series that differ only by leverage and rounding
+_COMPARED = 256  # series at a time, to bound the memory
 
 
 class Keeper(Protocol):
@@ -289,15 +291,27 @@ def _sweep(best: Result, edges: Sequence[Series], effective: int) -> Sweep:
     table = shared_bars(edges)
     if len(edges) < 2 or len(table) < MIN_SWEEP_BARS:
         return Sweep(best, len(edges), effective, len(table))
-    tests = stats.snooping_tests(table)
+    tests, distinct = stats.snooping_tests(table), _without_copies(table)
+    has_choice = distinct.shape[1] > 1
     return Sweep(
         best,
         len(edges),
         effective,
         len(table),
-        stats.probability_of_backtest_overfitting(table, PBO_BLOCKS),
+        stats.probability_of_backtest_overfitting(distinct, PBO_BLOCKS) if has_choice else None,
         tests.reality_check_p,
         tests.spa_p,
         tests.spa_consistent_p,
         {edge.name: p for edge, p in zip(edges, tests.step_down_p, strict=True)},
     )
+
+
+def _without_copies(table: Floats) -> Floats:
+    """Keep the first of each set of copies. They tie, and PBO counts a tie as overfitting."""
+    sizes = np.linalg.norm(table, axis=0)
+    units = table / np.where(sizes, sizes, 1)
+    copied = np.zeros(len(sizes), bool)
+    for start in range(0, len(sizes), _COMPARED):
+        alike = units[:, start : start + _COMPARED].T @ units > _COPY
+        copied |= np.triu(alike, start + 1).any(0)
+    return table[:, ~copied]

@@ -107,12 +107,14 @@ def figures(result: Result) -> Facts:
 def sweep_figures(sweep: Sweep) -> Facts:
     if sweep.series < 2:
         return
-    if sweep.pbo is None or sweep.spa_p is None:
+    if sweep.spa_p is None:
         yield "Sweep tests", f"none: they need {MIN_SWEEP_BARS} bars that all the series share"
         return
     yield (
         "Overfitting (PBO)",
-        f"{sweep.pbo:.0%}: how often the best on half the bars is in the worse half on the rest",
+        f"{sweep.pbo:.0%}: how often the best on half the bars is in the worse half on the rest"
+        if sweep.pbo is not None
+        else "none: the series are copies of one, so there is nothing to pick",
     )
     finding = "some series has an edge" if sweep.spa_p < ALPHA else "all could be luck"
     yield (

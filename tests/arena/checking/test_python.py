@@ -323,3 +323,11 @@ def test_daily_bars_in_polars_keep_their_local_date():
     for other in frame.lazy(), frame.to_arrow():
         with pytest.raises(ValueError, match="give a data frame"):
             arena.check(other)
+
+
+def test_copies_do_not_count_as_overfitting():
+    good, poor = np.random.default_rng(0).normal([[0.01], [-0.01]], 0.01, (2, 64))
+    copies = {"a": good, "b": good, "levered": (2 * good).round(6)}
+    alone = arena.check(copies)
+    assert alone.sweep.pbo is None and "copies of one" in str(alone)
+    assert arena.check(copies | {"c": good, "poor": poor}).sweep.pbo == 0
