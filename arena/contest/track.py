@@ -13,6 +13,7 @@ from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from dataclasses import field as default
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 
@@ -282,8 +283,13 @@ class Track(ABC, Generic[RulesT, MaterialT]):
         """Return the headers of a table that `read_post` takes."""
         return "symbol", "weight"
 
-    def read_post(self, table: "Table", symbols: Sequence[str]) -> Mapping[str, Any]:
-        """Return what a live entrant's table posts. `symbols` are the window's, if it names any."""
+    def read_post(
+        self, table: "Table", symbols: Sequence[str], bar: datetime | None = None
+    ) -> Mapping[str, Any]:
+        """Return what a table posts for `bar`. `symbols` are the window's, if it names any."""
+        from arena.sim.reading.series import check_dated
+
+        check_dated(table, bar)
         column = table.require("weight", "target_weight", "target")
         weights, marked = table.amounts(column)
         # Under such a header a workbook's 0.6 is 60%, and a typed 0.6 is not.

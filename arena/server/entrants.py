@@ -183,5 +183,7 @@ def _read_post(window: Window, content: bytes, host: Host) -> Posted:
         raise ValueError("that file is not text: save it as CSV, or paste its cells")
     with TemporaryDirectory(prefix=".upload-", dir=host.vault.folder) as folder:
         (path := Path(folder, "the table")).write_bytes(content)  # as messages will call it
-        posted = window.track.read_post(read_table(path), window.postable_symbols)
+        coming = window.next_cutoff(host.now())
+        bar = coming.time if coming else None
+        posted = window.track.read_post(read_table(path), window.postable_symbols, bar)
         return commitments.as_posted(posted)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 from itertools import chain
 from string import digits
 from unicodedata import normalize
@@ -11,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arena.sim.arrays import Floats
-from arena.sim.calendar import iso
+from arena.sim.calendar import DAY, iso
 from arena.sim.reading.cells import Mask
 from arena.sim.reading.numbers import NUMBER
 from arena.sim.reading.table import Table
@@ -60,6 +61,28 @@ def timeline(table: Table, column: int | None = None) -> Timeline | None:
 
 def holds_named_times(table: Table, column: int) -> bool:
     return table.holds(column, DATE) or (_names_time(table, column) and _holds_times(table, column))
+
+
+def check_dated(table: Table, bar: datetime | None, days_before: int = 0) -> None:
+    """Refuse what is posted for `bar` if it is dated otherwise, or over `days_before` earlier."""
+    columns = [i for i, name in enumerate(table.names) if role(name) != "symbol"]  # such as DEC24
+    if bar is None or not any(holds_named_times(table, column) for column in columns):
+        return
+    if (line := timeline(table)) is None:
+        return
+    local, offset = line.stamps.local, line.stamps.offset
+    exact = local if offset is None else np.where(local % DAY, local - offset, local)
+    wanted = round(bar.timestamp()) * 1_000_000
+    wrong = (exact > wanted) | (exact < wanted - days_before * DAY)
+    if offset is not None:  # midnight in a zone is a date, or else a shorter bar's open
+        wrong &= local - offset != wanted
+    if wrong.any():
+        spelt = iso(np.array([wanted], "M8[us]"))[0]
+        problem = (
+            f"is not the bar that this post is for, {spelt}: keep only that bar's rows, or "
+            "delete the dates, or pass --bar"
+        )
+        raise table.error(line.columns[0], int(wrong.argmax()), problem)
 
 
 def _with_clock(table: Table, found: int) -> Timeline:

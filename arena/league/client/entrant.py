@@ -118,7 +118,7 @@ def post(
     if bar is None or bar == cutoff:
         bar = datetime.fromisoformat(chosen["next_bar"])
     if isinstance(weights, Table):
-        weights = find_track(chosen["track"]).read_post(weights, chosen.get("symbols", ()))
+        weights = find_track(chosen["track"]).read_post(weights, chosen.get("symbols", ()), bar)
     try:
         floats = commitments.as_posted(weights)
     except (AttributeError, TypeError, ValueError, OverflowError):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -41,10 +42,14 @@ def form_of(table: "Table") -> Form:
     return "quintiles" if any(map(table.find, COLUMNS["quintiles"][:CLASSES])) else "ranking"
 
 
-def read(table: "Table", symbols: Sequence[str]) -> dict[str, Any]:
+def read(table: "Table", symbols: Sequence[str], bar: datetime | None = None) -> dict[str, Any]:
     """Return a table's forecast by symbol. A row with no numbers is left out."""
+    from arena.sim.reading.series import check_dated
+
     if kind := table.find("data_type"):  # Numerai's files may hold past rounds as well
         table = table.of_rows(table.matching(kind, "(?i)^live$"))
+    # Numerai dates a forecast by its data, from the week before the round.
+    check_dated(table, bar, days_before=7 if kind or table.find("friday_date") else 0)
     key = table.require(*_SYMBOL, *table.unnamed)
     names = _known(table, key, symbols)
     if form_of(table) == "ranking":

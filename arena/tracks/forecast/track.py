@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -91,8 +92,10 @@ class ForecastTrack(Track[ForecastRules, Material]):
     def post_columns(self, rules: ForecastRules) -> Sequence[str]:
         return "symbol", *forms.COLUMNS[rules.form]
 
-    def read_post(self, table: "Table", symbols: Sequence[str]) -> Mapping[str, Any]:
-        return forms.read(table, symbols)
+    def read_post(
+        self, table: "Table", symbols: Sequence[str], bar: datetime | None = None
+    ) -> Mapping[str, Any]:
+        return forms.read(table, symbols, bar)
 
     def admit_weights(self, weights: Mapping[str, Any], rules: ForecastRules) -> None:
         symbols = sorted(weights)

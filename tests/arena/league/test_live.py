@@ -86,3 +86,29 @@ def test_weights_under_a_percent_sign_are_never_taken_for_shares(tmp_path):
         posted("symbol,Weight (%)\nKO,1.5\nXOM,0.4\n")
     assert posted("symbol,Weight (%)\nKO,1.5%\nXOM,0\n") == {"KO": 0.015, "XOM": 0}
     assert posted(",weight\nKO,0.6\nXOM,0.4\n") == {"KO": 0.6, "XOM": 0.4}
+
+
+def test_a_dated_file_is_posted_only_for_its_bar(tmp_path, clock):
+    host = new_league(tmp_path / "league", forward={"symbols": ["A", "B"], "bars": 5})
+    open_window(host, deadline=MONDAY - timedelta(hours=1))
+    enter(host, "ada", "live:")
+
+    def post(first, second, *options):
+        (file := tmp_path / "w.csv").write_text(f"date,symbol,weight\n{first},A,.5\n{second},B,.5")
+        return "post", host.folder, file, "--name", "ada", *options
+
+    assert arena_json(*post("2030-01-07", "2030-01-07"))["name"] == "ada"
+    assert arena_json(*post("20300108", "20300108", "--bar", "2030-01-08"))["name"] == "ada"
+    wrong = "is not the bar that this post is for, 2030-01-07"
+    assert f"'2030-01-04' {wrong}" in refusal(*post("2030-01-04", "2030-01-04"))
+    assert f"'2030-01-08' {wrong}" in refusal(*post("2030-01-07", "2030-01-08"))
+
+
+def test_numerais_dates_are_of_the_week_before(tmp_path):
+    def posted(friday):
+        (file := tmp_path / "f.csv").write_text(f"ticker,friday_date,signal\nA,{friday},0.5\n")
+        return find_track("forecast").read_post(read_weights([str(file)]), (), MONDAY)
+
+    assert posted(20300104) == {"A": 0.5}
+    with pytest.raises(ValueError, match="'20291228' is not the bar"):
+        posted(20291228)
