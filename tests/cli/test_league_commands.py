@@ -252,3 +252,10 @@ def test_rules_are_read_as_powershell_saves_them(tmp_path):
     )
     arena("init", tmp_path / "cup", "--rules", rules)
     assert arena_json("status", tmp_path / "cup")["title"] == "Coupe d'été"
+
+
+@pytest.mark.parametrize("text", ["", "# The rules of the spring term\n"])
+def test_a_file_with_no_rules_starts_no_league(tmp_path, text):
+    (rules := tmp_path / "rules.toml").write_text(text)
+    assert "states no rules" in refusal("init", tmp_path / "league", "--rules", rules)
+    assert not (tmp_path / "league").exists()

@@ -187,6 +187,10 @@ class Rules(Model):
     @classmethod
     def read(cls, path: str | Path) -> Self:
         values = parse_toml(read_bytes(path, MAX_RULES_BYTES), str(path))
+        if not values:  # as a failed save leaves it, and a window's rules are for good
+            raise ValueError(
+                f'{path} states no rules: save it again, or write track = "bars" for the defaults'
+            )
         return cls.from_flat(values, str(path))
 
     @classmethod
