@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from arena.core.text import plain
+from arena.core.text import advising_only, plain
 from arena.ledger.errors import VerificationError, machine_fault
 
 SECTIONS = {
@@ -30,6 +30,10 @@ class Command(click.Command):
         super().__init__(*arguments, **settings)
         about = "Print one JSON document."
         self.params.append(click.Option(["--json", "as_json"], is_flag=True, help=about))
+
+    def invoke(self, ctx: click.Context) -> Any:
+        ctx.meta["options"] = {flag for each in self.params for flag in each.opts}
+        return super().invoke(ctx)
 
 
 class Group(click.Group):
@@ -55,7 +59,7 @@ class Arena(Group):
             failed = isinstance(error, VerificationError) and not fault
             if os.environ.get("ARENA_DEBUG") or not (told or fault or failed):
                 raise
-            message = fault or _describe(error)
+            message = fault or advising_only(ctx.meta.get("options", ()), _describe(error))
             if wants_json:
                 click.echo(json.dumps({"error": message}))
             click.echo(f"Error: {plain(message)}", err=True)

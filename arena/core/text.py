@@ -2,11 +2,12 @@
 
 import re
 import textwrap
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 _LOG_LINES = 40
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_ADVICE = re.compile(r", or pass (--[a-z-]+).*?(?=\.\s|\.?$)", re.M)
 
 
 class Line(NamedTuple):
@@ -17,6 +18,11 @@ class Line(NamedTuple):
 def plain(text: str) -> str:
     """Spell out the characters that would drive a terminal."""
     return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def advising_only(options: Container[str], message: str) -> str:
+    """Drop the ", or pass --option" that ends a sentence, where there is no such option."""
+    return _ADVICE.sub(lambda advice: advice[0] if advice[1] in options else "", message)
 
 
 def item(text: str) -> str:

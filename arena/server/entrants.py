@@ -13,6 +13,7 @@ from fastapi import APIRouter, HTTPException, Request
 from starlette.concurrency import run_in_threadpool
 
 from arena.core.models import Json, Model
+from arena.core.text import advising_only
 from arena.league.client.remote import ZIP
 from arena.league.host import intake
 from arena.league.host.host import Host
@@ -185,5 +186,8 @@ def _read_post(window: Window, content: bytes, host: Host) -> Posted:
         (path := Path(folder, "the table")).write_bytes(content)  # as messages will call it
         coming = window.next_cutoff(host.now())
         bar = coming.time if coming else None
-        posted = window.track.read_post(read_table(path), window.postable_symbols, bar)
+        try:
+            posted = window.track.read_post(read_table(path), window.postable_symbols, bar)
+        except ValueError as error:
+            raise ValueError(advising_only((), str(error))) from None  # a page has no options
         return commitments.as_posted(posted)

@@ -21,8 +21,8 @@ class Terms:
     def check(self, products: Iterable[str], where: str) -> None:
         if unknown := [product for product in products if product not in self.limits]:
             raise ValueError(
-                f"{where} has no position limit for {', '.join(unknown)}: give "
-                f"--limit {unknown[0]}=N, or a task file with --task"
+                f"{where} has no position limit for {', '.join(unknown)}: state it in the "
+                f"task's file, or pass --task FILE or --limit {unknown[0]}=N"
             )
 
 

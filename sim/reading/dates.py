@@ -49,7 +49,8 @@ def parse(texts: list[str], stated: str | None) -> tuple[list[int], str | None]:
             raise CellError(row, NOT_A_DATE)
         if not (possible := [order for order in orders if order in reading]):
             fits = " or ".join(_ORDERS[order] for order in orders)
-            raise CellError(row, f"cannot be read {fits} like the rest: check it, or --date-order")
+            remedy = "correct it, or pass --date-order"
+            raise CellError(row, f"cannot be read {fits} like the rest: {remedy}")
         orders = possible
     days = {order: [reading[order] for reading in readings] for order in orders}
     unsure = [row for row, reading in enumerate(readings) if len(set(reading.values())) > 1]
@@ -58,7 +59,8 @@ def parse(texts: list[str], stated: str | None) -> tuple[list[int], str | None]:
     order = _likeliest(days, dotted="." in texts[unsure[0]])
     if order is None:
         choices = " or ".join(f"--date-order {order}" for order in orders)
-        raise CellError(unsure[0], f"is ambiguous in its order of day and month: pass {choices}")
+        remedy = f"write dates like 2024-01-31, or pass {choices}"
+        raise CellError(unsure[0], f"is ambiguous in its order of day and month: {remedy}")
     return days[order], f"Read the dates {_ORDERS[order]}."
 
 

@@ -126,7 +126,8 @@ def _decide_mark(texts: pa.Array, elsewhere: Callable[[], str | None], commas: b
     if matches(texts, r"^\D*\d{3}\D*$").any() and (commas or has_comma):
         return "point" if has_comma else "comma"  # 987 beside 1,004
     if commas or has_comma:
-        refuse_any(either, "may have a decimal or a thousands mark: pass --decimal point or comma")
+        remedy = "write it like 1234 or 1.2340, or pass --decimal point or comma"
+        refuse_any(either, f"may have a decimal or a thousands mark: {remedy}")
     return "point"
 
 

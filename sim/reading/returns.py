@@ -171,7 +171,7 @@ def _strategies(table: Table, columns: list[int]) -> set[str]:
     if values and not kept:
         raise ValueError(
             f"{table.name} has no returns or account's value among {listed(list(values))}, and "
-            "profit in money says nothing of the capital: add one, or pick a series with --column"
+            "profit in money says nothing of the capital: add one, or pass --column"
         )
     if not any(map(meaning.names_returns, kept)):
         _refuse_flows(table, [name for name in values if name not in kept])
@@ -190,7 +190,7 @@ def _refuse_flows(table: Table, names: list[str]) -> None:
         if strategies.is_flow(name, np.nan_to_num(table.numbers(name))):
             raise ValueError(
                 f"{table.name}: {name!r} is money paid in or out, which would count as profit or "
-                "loss: give returns, or pick with --column a series that allows for it"
+                "loss: give returns, or pass --column for a series that allows for it"
             )
 
 

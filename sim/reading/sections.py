@@ -36,8 +36,8 @@ def one_of(sheet: Sheet, wanted: str | None) -> Sheet:
     ]
     if len(fitting) != 1:
         raise ValueError(
-            f"it has several sections ({listed(fitting or sorted(headers))}): choose the one with "
-            "dated returns with --sheet"
+            f"it has several sections ({listed(fitting or sorted(headers))}): keep the one with "
+            "dated returns, or pass --sheet"
         )
     own = section == names.index(name := fitting[0])
     kept, top = own & (is_header | is_data), int((own & is_header).argmax())

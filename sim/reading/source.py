@@ -231,7 +231,7 @@ def _sheet_of_data(sheets: dict[str, list[list[Any]]]) -> str:
     }
     rivals = [name for name, size in sizes.items() if 4 * size >= max(sizes.values())]
     if len(rivals) > 1 and any(sizes.values()):
-        raise ValueError(f"several sheets hold data ({listed(rivals)}): choose one with --sheet")
+        raise ValueError(f"several sheets hold data ({listed(rivals)}): keep one, or pass --sheet")
     return rivals[0]
 
 

@@ -31,7 +31,7 @@ def closed(table: Table) -> tuple[Table, Timeline | None] | None:
     if not (has_returns or balance or table.options.columns):
         raise ValueError(
             f"{table.name} lists trades with no return or balance for each: {_INSTEAD}, "
-            "or name their returns with --column"
+            "or pass --column to name their returns"
         )
     if exits is not None and balance and not has_returns and _is_wanted(table, balance):
         table = _from_balances(table, balance, exits)
