@@ -8,7 +8,7 @@ field numbers of `PageHeader` in parquet.thrift.
 import io
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -27,12 +27,11 @@ class Page(NamedTuple):
     """Whether each value is spelled out, so that a few bytes cannot stand for many."""
 
 
-class _FirstReadError(Exception):
-    pass
+class _Unreadable(io.BufferedIOBase):
+    """A file with a size, and nothing else.
 
-
-class _Unreadable(io.RawIOBase):
-    """A file with a size, and nothing else."""
+    Its inherited `read` raises outside Python, so pyarrow has no traceback to spend time on.
+    """
 
     def __init__(self, size: int) -> None:
         self._size = size
@@ -45,9 +44,6 @@ class _Unreadable(io.RawIOBase):
 
     def seek(self, offset: int, whence: int = 0, /) -> int:
         return self._size
-
-    def read(self, size: int | None = -1, /) -> NoReturn:
-        raise _FirstReadError
 
 
 def schema_of(footer: Any) -> Any:
@@ -63,7 +59,7 @@ def chunks(file: memoryview, footer: Any, group: int, columns: Sequence[int]) ->
     """
     source = pa.PythonFile(_Unreadable(len(file)), "r")
     trial = pq.ParquetFile(source, metadata=footer, buffer_size=1, pre_buffer=False)
-    with suppress(_FirstReadError):
+    with suppress(io.UnsupportedOperation):
         trial.reader.read_row_group(group, list(columns), use_threads=False)
     return list(map(footer.row_group(group).column, columns))
 
