@@ -99,18 +99,19 @@ def survives(name, root, before, outcome):
     """What was there still is, the league verifies, and repeating the command finishes it."""
 
     def landed():
-        kinds = [event.type for event in events_of(root)[len(before) :]]
+        events = events_of(root)
+        assert events[: len(before)] == before
+        assert not events or verify_league(root / "league").error is None
+        kinds = [event.type for event in events[len(before) :]]
         # Standings follow in an append of their own, which the next advance makes up for.
         return [kind for kind in kinds if kind != "standings_published"][-1:] == [COMMANDS[name][1]]
 
     os.environ["ARENA_HOME"] = str(root / "home")
-    assert events_of(root)[: len(before)] == before
     silent = COMMANDS[name][1] is None
-    assert silent or landed() or outcome != DONE
     if not landed():
-        assert not events_of(root) or verify_league(root / "league").error is None
+        assert silent or outcome != DONE
         perform(name, root)
-    assert (silent or landed()) and verify_league(root / "league").error is None
+        assert landed() or silent
     if name == "key rotate":
         rotate(Host(root / "league"))  # The key that the log names is the one that was kept.
     if name == "publish":
