@@ -159,7 +159,8 @@ def _halts(delivery: Delivery, market: Market, now: datetime) -> str | None:
             delist = {"change": "delist", "symbol": doubted[0]}
             remedies = [accepting(doubted, session.time), delist]
             reason = f"The data has no price for {listed(doubted)} on {spelt(session.time)}."
-            raise Stall(f"{reason} If it never traded, --gaps REASON says why.", remedies)
+            excuse = "If it never traded, `arena advance --gaps REASON` says why."
+            raise Stall(f"{reason} {excuse}", remedies)
         halted.update(checks.named(market, np.isnan(so_far.close[-1])))
     return f"{listed(sorted(halted))} did not trade on every bar" if halted else None
 

@@ -132,8 +132,8 @@ def _require_every_bar(
             remedy = (
                 "the source may only be late, so wait and advance again"
                 if late
-                else "give complete data or, if they never traded, say why with --gaps REASON "
-                "or `arena amend`"
+                else "give complete data or, if they never traded, say why with "
+                "`arena advance --gaps REASON` or `arena amend`"
             )
             raise ValueError(
                 f"{len(missing)} scheduled bars of {symbol} are missing, the first at "

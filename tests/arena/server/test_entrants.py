@@ -86,6 +86,7 @@ def test_a_table_reads_the_same_however_it_was_saved(league):
         b"symbol,weight\nA,much\n": "the table",
         b"symbol,weight\nA,1\nA,2\n": "line 3",
         b"symbol,weight\nA,1\nB,\n": "B lacks a number",
+        b"date,symbol,weight\n2020-03-02,A,1\n": "2020-03-02",
         b"x" * (1 << 20) + b"x": "1 MiB",
     }
     for body, words in refused.items():
