@@ -8,7 +8,7 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from arena.core.dataset import NO_SUPPLEMENT, Dataset, Supplement
+from arena.core.dataset import NO_SUPPLEMENT, Dataset, Given, PriceFile, Supplement
 from arena.core.models import Json
 from arena.core.times import instant
 from arena.entries import Entry
@@ -43,6 +43,15 @@ def as_data(data: Data, options: "ReadOptions | None" = None) -> str | Dataset:
     from arena.tracks.bars.track import read_dataset
 
     return read_dataset(source, options)
+
+
+def as_given(data: Data, options: "ReadOptions | None") -> Given:
+    """Like `as_data`, but leave every file for a window, which may be of an older method."""
+    from arena.sim.reading import DEFAULTS
+
+    if isinstance(data, str | PathLike) and options and options != DEFAULTS:
+        return PriceFile(fspath(data), options)
+    return as_data(data, options)
 
 
 def as_supplement(

@@ -18,6 +18,7 @@ from arena.api.inputs import (
     as_amendment,
     as_data,
     as_entries,
+    as_given,
     as_rules,
     as_supplement,
     as_time,
@@ -424,7 +425,7 @@ class League:
             since=None if since is None else pins.read_since(fspath(since)),
             resume=None if resume is None else pins.read_earlier(fspath(resume)),
             trust=pins.read_trust(several(witnesses), several(tsa_roots), quorum, grace),
-            data=[as_data(copy, options) for copy in several(data)],
+            data=[as_given(copy, options) for copy in several(data)],
             supplement=as_supplement(features, news, options),
             rerun=rerun,
             own_copy=own_copy if rerun else None,
@@ -535,5 +536,6 @@ def _orders(
     from arena.contest.workers import Workers
     from arena.league.host.advance import Orders
 
-    given = _unread(data, options)
+    _check_unread(data)
+    given = None if data is None else as_given(data, options)
     return Orders(window, given, trust=several(trust), workers=workers or Workers(), **more)

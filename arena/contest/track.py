@@ -381,7 +381,7 @@ class Track(ABC, Generic[RulesT, MaterialT]):
             if rule.left_out_of(values) != values:
                 raise ValueError(f"{where}: method {self.method} has no rule `{rule.key}`")
             values = rule.assumed_in(values)
-        return self.rules_model.parse(values, where)
+        return self.rules_model.parse(values, where, method=self.method)
 
     def write_rules(self, rules: RulesT) -> Json:
         """Spell out every rule that this method has, so that a later default changes nothing."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -38,6 +38,17 @@ class Dataset:
         splits = tuple(split for split in self.splits if times[0] < split.time <= times[-1])
         others = (note for note in self.notes if note not in described(self.splits))
         return replace(self, table=table, splits=splits, notes=(*others, *described(splits)))
+
+
+@dataclass(frozen=True)
+class PriceFile:
+    """Prices that are not read yet, since a window's method says what their headers mean."""
+
+    name: str
+    options: "ReadOptions"
+
+
+Given: TypeAlias = str | PriceFile | Dataset
 
 
 @dataclass(frozen=True)

@@ -30,10 +30,10 @@ class Model(BaseModel):
         return values
 
     @classmethod
-    def parse(cls, values: Any, where: str) -> Self:
+    def parse(cls, values: Any, where: str, **context: Any) -> Self:
         """Validate `values`, or raise one ValueError that names `where` and the key at fault."""
         try:
-            return cls.model_validate(values)
+            return cls.model_validate(values, context=context)
         except ValidationError as error:
             raise ValueError(f"{where}: {first_fault(error)}") from None
 

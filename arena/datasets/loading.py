@@ -102,7 +102,8 @@ def load_panel(source: str | Path, seed: bytes, options: ReadOptions = DEFAULTS)
     """Like `load_dataset`, but the name `MULTIASSET` generates six asset classes from `seed`."""
     if source != MULTIASSET:
         loaded = load_dataset(source, options)
-        check_moves(loaded.market)
+        if not options.method_1:
+            check_moves(loaded.market)
         return loaded
     market = replace(multiasset.multiasset_market(seed), invented_dates=True)
     return LoadedMarket(market, MULTIASSET, "generated", None, (MULTIASSET_NOTE,))

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, Self
 
-from pydantic import Field, JsonValue
+from pydantic import Field, JsonValue, ValidationInfo, field_validator
 
 from arena.core.models import Model
 from arena.llm.providers import Provider, prefix_of, variable
@@ -11,8 +11,15 @@ from arena.llm.providers import Provider, prefix_of, variable
 class Price(Model):
     """Dollars for a million tokens."""
 
-    input: float = Field(ge=0, le=1e15)
-    output: float = Field(ge=0, le=1e15)
+    input: float = Field(ge=0)
+    output: float = Field(ge=0)
+
+    @field_validator("input", "output")
+    @classmethod
+    def _cannot_overflow(cls, price: float, info: ValidationInfo) -> float:
+        if price > 1e15 and (info.context or {}).get("method") != 1:  # whose rules had no bound
+            raise ValueError("a price is at most 1e15")
+        return price
 
 
 class Generation(Model):

@@ -8,10 +8,11 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from arena.core.dataset import Dataset, Supplement
+from arena.core.dataset import Dataset, Given, Supplement
 from arena.league.protocol import deliveries, disclosure, forward, judging
 from arena.league.protocol import events as ev
 from arena.league.protocol.deliveries import tick_of
+from arena.league.protocol.given import take
 from arena.league.protocol.stalls import Stall
 from arena.league.protocol.state import State
 from arena.league.protocol.window import Round, Window
@@ -46,10 +47,8 @@ def _is(window: Window, table: pa.Table, artifact: ev.Artifact) -> bool:
 
 
 class OwnData:
-    def __init__(
-        self, copies: Sequence[str | Dataset], supplement: Supplement, report: Report
-    ) -> None:
-        self.files: dict[str, str | Dataset] = {}
+    def __init__(self, copies: Sequence[Given], supplement: Supplement, report: Report) -> None:
+        self.files: dict[str, Given] = {}
         for number, copy in enumerate(copies, 1):
             name = copy if isinstance(copy, str) else copy.name  # which all data frames share
             self.files[f"{name} (copy {number})" if name in self.files else name] = copy
@@ -211,7 +210,6 @@ class OwnData:
         track, rules = window.track, window.track_rules
         for file, copy in self.files.items():
             try:
-                read = track.load(copy, rules, b"") if isinstance(copy, str) else track.adopt(copy)
-                yield file, read
+                yield file, take(track, rules, copy, b"")
             except ValueError as error:  # it may be for another track's window
                 self._unreadable[file] = error

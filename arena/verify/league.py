@@ -7,7 +7,7 @@ import numpy as np
 
 from arena import ledger
 from arena.contest.workers import KeptProcesses, Workers
-from arena.core.dataset import NO_SUPPLEMENT, Dataset, Supplement
+from arena.core.dataset import NO_SUPPLEMENT, Given, Supplement
 from arena.league.protocol import events as ev
 from arena.league.protocol.rules import ALWAYS_OPEN
 from arena.league.protocol.state import State
@@ -33,7 +33,7 @@ def verify_league(
     since: str | Receipt | None = None,
     resume: Earlier | None = None,
     trust: Trust | None = None,
-    data: Sequence[str | Dataset] = (),
+    data: Sequence[Given] = (),
     supplement: Supplement = NO_SUPPLEMENT,
     rerun: bool = False,
     own_copy: FindCopy | None = None,

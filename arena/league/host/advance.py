@@ -11,7 +11,7 @@ from pathlib import Path
 from arena.agents.sandbox import find_sandbox
 from arena.agents.sandbox.view import check_hidden
 from arena.contest.workers import Workers
-from arena.core.dataset import NO_SUPPLEMENT, Dataset, Supplement
+from arena.core.dataset import NO_SUPPLEMENT, Dataset, Given, Supplement
 from arena.core.models import unknown
 from arena.core.times import EPOCH, duration
 from arena.league.host import bars, intake, rounds, sources
@@ -40,7 +40,7 @@ class Orders:
     """What the host asks of one advance, beyond what is due anyway."""
 
     window: str | None = None  # only this one
-    data: str | Dataset | None = None
+    data: Given | None = None
     interim: bool = False
     gaps: str | None = None  # why `data` lacks scheduled bars
     trust: Collection[str] = ()  # entries whose code runs outside the sandbox
@@ -252,7 +252,7 @@ def _compare_with_interim(host: Host, window: Window, delivery: Delivery) -> Non
 def _delivery(
     host: Host,
     window: Window,
-    data: str | Dataset,
+    data: Given,
     supplement: Supplement = NO_SUPPLEMENT,
     correcting: bool = False,
 ) -> Delivery:

@@ -37,7 +37,7 @@ def _older_files(host: Host, window: Window) -> Iterator[tuple[Path, datetime]]:
     """Yield those that may have the last signed bar or a later one, with when they were saved."""
     folder = sources.folder_of(window, host.folder)
     signed = window.sessions.get(window.last_bar, window.terms.eve) if window.last_bar else None
-    for path in sources.price_files(folder, window.name)[1:] if folder else ():
+    for path in sources.price_files(folder, window)[1:] if folder else ():
         written = datetime.fromtimestamp(path.stat().st_mtime, UTC)
         if not signed or written >= signed.close:
             yield path, written

@@ -5,16 +5,16 @@ from typing import Any
 
 from arena.agents.sandbox.view import check_hidden
 from arena.contest.track import Track
-from arena.core.dataset import Dataset
+from arena.core.dataset import Dataset, Given
 from arena.league.protocol import commitments
 from arena.league.protocol import events as ev
+from arena.league.protocol.given import take
 
 
-def load(track: Track[Any, Any], rules: Any, data: str | Dataset, salt: str) -> Dataset:
-    if isinstance(data, Dataset):
-        return track.adopt(data)
-    check_unread(data)
-    return track.load(data, rules, commitments.data_seed(salt))
+def load(track: Track[Any, Any], rules: Any, data: Given, salt: str) -> Dataset:
+    if isinstance(data, str):
+        check_unread(data)
+    return take(track, rules, data, commitments.data_seed(salt))
 
 
 def check_unread(data: str) -> None:

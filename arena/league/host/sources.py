@@ -51,7 +51,7 @@ def taken(window: Window, league: Path, now: datetime) -> Iterator[str]:
     named = window.plan.source
     source = _spelt_out(window)
     if place := folder_of(window, league):
-        yield str(price_files(place, window.name)[0])
+        yield str(price_files(place, window)[0])
         return
     with tempfile.TemporaryDirectory(dir=private_folder("fetched")) as folder:
         if source.startswith("fetch:"):
@@ -92,10 +92,11 @@ def _fetched(window: Window, source: str, folder: Path, now: datetime) -> Path:
     return path
 
 
-def price_files(folder: Path, window: str) -> list[Path]:
+def price_files(folder: Path, window: Window) -> list[Path]:
     """Return a source folder's files, newest first: only the window's own, if it has any."""
-    found = [path for path in saved_files(folder) if not is_supplement(path)]
-    own = [path for path in found if path.name.startswith(f"{window}.")]
+    supplements = window.terms.method > 1  # method 1 takes no features or news
+    found = [path for path in saved_files(folder) if not (supplements and is_supplement(path))]
+    own = [path for path in found if path.name.startswith(f"{window.name}.")]
     if not found:
         raise ValueError(f"the source folder {folder.resolve()} has no file yet: put prices there")
     return sorted(own or found, key=lambda path: (path.stat().st_mtime_ns, path), reverse=True)

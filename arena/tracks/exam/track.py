@@ -93,7 +93,7 @@ class ExamTrack(Track[ExamRules, Paper]):
     def load(self, source: str, rules: ExamRules, secret: bytes) -> Dataset:
         dataset = self._read(source, secret)
         if DIMENSIONS.keys() & rules.dimensions:  # refuse data without candles now
-            Sampler(Source(Market.from_table(dataset.table), secret))
+            Sampler(Source(Market.from_table(dataset.table), secret, method=self.method))
         return dataset
 
     def admit(self, entry: Entry, rules: ExamRules) -> None:

@@ -58,7 +58,8 @@ class PortfolioTrack(TradingTrack[PortfolioRules, Material]):
     def load(self, source: str, rules: PortfolioRules, secret: bytes) -> Dataset:
         if source != MULTIASSET:
             dataset = read_dataset(source, self.read_options())
-            check_moves(Market.from_table(dataset.table))
+            if self.method > 1:
+                check_moves(Market.from_table(dataset.table))
             return self.adopt(dataset)
         market = multiasset_market(derive_seed(secret, source))
         table = replace(market, invented_dates=self.method > 1).to_table()

@@ -1,7 +1,9 @@
 """Methods side by side, and leagues from a newer arena."""
 
 import shutil
+from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -161,6 +163,41 @@ def test_method_1_reads_a_file_as_it_did_so_that_a_copy_matches(
         return chosen.load(str(file), rules, b"").table.select(["symbol", "close"]).to_pydict()
 
     assert read(1) == {"symbol": [symbol] * 2, "close": [10, 11]} != read(2)
+
+
+def test_method_1_reads_a_file_as_it_did_with_options_too(tmp_path, clock):
+    host = new_league(tmp_path / "league", publish_data=False, **SMALL_BARS)
+    header, *lines = Path(write_prices(file := tmp_path / "own.csv")).read_text().splitlines()
+    file.write_text("\n".join([f"{header},Prev Close", *(f"{line},99" for line in lines)]))
+    open_window(host, str(file), method=1)
+    given = "--data", file, "--decimal", "point"
+    arena("advance", host.folder, *given)
+    assert arena_json("verify", host.folder, *given)["replayed"]
+
+
+@pytest.mark.parametrize("track", ["portfolio", "exam"])
+def test_method_1_takes_the_numbers_that_it_did(tmp_path, track):
+    days = np.arange("2020-01-01", "2020-03-01", dtype="M8[D]")
+    prices = [1e-16, *[10] * (len(days) - 1)]
+    rows = [f"{day},{p},{p},{p},{p}" for day, p in zip(days, prices, strict=True)]
+    (file := tmp_path / "own.csv").write_text("\n".join(["date,open,high,low,close", *rows]))
+    stated = {"llm": {"prices": {"local/m": {"input": 1e20, "output": 1}}}}
+    old, new = find_track(track, 1), find_track(track)
+    rules = old.read_rules(stated)
+    assert old.load(str(file), rules, b"").table["close"].to_pylist() == prices
+    with pytest.raises(ValueError, match="times the one before"):
+        new.load(str(file), rules, b"")
+    with pytest.raises(ValueError, match="at most 1e15"):
+        new.read_rules(stated)
+
+
+def test_method_1_takes_prices_from_a_file_of_any_name(tmp_path, toy_track, clock):
+    plan = {"source": "folder:..", "symbols": ["A"], "bars": 3}
+    host = new_league(tmp_path / "league", track="toy", forward=plan)
+    open_window(host, None, deadline=clock.after(hours=1), name="newsroom", method=1)
+    write_prices(tmp_path / "newsroom.csv")
+    clock.wait(days=7)
+    assert advance(host) == ["newsroom"]
 
 
 def test_an_open_window_shows_the_trials_that_its_method_counts(host):

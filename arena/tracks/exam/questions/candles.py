@@ -92,7 +92,7 @@ class Sampler:
 
     def __init__(self, source: Source) -> None:
         self._market, self._seed, self._draws = source.market, source.seed, count()
-        self._bars = sound_bars(source.market)
+        self._bars = sound_bars(source.market, source.method)
         self._first_new = [int(np.searchsorted(bars, source.first_new)) for bars in self._bars]
         pairs = zip(self._bars, self._first_new, strict=True)
         self._longest = max((len(bars) for bars, first in pairs if first < len(bars)), default=0)
@@ -128,13 +128,13 @@ class Sampler:
             yield _candles(self._market, symbol, self._bars[symbol][stop - length : stop])
 
 
-def sound_bars(market: Market) -> list[NDArray[np.intp]]:
+def sound_bars(market: Market, method: int) -> list[NDArray[np.intp]]:
     """Return each symbol's complete bars, less any that would pass for a planted anomaly."""
     if market.open is None or market.high is None or market.low is None:
         raise ValueError("questions need open, high, low and close: give a file that has all four")
     sound = (market.open > 0) & (market.high > 0) & (market.low > 0)
     sound &= (market.close > market.open / 3) & (market.close < market.open * 1.5)
-    if (market.low[sound] < 1 / 10**_MOST_DECIMALS).any():
+    if method > 1 and (market.low[sound] < 1 / 10**_MOST_DECIMALS).any():
         raise ValueError(f"a question cannot show a price below 1e-{_MOST_DECIMALS}: scale them up")
     return [np.flatnonzero(column) for column in sound.T]
 
