@@ -1,7 +1,6 @@
 """Methods side by side, and leagues from a newer arena."""
 
 import shutil
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -167,8 +166,8 @@ def test_method_1_reads_a_file_as_it_did_so_that_a_copy_matches(
 
 def test_method_1_reads_a_file_as_it_did_with_options_too(tmp_path, clock):
     host = new_league(tmp_path / "league", publish_data=False, **SMALL_BARS)
-    header, *lines = Path(write_prices(file := tmp_path / "own.csv")).read_text().splitlines()
-    file.write_text("\n".join([f"{header},Prev Close", *(f"{line},99" for line in lines)]))
+    rows = [f"2020-01-{day:02},{10 + day / 10},{9.85 + day / 10:.2f}" for day in range(1, 11)]
+    (file := tmp_path / "own.csv").write_text("\n".join(["date,close,Prev Close", *rows]))
     open_window(host, str(file), method=1)
     given = "--data", file, "--decimal", "point"
     arena("advance", host.folder, *given)
