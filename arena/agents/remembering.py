@@ -5,6 +5,7 @@ another language, is first shown those earlier bars again, and what it says of t
 """
 
 import io
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass
@@ -92,7 +93,15 @@ class _Process(ExitStack):
     def log(self) -> str:
         """What it has printed since the last bar's log was read."""
         self._logged = len(log := self._agent.log)
-        return log[self._log_start :]
+        return log[self._log_start :].replace(season_guest.END_OF_LOG, "")
+
+    def is_heard_out(self) -> bool:
+        """Wait a moment for the rest of this bar's log, which the answer may have overtaken."""
+        for _ in range(100):
+            if season_guest.END_OF_LOG in (log := self._agent.log)[self._log_start :]:
+                return len(log) < LOG_BYTES
+            time.sleep(0.001)
+        return False
 
     def decide(self, bar: int, holdings: Holdings) -> Decisions:
         return self._agent.decide(bar, holdings)
@@ -100,12 +109,11 @@ class _Process(ExitStack):
     def variables(self) -> bytes:
         """Return nothing if they cannot be saved: the decision is made, and stands."""
         try:
-            saved, child = self._guest.ask()[0], self._guest.child
+            saved = self._guest.ask()[0]
         except EntryFailedError:
             return b""
         # Limits on a whole run must not be met sooner than by a new process for each bar.
-        brief = child.seconds_used < self._limits.run_seconds / 20
-        self.reusable = brief and len(child.log) < LOG_BYTES
+        self.reusable = self._guest.child.seconds_used < self._limits.run_seconds / 20
         return saved
 
 
@@ -156,7 +164,7 @@ def _woken(
     with ExitStack() as stack:
         stack.enter_context(process).wake(main, stage, variables)
         yield process
-        if kept is not None and process.reusable:
+        if kept is not None and process.reusable and process.is_heard_out():
             kept["process"] = process
             stack.pop_all()
 

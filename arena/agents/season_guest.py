@@ -7,16 +7,19 @@ Another setup may follow. Only this side of the wire ever unpickles a memory.
 """
 
 import io
+import os
 import pickle
 import sys
 import zlib
 from collections.abc import Generator
+from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
 from arena.agents import bars_guest
 
 PICKLER = "_cloudpickle"  # its name here, which leaves its own to an entry's libraries
+END_OF_LOG = "\0"  # follows all that was printed for one bar
 
 
 def _anchors(run: bars_guest.Run) -> dict[str, Any]:
@@ -103,4 +106,8 @@ def replies(*setup: Any) -> Generator[tuple[bytes, Any], Any, str]:
             except StopIteration as stop:
                 return str(stop.value)
             question = yield reply
-        setup = yield _memory(runs, most), None
+        memory = _memory(runs, most)
+        with suppress(Exception):  # the entry may have closed or replaced its streams
+            sys.stderr.flush()
+            os.write(2, END_OF_LOG.encode())
+        setup = yield memory, None

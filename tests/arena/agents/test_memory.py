@@ -65,6 +65,25 @@ def decide(obs):
     return {obs.symbols[0]: next(steps) * obs.equity}
 """
 }
+# Its log is passed on late, as by a container's engine, and ends in no line break.
+SLOW_LOG = {
+    "main.py": """
+import os, threading, time
+
+def relay(source, sink):
+    while text := os.read(source, 99):
+        time.sleep(0.005)
+        os.write(sink, text)
+
+if threading.active_count() == 1:
+    source, sink = os.pipe()
+    threading.Thread(target=relay, args=(source, os.dup(2)), daemon=True).start()
+    os.dup2(sink, 2)
+
+def decide(obs):
+    print(len(obs.closes), end=" ")
+"""
+}
 ANOTHER_LANGUAGE = {
     "arena.toml": 'command = ["python", "wire.py"]',
     "wire.py": """
@@ -113,6 +132,14 @@ def test_a_kept_process_starts_each_bar_from_the_memory_that_it_is_given():
         (again,) = day_by_day(entry, [31], kept, first.memory)
         assert kept["process"] is process
     assert again.decisions.targets.tolist() == second.decisions.targets.tolist()
+
+
+def test_each_bar_gets_its_own_log_though_the_answer_comes_first():
+    kept = {}
+    logs = [answer.log for answer in day_by_day(entry_of(SLOW_LOG), [30, 31, 32], kept)]
+    if kept:
+        kept["process"].close()
+    assert logs == ["31 31 ", "32 32 ", "33 33 "]
 
 
 def test_a_memory_that_cannot_be_read_costs_no_bar():
