@@ -11,7 +11,9 @@ from arena.core.times import EPOCH, duration, from_micros, show, to_micros
 from arena.league.protocol.calendar import DAY
 from arena.league.protocol.rules import ALWAYS_OPEN
 from arena.league.protocol.window import MAY_BE_LATE, Window
+from arena.sim import buffers
 
+_TIME = pa.timestamp("us", "UTC")
 _DAY = 86_400_000_000  # microseconds
 _LEAST_HISTORY = 252  # bars
 _OVERLAP = 20  # signed bars that a season fetches again, to chain to and to compare
@@ -23,12 +25,12 @@ def has_bars(table: pa.Table) -> bool:
 
 def until(table: pa.Table, time: datetime) -> pa.Table:
     """Return the bars that had started by `time`."""
-    return table.filter(_micros(table) <= to_micros(time)) if has_bars(table) else table
+    return _where(table, _micros(table) <= to_micros(time)) if has_bars(table) else table
 
 
 def since(table: pa.Table, time: datetime) -> pa.Table:
     """Return the bars that start at `time` or later."""
-    return table.filter(_micros(table) >= to_micros(time)) if has_bars(table) else table
+    return _where(table, _micros(table) >= to_micros(time)) if has_bars(table) else table
 
 
 def fetched_from(window: Window) -> datetime:
@@ -63,7 +65,7 @@ def cut(
         )
     if plan.bars:
         due = _scheduled(window, now, interim)
-        table = table.filter((times <= start) | np.isin(times, due))
+        table = _where(table, (times <= start) | np.isin(times, due))
         if not gaps:
             _require_every_bar(table, window, due, now)
         return table
@@ -72,7 +74,7 @@ def cut(
     if distinct[-1] > end or not ((distinct > start) & (distinct + length <= end)).any():
         last = show(from_micros(int(distinct[-1])))
         raise ValueError(f"the data's bar at {last} is not over yet: advance once it is")
-    return table.filter(times + length <= end)
+    return _where(table, times + length <= end)
 
 
 def last_unscored(table: pa.Table, window: Window) -> int:
@@ -113,22 +115,24 @@ def _scheduled(window: Window, now: datetime, interim: bool) -> NDArray[np.int64
 def _of_symbols(table: pa.Table, window: Window) -> pa.Table:
     if not window.plan.symbols:
         return table
-    column = table["symbol"].to_numpy()
-    if missing := sorted(set(window.plan.symbols) - set(column)):
+    symbols, of_row = buffers.distinct(buffers.whole(table["symbol"]))
+    if missing := sorted(set(window.plan.symbols) - set(symbols)):
         raise ValueError(f"the data has no {', '.join(missing)}, which the window names")
-    return table.filter(np.isin(column, window.symbols))
+    wanted = set(window.symbols)
+    return _where(table, np.array([symbol in wanted for symbol in symbols], bool)[of_row])
 
 
 def _require_every_bar(
     table: pa.Table, window: Window, due: NDArray[np.int64], now: datetime
 ) -> None:
     over = to_micros(now - duration(window.plan.every) - MAY_BE_LATE)  # later bars may yet come
-    times, symbols = _micros(table), table["symbol"].to_numpy()
-    for symbol in sorted(set(symbols)) or ["every symbol"]:
-        missing = np.setdiff1d(due, times[symbols == symbol])
+    symbols, of_row = buffers.distinct(buffers.whole(table["symbol"]))
+    by_symbol = np.split(_micros(table)[np.argsort(of_row)], np.bincount(of_row).cumsum()[:-1])
+    for symbol, times in zip(symbols or ["every symbol"], by_symbol, strict=True):
+        missing = np.setdiff1d(due, times)
         if len(missing):
             # A gap is declared for good, so it is never the advice for bars that may yet come.
-            late = missing[0] > max(times[symbols == symbol].max(initial=0), over)
+            late = missing[0] > max(times.max(initial=0), over)
             remedy = (
                 "the source may only be late, so wait and advance again"
                 if late
@@ -142,5 +146,8 @@ def _require_every_bar(
 
 
 def _micros(table: pa.Table) -> NDArray[np.int64]:
-    times: NDArray[np.int64] = table["time"].to_numpy().astype("M8[us]").astype(np.int64)
-    return times
+    return buffers.to_numpy(buffers.whole(table["time"].cast(_TIME)), np.int64)
+
+
+def _where(table: pa.Table, kept: NDArray[np.bool_]) -> pa.Table:
+    return table.filter(buffers.to_arrow(kept))
