@@ -17,6 +17,11 @@ settings.load_profile("seeded")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
+def pytest_xdist_auto_num_workers():
+    """One more than the cores, since tests also wait for disks, servers and real clocks."""
+    return os.cpu_count() + 1
+
+
 @pytest.fixture(autouse=True)
 def arena_home(tmp_path_factory, monkeypatch):
     """No test touches the user's own keys."""
