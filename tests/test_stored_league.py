@@ -8,18 +8,27 @@ from datetime import UTC, datetime
 
 import pytest
 
-from arena.core.tables import digest
+from arena.contest.methods import NEWEST_METHOD
 from arena.ledger import Reader
 from arena.tracks import find_track
+from tests.stored.reading import pins, shown_boards
 from tests.support import ROOT, arena, arena_json, on_older_cpu
 
-STORED = ROOT / "tests" / "stored" / "0.1.0"
-FINISHED = STORED / "finished"
-EXPECTED = json.loads((STORED / "expected.json").read_text())
-WHOLE = {
-    key: EXPECTED["verified"][key]
-    for key in ("ok", "events", "blobs", "replayed", "rerun", "boards", "checkpoint")
+STORED = ROOT / "tests" / "stored"
+EXPECTED = {
+    path.parent.name: json.loads(path.read_text())
+    for path in sorted(STORED.glob("*/expected.json"))
 }
+EXPECTED["0.1.0"] |= {
+    "method": 1,
+    "finishing": [
+        ["2016-06-10T12:00", "reveal {league} --name bob --window sealed"],
+        ["2016-06-10T12:00", "advance {league} --window sealed --trust ada"],
+        ["2016-06-10T12:00", "retire {league}"],
+        ["2016-06-10T12:00", "advance {league} --data {prices}"],
+    ],
+}
+every_release = pytest.mark.parametrize("release", EXPECTED)
 WITH_MORE_FIELDS = """
 import sys
 from pydantic.fields import FieldInfo
@@ -40,8 +49,9 @@ main(["verify", sys.argv[1], "--json"])
 """
 
 
-def places(board):
-    return [[row["name"], row["rank"], row["score"]] for row in board["rows"]]
+def whole(report):
+    keys = ("ok", "events", "blobs", "replayed", "rerun", "boards", "checkpoint")
+    return {key: report[key] for key in keys}
 
 
 def without_blob_names(value):
@@ -51,61 +61,64 @@ def without_blob_names(value):
     return {key: without_blob_names(each) for key, each in value.items()}
 
 
-@pytest.fixture
-def unfinished(tmp_path, arena_home, clock):
-    shutil.copytree(STORED / "home", arena_home, dirs_exist_ok=True)
-    clock.now = datetime(2016, 6, 10, 12, tzinfo=UTC)
-    return shutil.copytree(STORED / "unfinished", tmp_path / "league")
+@every_release
+def test_it_verifies_on_an_older_processor(release):
+    report = on_older_cpu("-m", "arena.cli", "verify", STORED / release / "finished", "--json")
+    assert whole(json.loads(report)) == whole(EXPECTED[release]["verified"])
 
 
-def test_it_verifies_on_an_older_processor():
-    report = json.loads(on_older_cpu("-m", "arena.cli", "verify", FINISHED, "--json"))
-    assert report.items() >= WHOLE.items()
+@every_release
+def test_it_verifies_even_once_every_event_and_rule_has_a_new_optional_field(release):
+    command = [sys.executable, "-c", WITH_MORE_FIELDS, STORED / release / "finished"]
+    report = subprocess.check_output(command)
+    assert whole(json.loads(report)) == whole(EXPECTED[release]["verified"])
 
 
-def test_it_verifies_even_once_every_event_and_rule_has_a_new_optional_field():
-    output = subprocess.check_output([sys.executable, "-c", WITH_MORE_FIELDS, FINISHED])
-    assert json.loads(output).items() >= WHOLE.items()
+@every_release
+def test_it_shows_the_boards_and_standings_that_it_did(release):
+    assert shown_boards(STORED / release / "finished") == EXPECTED[release]["boards"]
 
 
-def test_it_shows_the_boards_and_standings_that_it_did():
-    names = [window["name"] for window in arena_json("status", FINISHED)["windows"]]
-    boards = [arena_json("board", FINISHED, "--window", name) for name in names]
-    boards += arena_json("board", FINISHED, "--standings")["standings"]
-    assert {board["title"]: places(board) for board in boards} == EXPECTED["boards"]
+@every_release
+def test_open_windows_are_finished_as_the_release_would_have_and_the_league_goes_on(
+    release, tmp_path, arena_home, clock
+):
+    stored, expected = STORED / release, EXPECTED[release]
+    shutil.copytree(stored / "home", arena_home, dirs_exist_ok=True)
+    league = shutil.copytree(stored / "unfinished", tmp_path / "league")
+    size, paths = Reader(league).size, {"league": league, "prices": stored / "prices.csv"}
+    for moment, line in expected["finishing"]:
+        clock.now = datetime.fromisoformat(moment).replace(tzinfo=UTC)
+        arena(*(word.format(**paths) for word in line.split()))
+    ours = [(event.type, event.payload) for event in Reader(league).events(size)]
+    for (kind, payload), (their_kind, theirs) in zip(ours, expected["ending"], strict=True):
+        assert kind == their_kind
+        assert without_blob_names(json.loads(payload)) == without_blob_names(json.loads(theirs))
+
+    arena("open", league, "--data", "synthetic", "--window", "later")
+    arena("commit", league, "builtin:momentum", "--name", "ada")
+    arena("advance", league)
+    openings = (event for event in Reader(league).events() if event.type == "window_opened")
+    *earlier, latest = (json.loads(event.payload)["method"] for event in openings)
+    assert ({*earlier}, latest) == ({expected["method"]}, NEWEST_METHOD)
+    pooled = arena_json("board", league, "--standings")["standings"][0]["windows"]
+    assert (pooled[0], pooled[-1]) == ("sealed", "later")
+    assert arena_json("verify", league)["standings"] > 0
 
 
-def test_open_windows_are_finished_as_the_release_would_have_and_the_league_goes_on(unfinished):
-    size = Reader(unfinished).size
-    arena("reveal", unfinished, "--name", "bob", "--window", "sealed")
-    arena("advance", unfinished, "--window", "sealed", "--trust", "ada")
-    arena("retire", unfinished)
-    arena("advance", unfinished, "--data", STORED / "prices.csv")
-    ours = [(event.type, event.payload) for event in Reader(unfinished).events(size)]
-    for (kind, payload), (expected_kind, expected) in zip(ours, EXPECTED["ending"], strict=True):
-        assert kind == expected_kind
-        assert without_blob_names(json.loads(payload)) == without_blob_names(json.loads(expected))
-    arena("open", unfinished, "--data", "synthetic")
-    arena("commit", unfinished, "builtin:momentum", "--name", "ada")
-    arena("advance", unfinished)
-    openings = (e for e in Reader(unfinished).events() if e.type == "window_opened")
-    assert [json.loads(event.payload)["method"] for event in openings] == [1, 1, 2]
-    pooled = arena_json("board", unfinished, "--standings")["standings"][0]
-    assert pooled["windows"] == ["sealed", "w3"]
-    assert arena_json("verify", unfinished).items() >= {"boards": 3, "standings": 1}.items()
+@pytest.mark.parametrize(
+    ("release", "name"),
+    [(release, name) for release in EXPECTED for name in EXPECTED[release]["pins"]],
+)
+def test_a_method_keeps_its_rules_house_agents_generators_and_datasets(release, name):
+    track, pinned = find_track(name, EXPECTED[release]["method"]), EXPECTED[release]["pins"][name]
+    assert pins(track, track.read_rules(pinned["rules"]), pinned["generated"]) == pinned
 
 
-@pytest.mark.parametrize("name", EXPECTED["pins"])
-def test_method_1_keeps_its_rules_house_agents_generators_and_datasets(name):
-    track, pinned = find_track(name, 1), EXPECTED["pins"][name]
-    rules = track.read_rules(pinned["rules"])
-    generated = {each: track.load(each, rules, bytes(32)).table for each in pinned["generated"]}
-    assert pinned == {
-        "rules": track.write_rules(rules),  # A new rule must be among the track's `added_rules`.
-        "house": [[key, one.entry.spec, one.role] for key, one in track.house(rules).items()],
-        "generated": {source: digest(table) for source, table in generated.items()},
-        "shipped": {each.name: [digest(each.table), each.tradable] for each in track.shipped()},
-    }
+def test_a_stored_journal_verifies_and_counts_as_it_did(tmp_path):
+    project = shutil.copytree(STORED / "0.2.0" / "project", tmp_path / "project")
+    assert arena_json("verify", project)["ok"]
+    assert arena_json("journal", "show", project).items() >= EXPECTED["0.2.0"]["journal"].items()
 
 
 def test_the_example_league_verifies_and_has_every_track_in_sql():

@@ -10,7 +10,7 @@ import pytest
 from arena.sql import VIEWS
 from tests.attestors import listening
 from tests.leagues import files_of, write_prices
-from tests.support import arena, arena_json, need, on_older_cpu, refusal
+from tests.support import arena, arena_json, need, refusal
 
 RULES = "seeds = 2\nwarmup = 25\n[limits]\ndecision_seconds = 1\n"
 ENTRIES = {
@@ -75,11 +75,6 @@ def test_a_stranger_verifies_a_copy_and_writes_nothing(played, league, tmp_path,
     report = arena_json("verify", copy, *pins)
     assert (report["ok"], report["replayed"], report["compared_prices"]) == (True, 15, 180)
     assert files_of(copy) == before and not files_of(arena_home)
-
-
-def test_an_older_processor_replays_to_the_same_bytes(league):
-    report = json.loads(on_older_cpu("-m", "arena.cli", "verify", league, "--json"))
-    assert (report["ok"], report["replayed"]) == (True, 15)
 
 
 def test_another_key_or_other_prices_fail_the_verification(league, tmp_path):
