@@ -1,4 +1,9 @@
+import gc
+import json
 import os
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -20,6 +25,33 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 def pytest_xdist_auto_num_workers():
     """One more than the cores, since tests also wait for disks, servers and real clocks."""
     return os.cpu_count() + 1
+
+
+def pytest_collection_modifyitems(items):
+    # Side by side, these go to one test process, and share an emulator that is slow to start.
+    items.sort(key=lambda item: "on_older_cpu" not in item.fixturenames)
+    gc.freeze()  # Collections need not walk all that the tests have imported.
+
+
+@pytest.fixture(scope="session")
+def on_older_cpu():
+    """Run Python on an emulated processor with no AVX or FMA, and return what it prints."""
+    from tests.support import need
+
+    def environment():
+        return {key: value for key, value in os.environ.items() if key != "OPENBLAS_CORETYPE"}
+
+    def run(*arguments):
+        request = [list(map(str, arguments)), str(Path.cwd()), environment()]
+        print(json.dumps(request), file=python.stdin, flush=True)
+        printed, failure = json.loads(python.stdout.readline())
+        assert not failure, f"{printed}{failure}"
+        return printed
+
+    script, pipe = Path(__file__).with_name("emulated.py"), subprocess.PIPE
+    command = [need("qemu-x86_64"), "-cpu", "Nehalem", sys.executable, script]
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, env=environment()) as python:
+        yield run
 
 
 @pytest.fixture(autouse=True)

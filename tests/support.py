@@ -1,6 +1,5 @@
 """What many tests share."""
 
-import atexit
 import json
 import os
 import re
@@ -8,7 +7,6 @@ import shlex
 import shutil
 import subprocess
 import sys
-from functools import cache
 from pathlib import Path
 
 import pytest
@@ -42,30 +40,6 @@ def need(program):
     if path is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not installed")
     return path
-
-
-@cache
-def _emulated_python():
-    script = Path(__file__).with_name("emulated.py")
-    command = [need("qemu-x86_64"), "-cpu", "Nehalem", sys.executable, script]
-    pipe = subprocess.PIPE
-    python = subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, env=_without_core_type())
-    atexit.register(python.communicate)
-    return python
-
-
-def on_older_cpu(*arguments):
-    """Run Python on an emulated processor with no AVX or FMA, and return what it prints."""
-    python = _emulated_python()
-    request = [list(map(str, arguments)), str(Path.cwd()), _without_core_type()]
-    print(json.dumps(request), file=python.stdin, flush=True)
-    printed, failure = json.loads(python.stdout.readline())
-    assert not failure, f"{printed}{failure}"
-    return printed
-
-
-def _without_core_type():
-    return {key: value for key, value in os.environ.items() if key != "OPENBLAS_CORETYPE"}
 
 
 def run_page(page, folder, monkeypatch, section=None):

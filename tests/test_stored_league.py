@@ -12,7 +12,7 @@ from arena.contest.methods import NEWEST_METHOD
 from arena.ledger import Reader
 from arena.tracks import find_track
 from tests.stored.reading import pins, shown_boards
-from tests.support import ROOT, arena, arena_json, on_older_cpu
+from tests.support import ROOT, arena, arena_json
 
 STORED = ROOT / "tests" / "stored"
 EXPECTED = {
@@ -62,7 +62,7 @@ def without_blob_names(value):
 
 
 @every_release
-def test_it_verifies_on_an_older_processor(release):
+def test_it_verifies_on_an_older_processor(release, on_older_cpu):
     report = on_older_cpu("-m", "arena.cli", "verify", STORED / release / "finished", "--json")
     assert whole(json.loads(report)) == whole(EXPECTED[release]["verified"])
 

@@ -33,7 +33,7 @@ def measure(folder):
 def ranking():
     import sharpebench
 
-    boards = [(10, 1, 252, 2), (100, 1, 1000, 25), (100, 4, 250, 25), (200, 1, 2520, 25)]
+    boards = [(10, 1, 252, 2), (100, 1, 1000, 25), (100, 4, 250, 25), (200, 1, 2520, 50)]
     for entries, runs, bars, goal in boards:
         board = {str(i): each.tolist() for i, each in enumerate(returns(entries, runs, bars))}
         ours = seconds(partial(arena.rank, board))

@@ -12,7 +12,6 @@ from arena.scoring.deflation import deflate
 from arena.scoring.pooling import folds
 from arena.scoring.rules import ScoringRules
 from tests.arena.scoring.fields import SCORER, competitor, field, noise, outcome, rows
-from tests.support import on_older_cpu
 
 RULES = ScoringRules()
 SKILL = noise(0, 756, 4)
@@ -238,7 +237,7 @@ def test_curves_start_when_an_entry_joins():
     assert np.array(curves.luck_band) == approx(np.array([[0.9] * 3, [1.2] * 3]))
 
 
-def test_rows_have_the_same_bits_on_an_older_processor(tmp_path):
+def test_rows_have_the_same_bits_on_an_older_processor(tmp_path, on_older_cpu):
     for index in range(4):
         runs = [noise(9 * index + seed, 401, index) + MARKET[:401] / 3 for seed in range(3)]
         if index == 3:  # one with echoes

@@ -17,7 +17,6 @@ from arena.tracks.bars import TRACK, replay
 from arena.tracks.bars.recording import Recording
 from arena.tracks.bars.trajectory import spelled_out
 from tests.sim.bars.markets import market_of
-from tests.support import on_older_cpu
 
 MARKET = synthetic_market(b"", 3, 80)
 
@@ -182,7 +181,7 @@ print([tables.digest(table) for table in (data, *runs, *outcomes)])
 """
 
 
-def test_an_older_processor_gives_the_same_bits(capsys):
+def test_an_older_processor_gives_the_same_bits(capsys, on_older_cpu):
     exec(DIGESTS, {})
     assert on_older_cpu("-c", DIGESTS) == capsys.readouterr().out
 

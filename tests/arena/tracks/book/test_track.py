@@ -13,7 +13,7 @@ from arena.tracks.book.rules import BookRules
 from arena.tracks.book.tasks import from_table
 from arena.tracks.book.track import dataset_of
 from tests.sim.book.days import VECTORS, strategy
-from tests.support import arena, arena_json, need, on_older_cpu
+from tests.support import arena, arena_json, need
 
 RULES = BookRules(ticks=200, training_days=1)
 TEMPLATE = Entry("builtin", "template")
@@ -135,7 +135,7 @@ print(tables.digest(outcome), scoring.score_field(field))
 """
 
 
-def test_the_same_bits_on_an_older_processor(capsys):
+def test_the_same_bits_on_an_older_processor(capsys, on_older_cpu):
     exec(SIGNED, {})
     assert on_older_cpu("-c", SIGNED) == capsys.readouterr().out
 

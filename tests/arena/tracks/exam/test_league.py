@@ -14,7 +14,7 @@ from arena.tracks.exam import TRACK
 from arena.tracks.exam.track import ExamRules
 from tests.arena.tracks.exam.papers import perfect, standings, window_paper
 from tests.model_server import ModelServer, failure
-from tests.support import ROOT, arena, arena_json, on_older_cpu, refusal
+from tests.support import ROOT, arena, arena_json, refusal
 
 RULES = 'track = "exam"\ndimensions = ["t1"]\n[llm]\nproviders = ["local"]\nmax_retries = 0\n'
 
@@ -163,7 +163,7 @@ def test_standings_give_a_skipped_window_zero():
     ]
 
 
-def test_questions_and_scores_are_the_same_on_an_older_processor(monkeypatch):
+def test_questions_and_scores_are_the_same_on_an_older_processor(monkeypatch, on_older_cpu):
     monkeypatch.chdir(ROOT)
     program = "from tests.arena.tracks.exam.papers import standings; print(standings()[1])"
     assert on_older_cpu("-c", program).strip() == standings()[1]

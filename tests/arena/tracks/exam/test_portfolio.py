@@ -28,7 +28,7 @@ from tests.arena.tracks.exam.portfolio_papers import MARKET
 from tests.leagues import write_prices
 from tests.model_server import ModelServer
 from tests.sim.test_preparation import slow_regime
-from tests.support import ROOT, arena_json, on_older_cpu, refusal, run_page
+from tests.support import ROOT, arena_json, refusal, run_page
 
 NUMBER = r"-?\d+(?:\.\d+)?"
 
@@ -233,7 +233,7 @@ def test_the_manual_runs_and_its_league_verifies(tmp_path, monkeypatch):
     assert arena_json("board", "league")["rows"][0]["name"] == "mine"
 
 
-def test_questions_and_marks_are_the_same_on_an_older_processor():
+def test_questions_and_marks_are_the_same_on_an_older_processor(on_older_cpu):
     assert on_older_cpu(portfolio_papers.__file__).strip() == portfolio_papers.signed()
 
 

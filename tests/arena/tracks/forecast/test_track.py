@@ -16,7 +16,6 @@ from arena.tracks.forecast import TRACK
 from arena.tracks.forecast.rounds import outcome
 from arena.tracks.forecast.rules import ForecastRules
 from tests.leagues import code
-from tests.support import on_older_cpu
 
 MARKET = synthetic_market(b"forecast", 12, 60)
 RULES = ForecastRules(warmup=10, horizon=3, resamples=100)
@@ -179,6 +178,6 @@ print(blake3(np.concatenate(found).tobytes()).hexdigest())
 """
 
 
-def test_an_older_processor_gives_the_same_bits(capsys):
+def test_an_older_processor_gives_the_same_bits(capsys, on_older_cpu):
     exec(BITS, {})
     assert on_older_cpu("-c", BITS) == capsys.readouterr().out

@@ -14,7 +14,7 @@ from arena.tracks.portfolio import TRACK
 from arena.tracks.portfolio.rules import PortfolioRules
 from tests.arena.tracks.portfolio.support import MARKET, material_of, write_prices
 from tests.real_model import real_model
-from tests.support import arena, arena_json, on_older_cpu, refusal
+from tests.support import arena, arena_json, refusal
 
 RULES = """\
 track = "portfolio"
@@ -48,7 +48,7 @@ def play(entry, *opening):
     return {row["name"]: row for row in arena_json("board", "league")["rows"]}
 
 
-def test_every_score_is_reproduced_on_an_older_processor(server):
+def test_every_score_is_reproduced_on_an_older_processor(server, on_older_cpu):
     new_league("2024-02-29")
     rows = play("llm:local/good")
     assert rows["model"]["ceps"] > rows["constant"]["ceps"]
