@@ -168,7 +168,7 @@ class Reader:
         (segment,) = deque(segments_from(self.folder, newest), maxlen=1)
         summary = summary_of(self.folder, segment)
         last = next(segment.batches(segment.end - 1, segment.end)).event(0)
-        key = self._newest_key(summary)
+        key = self._newest_key(segment, summary)
         with at_event(last.seq):
             own_digest(last)
             if last.checkpoint is None:
@@ -178,11 +178,14 @@ class Reader:
                 raise ValueError(f"its checkpoint does not match {segment.name}")
         return Tip(segment, summary, last, key, checkpoint)
 
-    def _newest_key(self, summary: Summary) -> str:
+    def _newest_key(self, newest: Segment, summary: Summary) -> str:
         if self._known_tip and self._known_tip.summary.key_events == summary.key_events:
             return self._known_tip.key
         seq = max(summary.key_events, default=0)
-        (event,) = events_between(self.folder, seq, seq + 1)
+        if newest.first <= seq < newest.end:  # whose footer need not be read again
+            event = next(newest.batches(seq, seq + 1)).event(0)
+        else:
+            (event,) = events_between(self.folder, seq, seq + 1)
         with at_event(seq):
             return announced_key(event)
 
