@@ -20,6 +20,7 @@ from arena.agents import bars_guest
 
 PICKLER = "_cloudpickle"  # its name here, which leaves its own to an entry's libraries
 END_OF_LOG = "\0"  # follows all that was printed for one bar
+_PYTHON = sys.implementation.cache_tag
 
 
 def _anchors(run: bars_guest.Run) -> dict[str, Any]:
@@ -71,7 +72,7 @@ def _restore(run: bars_guest.Run, modules: list[str], content: bytes) -> None:
 
 def _memory(runs: list[bars_guest.Run], most: int) -> bytes:
     try:
-        memory = zlib.compress(pickle.dumps([_dump(run) for run in runs]), 1)
+        memory = zlib.compress(pickle.dumps((_PYTHON, [_dump(run) for run in runs])), 1)
         if len(memory) < most:
             return memory
         cause = f"they take over {most >> 20} MB"
@@ -84,10 +85,11 @@ def _memory(runs: list[bars_guest.Run], most: int) -> bytes:
 def _woken(file: str, seeds: list[int], function: str, memory: bytes) -> list[bars_guest.Run]:
     runs = bars_guest.load(file, seeds, function)
     try:
-        for run, saved in zip(
-            runs, pickle.loads(zlib.decompress(memory)) if memory else (), strict=False
-        ):
-            _restore(run, *saved)
+        python, saved = pickle.loads(zlib.decompress(memory)) if memory else (_PYTHON, ())
+        if python != _PYTHON:  # Its bytecode would load, and then crash.
+            raise ValueError(f"it was saved by {python}")
+        for run, own in zip(runs, saved, strict=False):
+            _restore(run, *own)
     except Exception as error:  # as after an upgrade of Python, which must not end its season
         print(f"The entry's memory cannot be read ({error!r}), so it starts afresh.")
         return bars_guest.load(file, seeds, function)

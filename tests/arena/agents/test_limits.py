@@ -110,7 +110,7 @@ def test_memory_that_nobody_would_count_is_refused():
                 return True
         libc = ctypes.CDLL(None)
         print(*map(refused, [
-            lambda: os.memfd_create("x"),
+            lambda: libc.memfd_create(b"x", 0),
             lambda: mmap.mmap(-1, 4096),
             lambda: mmap.mmap(os.open("/dev/zero", os.O_RDWR), 4096),
             lambda: libc.shmget(0, 4096, 0o1600),

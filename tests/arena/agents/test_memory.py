@@ -1,5 +1,8 @@
 """What an entry's code remembers from one bar of a season to the next."""
 
+import pickle
+import zlib
+
 import numpy as np
 import pytest
 
@@ -142,8 +145,12 @@ def test_each_bar_gets_its_own_log_though_the_answer_comes_first():
     assert logs == ["31 31 ", "32 32 ", "33 33 "]
 
 
-def test_a_memory_that_cannot_be_read_costs_no_bar():
-    damaged = Memory(b"from another Python").write(MARKET.symbols)
-    (answer,) = day_by_day(entry_of(EVERY_KIND_OF_STATE), [30], memory=damaged)
+@pytest.mark.parametrize("cause", ["damage", "another Python"])
+def test_a_memory_that_cannot_be_read_costs_no_bar(cause):
+    entry = entry_of(EVERY_KIND_OF_STATE)
+    (first,) = day_by_day(entry, [30])
+    _, runs = pickle.loads(zlib.decompress(Memory.read(first.memory, MARKET.symbols).variables))
+    variables = b"?" if cause == "damage" else zlib.compress(pickle.dumps(("cpython-310", runs)))
+    (answer,) = day_by_day(entry, [30], memory=Memory(variables).write(MARKET.symbols))
     assert "starts afresh" in answer.log
     assert answer.decisions.targets[0, 0] == pytest.approx(0.083)
