@@ -73,7 +73,8 @@ def judged(spearman: Floats, rules: ForecastRules) -> Verdicts:
     entries, rounds = spearman.shape
     sums = np.add.reduceat(spearman, range(0, rounds, rules.overlap), axis=1)
     starts = np.array(rules.rounds(rounds * rules.step + rules.reach)[:rounds], "M8[D]")
-    spans, passed = (starts, starts + rules.horizon), np.zeros((2, entries), bool)
+    spans = starts, starts + np.timedelta64(rules.horizon, "D")
+    passed = np.zeros((2, entries), bool)
     likely = verdicts.could_pass(sums).tolist()
     for first in range(0, len(likely), ENTRIES):
         field = []
