@@ -77,6 +77,11 @@ def test_a_stranger_verifies_a_copy_and_writes_nothing(played, league, tmp_path,
     assert files_of(copy) == before and not files_of(arena_home)
 
 
+def test_an_older_processor_replays_to_the_same_bytes(league, on_older_cpu):
+    report = json.loads(on_older_cpu("-m", "arena.cli", "verify", league, "--json"))
+    assert (report["ok"], report["replayed"]) == (True, 15)
+
+
 def test_another_key_or_other_prices_fail_the_verification(league, tmp_path):
     other = arena_json("init", tmp_path / "other")["key"]
     assert "never signed by" in arena("verify", league, "--key", other, exit_code=1).output
